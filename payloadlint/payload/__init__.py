@@ -1,0 +1,1 @@
+"""The one model of a payload that the linter and the renderer share, and its parser."""

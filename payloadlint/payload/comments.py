@@ -1,0 +1,20 @@
+"""The comments that are addressed to payloadlint, and so are never sent."""
+
+from payloadlint.payload.model import Payload
+from payloadlint.source import Span
+
+_PREFIX = "payloadlint:"
+
+
+def own_comments(payload: Payload) -> list[tuple[Span, str]]:
+    """Each with its text after `payloadlint:`, on one line."""
+    texts = (" ".join(payload.text_at(span)[4:].removesuffix("-->").split()) for span in payload.comments)
+    return [
+        (span, text[len(_PREFIX) :].strip())
+        for span, text in zip(payload.comments, texts, strict=True)
+        if text.startswith(_PREFIX)
+    ]
+
+
+def has_lapsing_suppression(payload: Payload) -> bool:
+    return any(" until " in text or " while " in text for _, text in own_comments(payload))

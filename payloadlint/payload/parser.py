@@ -1,0 +1,96 @@
+"""From text to a `Payload`."""
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from payloadlint.payload.blocks import classify
+from payloadlint.payload.frame import find_frame
+from payloadlint.payload.frontmatter import FrontMatter, find_front_matter, read_settings
+from payloadlint.payload.model import Field, Host, Line, Options, Payload, Query
+from payloadlint.payload.queries import MAX_COMMAND, find_queries, is_query_fence
+from payloadlint.payload.regions import Fence, find_regions
+from payloadlint.payload.steps import find_steps
+from payloadlint.project import Project
+from payloadlint.settings import Layer, Settings
+from payloadlint.source import Source, Span
+
+if TYPE_CHECKING:
+    from payloadlint.yamltree import Node
+
+_ODD_SPACES = re.compile("[\xa0\u2002-\u200b\u202f\u2060\u3000\ufeff\x0b\x0c\x1c-\x1f\x85\u2028\u2029]")
+
+
+class Header:
+    """A payload's front matter and settings, which must be known before its host is."""
+
+    def __init__(self, source: Source, project: Project, flags: Layer, folder: str) -> None:
+        self.front_matter: FrontMatter = find_front_matter(source)
+        self.tree: Node | None = None
+        own: Layer = {}
+        if self.front_matter.own:
+            own, self.tree = read_settings(source, self.front_matter.own, folder)
+        self.settings = project.settings.overlaid(own).overlaid(flags)
+        self.cwd = self.settings.cwd or project.git_root or os.path.abspath(folder)
+
+
+def read_blocks(source: Source, body_row: int) -> tuple[list[Line], list[Fence], list[Span], list[Field]]:
+    """The lines with their kinds, the fences, the comments and the frame."""
+    plain = _ODD_SPACES.sub(" ", source.text).split("\n")
+    plain[:body_row] = [" " * len(text) for text in plain[:body_row]]
+    lines = [Line(start, text) for start, text in zip(source.starts, plain, strict=True)]
+    fences, comments = find_regions(lines, body_row)
+    classify(lines)
+    return lines, fences, comments, find_frame(lines)
+
+
+def parse_payload(source: Source, header: Header, host: Host) -> Payload:
+    body_row = header.front_matter.end_row
+    lines, fences, comments, frame = read_blocks(source, body_row)
+    queries = find_queries(source, lines, fences)
+    if host.forms & {"embedded", "braces"}:
+        from payloadlint.payload.foreign import brace_queries, embedded_queries
+
+        queries += brace_queries(source) if "braces" in host.forms else embedded_queries(source, lines)
+        queries.sort(key=lambda query: query.span)
+    return Payload(
+        source=source,
+        settings=_with_frame_threshold(source, header.settings, frame),
+        host=host,
+        cwd=header.cwd,
+        lines=lines,
+        body_start=source.starts[body_row] if body_row < len(lines) else len(source.text),
+        comments=comments,
+        queries=queries,
+        setting_queries=_setting_queries(source, header),
+        frame=frame,
+        steps=find_steps(lines),
+        fences=[fence.rows for fence in fences if not is_query_fence(lines, fence)],
+    )
+
+
+def _with_frame_threshold(source: Source, settings: Settings, frame: list[Field]) -> Settings:
+    for field in frame:
+        if field.name == "park-threshold" and field.literal:
+            threshold = int(source.text[field.value.start : field.value.end])
+            if not threshold:
+                raise source.error(field.value.start, "bad value for `park-threshold`: it must be above 0")
+            return settings._replace(park_threshold=threshold)
+    return settings
+
+
+def _setting_queries(source: Source, header: Header) -> list[Query]:
+    settings = header.settings
+    commands = [(("aliases", name), "alias", command) for name, command in settings.aliases.items()]
+    if settings.progress:
+        commands.append((("progress",), "progress", settings.progress))
+    queries = []
+    for keys, form, command in commands:
+        node = header.tree.get(*keys) if header.tree else None
+        span = node.span if node else Span(0, len(source.lines[0]))
+        if len(command) > MAX_COMMAND:
+            raise source.error(span.start, f"`{keys[-1]}` is limited to 32 KiB; move it into a script")
+        start = source.text.find(command, *span) if node and "\n" not in command else -1
+        offsets = (start,) if start >= 0 else ()
+        queries.append(Query(command, form, source.row(span.start) + 1, span, offsets, Options(name=keys[-1])))
+    return queries

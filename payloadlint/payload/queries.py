@@ -1,0 +1,197 @@
+"""The three query forms, and everything that only looks like one."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import Any
+
+from payloadlint.errors import unknown_name
+from payloadlint.payload.model import Kind, Line, Options, Query
+from payloadlint.payload.regions import Fence, code_spans
+from payloadlint.payload.steps import label_end
+from payloadlint.settings import one_of, positive_number, time_limit
+from payloadlint.source import Source, Span
+
+MAX_COMMAND = 32 * 1024
+_COMMAND_START = re.compile(
+    r"""!(?:
+        [A-Za-z_]\w*+=                                                  # an assignment
+      | (?:[a-z_][\w+-]*+(?:\.[\w+-]++)*+|\d[a-z]\w*+|Rscript)(?=[\s;|&<>]|$)  # a program
+      | (?:[\w.~+-]*+/)++[\w.+-]++(?=[\s;|&<>]|$)                       # a path to one
+      | "?\$[{(A-Za-z_] | ["']?[~.]?/[\w ./-]++["'] | <[\w-]++>[/ ]     # a variable, quoted path or placeholder
+      | \([ a-z] | \{[ ] | \[\[?[ ](?!.*\]\() | \.[ ] | :(?=\s*$)       # a compound command
+    )""",
+    re.VERBOSE,
+)
+_EMPHASIS = {"important", "note", "warning", "caution", "attention", "danger", "urgent", "todo", "never", "always"}
+_EMPHASIS |= {"do", "dont", "please", "remember", "critical", "tip", "info", "default"}
+
+
+def starts_command(text: str, position: int) -> bool:
+    """Whether `!` at this position opens a command, not an image, a glob or a shout."""
+    found = _COMMAND_START.match(text, position)
+    return found is not None and found[0][1:] not in _EMPHASIS
+
+
+def find_queries(source: Source, lines: list[Line], fences: list[Fence]) -> list[Query]:
+    queries = [_fence_query(source, lines, fence) for fence in fences if is_query_fence(lines, fence)]
+    for paragraph in _paragraphs(lines):
+        if any("!" in lines[row].text for row in paragraph):
+            queries += _paragraph_queries(source, lines, paragraph)
+    for query in queries:
+        if len(query.command) > MAX_COMMAND:
+            raise source.error(query.span.start, "a query is limited to 32 KiB; move it into a script")
+    return sorted(queries, key=lambda query: query.span)
+
+
+def is_query_fence(lines: list[Line], fence: Fence) -> bool:
+    opener = lines[fence.rows.start]
+    return fence.info.startswith("!") and opener.text[opener.content] == "`"
+
+
+def _paragraphs(lines: list[Line]) -> Iterator[list[int]]:
+    worded = (Kind.TEXT, Kind.HEADING, Kind.TABLE)
+    for is_worded, rows in groupby(range(len(lines)), lambda row: lines[row].kind in worded):
+        if is_worded:
+            yield list(rows)
+
+
+def _paragraph_queries(source: Source, lines: list[Line], rows: list[int]) -> Iterator[Query]:
+    open_span = 0  # the marker length of a code span that runs on from the line above
+    for row in rows:
+        line = lines[row]
+        if line.kind is Kind.QUERY:
+            continue
+        position = label_end(line)
+        if open_span:
+            closer = _closer(line.text, open_span)
+            if closer is None:
+                continue
+            position, open_span = closer, 0
+        elif line.kind is not Kind.TABLE and starts_command(line.text, position):
+            yield _line_query(source, lines, row, position)
+            continue
+        if "`" not in line.text:
+            continue
+        rest = position
+        for start, end, ticks in code_spans(line.text[position:]):
+            start, rest = start + position, end + position
+            if line.text[start - 1 : start] == "!" and (start - 1 == position or line.text[start - 2].isspace()):
+                query = inline_query(source, line, row, Span(start - 1, rest), ticks, "inline")
+                if query.command.strip():
+                    yield query
+        open_span = _wrapped_span(lines, row, rest)
+
+
+def _closer(text: str, ticks: int) -> int | None:
+    return next((run.end() for run in re.finditer("`+", text) if len(run[0]) == ticks), None)
+
+
+def _wrapped_span(lines: list[Line], row: int, position: int) -> int:
+    """The marker length of a code span that opens on this line and closes on a later one of its paragraph."""
+    opener = re.search(r"(?<![\w`\\])`+", lines[row].text[position:])
+    if opener and lines[row].kind is Kind.TEXT:
+        for line in lines[row + 1 : row + 40]:
+            if line.kind is not Kind.TEXT or line.marker:
+                break
+            if _closer(line.text, len(opener[0])) is not None:
+                return len(opener[0])
+    return 0
+
+
+def inline_query(source: Source, line: Line, row: int, within: Span, ticks: int, form: str) -> Query:
+    start, end = line.start + within.start, line.start + within.end
+    command = _plain_spaces(source.text[start + 1 + ticks : end - ticks])
+    padding = len(command) - len(command.lstrip())
+    return Query(command.strip(), form, row + 1, Span(start, end), (start + 1 + ticks + padding,))
+
+
+def _line_query(source: Source, lines: list[Line], row: int, bang: int) -> Query:
+    pieces: list[str] = []
+    offsets: list[int] = []
+    start = lines[row].start + bang + 1
+    for index in range(row, len(lines)):
+        line = lines[index]
+        if pieces:
+            if line.kind in (Kind.BLANK, Kind.FENCE, Kind.FRAME, Kind.QUERY):
+                break
+            start = line.start
+        line.kind = Kind.QUERY
+        offsets.append(start)
+        pieces.append(_as_written(source, line, start - line.start).rstrip())
+        if (len(pieces[-1]) - len(pieces[-1].rstrip("\\"))) % 2 == 0:
+            break
+    span = Span(offsets[0] - 1, offsets[-1] + len(pieces[-1]))
+    return Query(_plain_spaces("\n".join(pieces)), "line", row + 1, span, tuple(offsets))
+
+
+def _as_written(source: Source, line: Line, position: int) -> str:
+    """The line's own characters, less its comments."""
+    written = source.text[line.start + position : line.end]
+    if "<!--" not in written and "-->" not in written:
+        return written
+    return line.text[position:]
+
+
+def _fence_query(source: Source, lines: list[Line], fence: Fence) -> Query:
+    opener = lines[fence.rows.start]
+    start = opener.start + opener.content
+    if not fence.closed:
+        raise source.error(start, "this query fence is never closed, so the text after it would run as a script")
+    try:
+        options = _read_options(fence.info[1:])
+    except ValueError as error:
+        raise source.error(start, str(error)) from None
+    body = lines[fence.rows.start + 1 : fence.rows.stop - 1]
+    offsets = [line.start + min(opener.content, len(line.text) - len(line.text.lstrip())) for line in body]
+    command = "\n".join(source.text[offset : line.end] for offset, line in zip(offsets, body, strict=True))
+    for row in fence.rows:
+        lines[row].kind = Kind.QUERY
+    closer = lines[fence.rows.stop - 1]
+    span = Span(start, closer.start + len(closer.text.rstrip()))
+    return Query(_plain_spaces(command).rstrip(), "fence", fence.rows.start + 1, span, tuple(offsets), options)
+
+
+def _plain_spaces(command: str) -> str:
+    """Outside quotes, a non-breaking space was meant as a space."""
+    if command.isascii():
+        return command
+    return re.sub("""('[^']*+'|"[^"]*+")|[\xa0\u2007\u202f]""", lambda match: match[1] or " ", command)
+
+
+def _switch(value: str) -> bool:
+    return one_of("value", ("true", "false"))(value.lower()) == "true"
+
+
+def _statuses(value: str) -> frozenset[int]:
+    if not re.fullmatch(r"\d{1,3}(?:,\d{1,3})*", value) or max(map(int, value.split(","))) > 255:
+        raise ValueError("write exit statuses such as ok=0,1,8")
+    return frozenset({0, *map(int, value.split(","))})
+
+
+_OPTIONS: dict[str, Callable[[str], object]] = {
+    "name": str,
+    "timeout": time_limit,
+    "ok": _statuses,
+    "retries": lambda value: 0 if value == "0" else positive_number(value),
+    "max-bytes": positive_number,
+    "truncate": one_of("value", ("head", "tail")),
+    "optional": _switch,
+    "queue": _switch,
+    "watch": _switch,
+}
+
+
+def _read_options(info: str) -> Options:
+    chosen: dict[str, Any] = {}
+    for word in re.findall(r"""(?:"[^"]*+"|'[^']*+'|\S)++""", info):
+        name, equals, value = word.partition("=")
+        if name not in _OPTIONS:
+            raise ValueError(unknown_name("query option", name, _OPTIONS))
+        if not equals and _OPTIONS[name] is not _switch:
+            raise ValueError(f"the query option `{name}` needs a value: {name}=…")
+        try:
+            chosen[name.replace("-", "_")] = _OPTIONS[name](value.strip("\"'") if equals else "true")
+        except ValueError as error:
+            raise ValueError(f"bad value for the query option `{name}`: {error}") from None
+    return Options(**chosen)

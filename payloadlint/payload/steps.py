@@ -1,0 +1,43 @@
+"""Steps: `Step N` labels if there are any, else numbered items or headings."""
+
+import re
+
+from payloadlint.payload.model import Kind, Line, Step
+
+STEP_LABEL = re.compile(r"(?i)(?:[^\w\s!`\"'(]{1,4} ?)?_{0,2}(?:step|phase)[ \t]{0,3}\d{1,3}(?:\.\d{1,2}|[a-z])?\b[*_]{0,3}")
+# What makes those words a label, where `Step 1 showed…` is a sentence.
+LABEL_END = re.compile(r"[ \t]*+(?:[:.)：—–-]+[*_]{0,3}[ \t]*+|$|(?=[(!A-Z]))")
+_WORDED = (Kind.TEXT, Kind.HEADING, Kind.QUERY)
+
+
+def label_end(line: Line) -> int:
+    """Where a line's words begin after its step label, if it has one."""
+    label = STEP_LABEL.match(line.text, line.content)
+    ending = LABEL_END.match(line.text, label.end()) if label else None
+    return ending.end() if ending else line.content
+
+
+def find_steps(lines: list[Line]) -> list[Step]:
+    worded = [(row, line) for row, line in enumerate(lines) if line.kind in _WORDED]
+    rows = [row for row, line in worded if label_end(line) > line.content]
+    rows = rows or _numbered(worded) or _sections(lines, worded)
+    return [Step(row, end) for row, end in zip(rows, [*rows[1:], len(lines)], strict=False)]
+
+
+def _numbered(worded: list[tuple[int, Line]]) -> list[int]:
+    headings = [row for row, line in worded if line.level and re.match(r"\d{1,2}[.):] ", line.text[line.content :])]
+    items = [(row, line) for row, line in worded if line.marker[:1].isdigit()]
+    outermost = min((line.indent for _, line in items), default=0)
+    return headings or [row for row, line in items if line.indent <= outermost + 1]
+
+
+def _sections(lines: list[Line], worded: list[tuple[int, Line]]) -> list[int]:
+    """Headings with something of their own under them, other than the title and the frame."""
+    headings = [row for row, line in worded if line.kind is Kind.HEADING]
+    if len(headings) > 1 and all(lines[row].level > lines[headings[0]].level for row in headings[1:]):
+        headings = headings[1:]
+    return [
+        row
+        for row, end in zip(headings, [*headings[1:], len(lines)], strict=False)
+        if any(line.kind not in (Kind.BLANK, Kind.FRAME, Kind.MARKUP) for line in lines[row + 1 : end])
+    ]

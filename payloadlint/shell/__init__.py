@@ -1,0 +1,1 @@
+"""Shell structure, read without running anything."""

@@ -1,0 +1,42 @@
+"""Durations and timestamps, as users write and read them."""
+
+import re
+from datetime import UTC, datetime
+
+MINUTE = 60
+HOUR = 3600
+DAY = 86400
+_UNITS = {"ms": 0.001, "s": 1, "m": MINUTE, "h": HOUR, "d": DAY}
+_PART = r"(\d{1,9}(?:\.\d{1,9})?)(ms|s|m|h|d)"
+
+
+def parse_duration(text: str) -> float:
+    """Seconds in `90s`, `1h30m` or a bare number."""
+    compact = text.strip().lower()
+    if compact.replace(".", "", 1).isdecimal():
+        compact += "s"
+    if not re.fullmatch(f"(?:{_PART}){{1,5}}", compact):
+        raise ValueError(f"`{text[:40]}` is not a duration; write one such as 30s, 15m, 1h30m or 2d")
+    return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_PART, compact))
+
+
+def format_duration(seconds: float) -> str:
+    """The two largest units, such as `1h30m`."""
+    if seconds < MINUTE:
+        return f"{round(seconds, 2):g}s"
+    days, rest = divmod(round(seconds), DAY)
+    hours, rest = divmod(rest, HOUR)
+    parts = [(days, "d"), (hours, "h"), (rest // MINUTE, "m"), (rest % MINUTE, "s")]
+    first = next(index for index, (amount, _) in enumerate(parts) if amount)
+    return "".join(f"{amount}{unit}" for amount, unit in parts[first : first + 2] if amount)
+
+
+def local_time(epoch: float | None) -> str:
+    """ISO 8601 with the local offset, or `never`."""
+    if epoch is None:
+        return "never"
+    return datetime.fromtimestamp(epoch, UTC).astimezone().isoformat(timespec="seconds")
+
+
+def utc_time(epoch: float) -> str:
+    return datetime.fromtimestamp(epoch, UTC).isoformat(timespec="seconds")
