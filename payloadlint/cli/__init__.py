@@ -1,0 +1,94 @@
+"""The command line: a thin layer, and the one place where failures become messages and exit codes."""
+
+import io
+import os
+import signal
+import sys
+from importlib import import_module
+from types import FrameType
+
+import click
+
+from payloadlint import __version__
+from payloadlint.errors import USAGE, Interrupted, PayloadlintError
+
+# Each command's module is imported only when it runs.
+_MODULES = {
+    "check": "check",
+    "render": "ticks",
+    "run": "ticks",
+    "outcome": "loops",
+    "status": "loops",
+    "log": "loops",
+    "park": "loops",
+    "resume": "loops",
+    "init": "starters",
+    "explain": "explain",
+    "hook": "hook",
+    "panes": "panes",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(import_module(f"payloadlint.cli.{_MODULES[cmd_name]}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except PayloadlintError as error:
+            from payloadlint.cli.output import complain
+
+            complain(str(error))
+            ctx.exit(error.exit_code)
+        except Interrupted as interruption:
+            click.echo("payloadlint: interrupted", err=True)
+            ctx.exit(128 + interruption.signal)
+        except OSError as error:
+            # What is still buffered cannot be written either, and Python would say so again on exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            if not isinstance(error, BrokenPipeError):
+                click.echo(f"payloadlint: {error}", err=True)
+            ctx.exit(USAGE)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="payloadlint", message="%(prog)s %(version)s")
+def cli() -> None:
+    """Lint and render the prompts that cron jobs and loops send to AI agents.
+
+    \b
+    Examples:
+      payloadlint init task                      write a starter payload.md
+      payloadlint check payload.md               find stale state; runs nothing
+      payloadlint render payload.md --dry-run    run the queries and show the prompt
+      payloadlint run payload.md -- claude -p    one tick, for a crontab line
+
+    \b
+    Exit codes: 0 fine, 1 findings, 2 usage or bad input, 3 query failed, 4 agent failed,
+    5 no valid outcome, 6 parked, 7 state damaged, 130 or 143 interrupted.
+    """
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    # One signal is enough; a second must not cut the cleaning up short.
+    for name in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(name, lambda *_: None)
+    raise Interrupted(number)
+
+
+def main() -> None:
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
+            signal.signal(getattr(signal, name), _interrupt)
+    for stream in (sys.stdout, sys.stderr):
+        # cron's locale is often C, and a prompt is UTF-8 whatever the locale.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    cli(prog_name="payloadlint")

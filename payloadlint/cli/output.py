@@ -1,0 +1,25 @@
+"""What all commands print in the same way."""
+
+import os
+
+import click
+
+from payloadlint.cleaning import visible
+from payloadlint.masking import mask
+
+text_or_json = click.option("--format", "format_", type=click.Choice(["text", "json"]), default="text", help="How to print it.")
+
+
+def colour() -> bool | None:
+    """None leaves it to click, which colours a terminal only."""
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return False
+    return True if os.environ.get("FORCE_COLOR", "0") not in ("", "0") else None
+
+
+def complain(message: str) -> None:
+    click.echo(f"payloadlint: {visible(mask(message))}", err=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,19 @@
+"""The lines of a crontab."""
+
+import re
+from collections.abc import Iterator
+
+from payloadlint.source import Source, Span
+
+_SCHEDULE = re.compile(r"[ \t]*+(?:@\w++|[\d*~][\d*/,~-]*+(?:[ \t]++[\w*/,~?#-]++){4})[ \t]++(?=\S)")
+
+
+def cron_entries(source: Source) -> Iterator[Span]:
+    """What follows the schedule on each recurring line."""
+    for start, line in zip(source.starts, source.lines, strict=True):
+        if re.match(r"\s*+(?:$|#|[A-Za-z_]\w*+\s*+=|@reboot)", line):
+            continue
+        schedule = _SCHEDULE.match(line)
+        if schedule is None:
+            raise source.error(start, "invalid crontab line: expected five time fields or @hourly, then the job")
+        yield Span(start + schedule.end(), start + len(line.rstrip()))

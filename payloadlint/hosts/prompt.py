@@ -1,0 +1,59 @@
+"""A prompt inside another file, and the way back to its place there."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import cached_property
+
+from payloadlint.hosts.infer import VERBATIM
+from payloadlint.payload.model import Host
+from payloadlint.source import Source, Span
+
+Units = Callable[[str, Span], list[Span]]
+_BLANK_ESCAPE = r"\\(?:[ntrfvNLP_\s]|u000[9a-dA-D]|u00(?:1[c-fC-F]|20|85|[aA]0)|u20(?:0[0-9aA]|2[89fF]|5[fF])|u3000|u1680|x0[9a-dA-D]|x20|x[aA]0)"
+_ESCAPE = r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u\w{4}|\\U\w{8}|\\x\w\w|\\."
+
+
+def units(pattern: str) -> Units:
+    """A way of writing text, as a pattern whose first group matches each written character that is not blank."""
+
+    def find(text: str, span: Span) -> list[Span]:
+        return [Span(*match.span()) for match in re.compile(pattern).finditer(text, *span) if match[1]]
+
+    return find
+
+
+LITERAL = units(r"(\S)")
+ESCAPED = units(rf"{_BLANK_ESCAPE}|({_ESCAPE}|\S)")
+
+
+class Prompt:
+    def __init__(
+        self, outer: Source, text: str, written: Span, spelling: Units, job: str, host: Host = VERBATIM
+    ) -> None:
+        self.source = Source(text.replace("\0", "\ufffd"), outer.path)
+        self.job = job
+        self.host = host
+        self._outer = outer
+        self._written = written
+        self._spelling = spelling
+
+    @cached_property
+    def _pairs(self) -> tuple[list[int], list[Span]]:
+        """Escapes, folding and indentation change only the blanks, so the other characters pair up in order."""
+        inner = [match.start() for match in re.finditer(r"\S", self.source.text)]
+        return inner, self._spelling(self._outer.text, self._written)
+
+    def outer_span(self, span: Span) -> Span:
+        inner, outer = self._pairs
+        if not outer:
+            return self._written
+        first = min(bisect_left(inner, span.start), len(outer) - 1)
+        last = max(first, min(bisect_left(inner, span.end), len(outer)) - 1)
+        return Span(outer[first].start, outer[last].end)
+
+
+def is_reference(text: str) -> bool:
+    """Whether a prompt only names another one: a slash command, a sentinel or a variable."""
+    pattern = r"|/[\w:.-]+(?: [^\n]{0,80})?|<<[\w.-]+>>|\$\{\{[^{}]*\}\}|\$\([^()]*\)|\$\{?\w+\}?|-"
+    return re.fullmatch(pattern, text.strip()) is not None

@@ -1,0 +1,22 @@
+"""Codex's automation.toml."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from payloadlint.hosts.infer import VERBATIM
+from payloadlint.hosts.prompt import Prompt
+from payloadlint.hosts.tomlprompt import toml_prompt
+from payloadlint.project import load_toml
+from payloadlint.source import Source
+
+
+def read(source: Source) -> Iterator[Prompt] | None:
+    document = load_toml(source)
+    if not isinstance(document.get("prompt"), str):
+        return None
+    active = str(document.get("status", "active")).lower() == "active"
+    if not active or re.search(r"\bCOUNT=1\b", str(document.get("rrule"))):
+        return iter(())
+    name = document.get("name") or document.get("id") or os.path.basename(os.path.dirname(source.path))
+    return iter([toml_prompt(source, document["prompt"], str(name or "automation"), VERBATIM)])

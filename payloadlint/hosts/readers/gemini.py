@@ -1,0 +1,15 @@
+"""A Gemini CLI command."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from payloadlint.hosts.infer import GEMINI
+from payloadlint.hosts.prompt import Prompt
+from payloadlint.hosts.tomlprompt import toml_prompt
+from payloadlint.project import load_toml
+from payloadlint.source import Source
+
+
+def read(source: Source) -> Iterator[Prompt] | None:
+    text = load_toml(source).get("prompt")
+    return iter([toml_prompt(source, text, Path(source.path).stem, GEMINI)]) if isinstance(text, str) else None

@@ -1,0 +1,17 @@
+"""SLICC's crontab: schedule, name, optional target, message."""
+
+import re
+from collections.abc import Iterator
+
+from payloadlint.hosts.cronlines import cron_entries
+from payloadlint.hosts.prompt import LITERAL, Prompt
+from payloadlint.source import Source, Span
+
+_FIELDS = re.compile(r"(\S+)[ \t]*(?:(?:cone|scoop:\S+)(?:[ \t]+|$))?")
+
+
+def read(source: Source) -> Iterator[Prompt]:
+    for entry in cron_entries(source):
+        if fields := _FIELDS.match(source.text, *entry):
+            message = Span(fields.end(), entry.end)
+            yield Prompt(source, source.text[message.start : message.end], message, LITERAL, fields[1])

@@ -1,0 +1,1 @@
+"""The linter. It reads text and runs nothing."""

@@ -1,0 +1,57 @@
+"""Run the chosen rules over one payload."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib import import_module
+
+from payloadlint import data
+from payloadlint.cleaning import visible
+from payloadlint.hosts.loader import Part
+from payloadlint.lint.problems import Finding, Problem
+from payloadlint.lint.reading import Reading
+from payloadlint.lint.rules import stale_suppression
+from payloadlint.lint.suppressions import read_suppressions
+from payloadlint.masking import mask
+from payloadlint.payload.model import Kind, Payload
+from payloadlint.source import Source
+
+# It judges what the other rules found, so it runs after them.
+_LAST = "stale-suppression"
+
+
+@cache
+def _rule(name: str) -> Callable[[Reading], Iterable[Problem]]:
+    check: Callable[[Reading], Iterable[Problem]]
+    check = import_module(f"payloadlint.lint.rules.{name.replace('-', '_')}").check
+    return check
+
+
+def lint(payload: Payload) -> list[tuple[str, Problem]]:
+    """Each rule's name with a problem that it found, in the order of the text."""
+    settings = payload.settings
+    chosen = [name for name in settings.select or data.rule_names() if name not in settings.ignore]
+    if payload.host.name == "verbatim" and all(line.kind in (Kind.BLANK, Kind.HEADING) for line in payload.lines):
+        return []  # hosts skip an empty HEARTBEAT.md or loop.md
+    reading = Reading(payload)
+    found = [(name, problem) for name in dict.fromkeys(chosen) if name != _LAST for problem in _rule(name)(reading)]
+    if suppressions := read_suppressions(payload):
+        found = suppressions.remove_from(found)
+        if _LAST in chosen:
+            stale = [(_LAST, problem) for problem in stale_suppression.check(suppressions, chosen)]
+            found += suppressions.remove_from(stale)
+    for index, (name, problem) in enumerate(found):
+        if name in settings.severity:
+            found[index] = name, problem._replace(severity="error" if settings.severity[name] == "error" else "warning")
+    return sorted(found, key=lambda pair: (pair[1].span, pair[0]))
+
+
+def findings_of(source: Source, part: Part) -> list[Finding]:
+    """The problems of a payload, placed in the file that holds it."""
+    findings = []
+    for rule, problem in lint(part.payload):
+        start, end = part.outer_span(problem.span)
+        fixable = part.prompt is None and problem.fix is not None and problem.fix.safe
+        message, _, advice = visible(mask(f"{problem.message}\n{problem.help}")).partition("\n")
+        place = (*source.position(start), *source.position(end))
+        findings.append(Finding(source.path, *place, rule, problem.severity, message, advice, fixable, part.job))
+    return findings

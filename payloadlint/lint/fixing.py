@@ -1,0 +1,92 @@
+"""Apply fixes, touching nothing else in the file."""
+
+import contextlib
+import os
+import re
+import stat
+
+from payloadlint.errors import InputError
+from payloadlint.hosts.loader import Loader
+from payloadlint.lint.engine import lint
+from payloadlint.lint.problems import Edit
+from payloadlint.payload.model import Payload
+from payloadlint.source import Source
+
+_MOST_ROUNDS = 20
+
+
+def fixed(loader: Loader, source: Source, unsafe: bool) -> Source:
+    """The text once no fix is left. One fix can uncover the next, so this goes in rounds."""
+    payload = loader.payload(source)
+    for _ in range(_MOST_ROUNDS):
+        edits = _compatible_edits(payload, unsafe)
+        if not edits:
+            break
+        try:
+            payload = loader.payload(_edited(payload.source, edits))
+        except InputError:
+            break  # a fix must never leave a file that cannot be read
+    return payload.source
+
+
+def _compatible_edits(payload: Payload, unsafe: bool) -> list[Edit]:
+    fixes = [problem.fix for _, problem in lint(payload) if problem.fix]
+    # An unsafe fix moves text, so it goes alone, after the safe ones.
+    chosen = [fix for fix in fixes if fix.safe] or (fixes[:1] if unsafe else [])
+    edits: list[Edit] = []
+    taken: set[int] = set()
+    for fix in chosen:
+        touched = {offset for edit in fix.edits for offset in range(edit.span.start, edit.span.end + 1)}
+        if taken.isdisjoint(touched):
+            taken |= touched
+            edits += fix.edits
+    return sorted(edits, key=lambda edit: edit.span)
+
+
+def _edited(source: Source, edits: list[Edit]) -> Source:
+    original = source.original
+    ends = list(re.finditer(r"\r\n|\r|\n", original))
+    starts = [0, *(match.end() for match in ends)]
+    pieces, kept = [], 0
+    for edit in edits:
+        start, end = (starts[source.row(offset)] + source.position(offset)[1] - 1 for offset in edit.span)
+        line_end = ends[min(source.row(edit.span.start), len(ends) - 1)][0] if ends else "\n"
+        pieces += [original[kept:start], edit.text.replace("\n", line_end)]
+        kept = end
+    return Source("".join(pieces) + original[kept:], source.path, source.encoding, source.mark)
+
+
+def encoded(source: Source) -> bytes:
+    return source.mark + source.original.encode(source.encoding)
+
+
+def save(source: Source) -> None:
+    """Replace the file in one step, through any link, keeping its mode and owner."""
+    import tempfile
+
+    path = os.path.realpath(source.path)
+    temporary = None
+    try:
+        before = os.stat(path)
+        handle, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".payloadlint-")
+        with os.fdopen(handle, "wb") as file:
+            file.write(encoded(source))
+            file.flush()
+            os.fsync(handle)
+        with contextlib.suppress(AttributeError, PermissionError):
+            os.chown(temporary, before.st_uid, before.st_gid)
+        os.chmod(temporary, stat.S_IMODE(before.st_mode))
+        os.replace(temporary, path)
+    except OSError as error:
+        raise InputError(f"{source.path}: cannot write the fix: {error.strerror}") from error
+    finally:
+        if temporary and os.path.exists(temporary):
+            os.unlink(temporary)
+
+
+def diff(before: Source, after: Source) -> str:
+    from difflib import unified_diff
+
+    old, new = (re.findall(r"[^\n]*\n|[^\n]+", source.original) for source in (before, after))
+    lines = unified_diff(old, new, before.path, after.path)
+    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)

@@ -1,0 +1,39 @@
+"""What a `gh` call asks for."""
+
+from payloadlint import data
+from payloadlint.lint.problems import Fix, insertion
+from payloadlint.payload.model import Query
+from payloadlint.shell.calls import Call
+from payloadlint.shell.meaning import subcommands
+from payloadlint.shell.syntax import Word
+
+
+def gh_command(call: Call) -> str:
+    """Such as `pr list`; empty for any other program."""
+    return " ".join(subcommands(call)[:2]).replace(" ls", " list") if call.program == "gh" else ""
+
+
+def known_fields(command: str) -> list[str]:
+    schema = data.table("gh")
+    return str(schema["fields"].get(schema["same-fields"].get(command, command), "")).split()
+
+
+def fetched_fields(call: Call) -> list[str]:
+    return [field for word in call.values("--json") for field in word.text.split(",")]
+
+
+def is_editable(query: Query, word: Word) -> bool:
+    """Whether a word stands in this file just as it was read, and not inside a string or a settings file."""
+    return bool(query.offsets) and query.command[word.start : word.end].strip("'\"") == word.text
+
+
+def add_fields(calls: list[tuple[Query, Call]], fields: list[str]) -> Fix | None:
+    """Extend the first `--json` list that can hold these fields and is printed as it is."""
+    for query, call in calls:
+        lists = call.values("--json")
+        if query.form == "progress" or not lists or call.has("--jq", "-q", "--template", "-t") or call.stage.piped:
+            continue
+        if is_editable(query, lists[-1]) and set(fields) <= set(known_fields(gh_command(call))):
+            end = lists[-1].end - (query.command[lists[-1].end - 1] in "'\"")
+            return Fix((insertion(query.locate(end, end).end, "".join(f",{field}" for field in fields)),))
+    return None

@@ -1,0 +1,105 @@
+"""How a payload opens: does it read live state before it reasons?"""
+
+import re
+from typing import NamedTuple
+
+from payloadlint.lint.prose.clauses import Mood, Sentence
+from payloadlint.lint.prose.passages import Passage
+from payloadlint.payload.model import Kind, Line, Payload, Query
+from payloadlint.shell.meaning import is_live, programs
+from payloadlint.source import Span
+
+MOST_PROSE_LINES = 3
+_READING_VERBS = {"run", "read", "check", "fetch", "list", "query", "look", "open", "get", "inspect", "search", "scan"}
+_READING_VERBS |= {"call", "use", "review", "pull", "poll", "execute", "load", "gather", "collect", "find", "examine"}
+_READING_VERBS |= {"verify", "count", "detect", "download", "analyze", "analyse", "see", "identify", "monitor", "watch"}
+
+
+class Opening(NamedTuple):
+    """`fault` is None when all is well; else `missing`, `later-step`, `prose` or `decision`."""
+
+    fault: str | None
+    rows: range  # the first step, or the whole body if there are no steps
+    deadline: int  # the last row on which the query would have been in time
+    query: Query | None = None  # the first live one
+    decision: Span | None = None
+    delegates: bool = False  # the first step runs `payloadlint render`
+
+
+def read_opening(payload: Payload, passages: list[Passage]) -> Opening:
+    lines = payload.lines
+    rows = range(*payload.steps[0]) if payload.steps else range(len(lines))
+    deadline = _last_row_in_time(lines, rows, labelled=bool(payload.steps))
+    reach = rows.stop if payload.steps else deadline + 2
+    if any("payloadlint render " in line.text for line in lines[:reach]):
+        return Opening(None, rows, deadline, delegates=True)
+    if payload.host.name == "verbatim":
+        reads = payload.host.prerun or _tells_to_read(lines[:reach], [p for p in passages if p.row < reach])
+        return Opening(None if reads else "missing", rows, deadline)
+    query = next((query for query in payload.running() if is_live(query.command)), None)
+    decision = next(
+        (
+            sentence.span
+            for passage in passages
+            if passage.row in rows and passage.line.kind is not Kind.HEADING
+            for sentence in passage.sentences
+            if _is_decision(sentence)
+        ),
+        None,
+    )
+    if query is None:
+        fault = "missing"
+    elif query.line > rows.stop:
+        fault = "later-step"
+    elif decision and decision.end <= query.span.start and payload.source.row(decision.end) < query.line - 1:
+        fault = "decision"
+    else:
+        fault = "prose" if query.line - 1 > deadline else None
+    return Opening(fault, rows, deadline, query, decision)
+
+
+def _last_row_in_time(lines: list[Line], rows: range, labelled: bool) -> int:
+    count = 0
+    for row in rows[labelled:]:
+        if lines[row].kind in (Kind.TEXT, Kind.QUOTE, Kind.TABLE) and not _introduces_frame(lines, row):
+            count += 1
+            if count > MOST_PROSE_LINES:
+                return row
+    return rows.stop - 1
+
+
+def _introduces_frame(lines: list[Line], row: int) -> bool:
+    """`Tick frame:`, or the header of a frame table."""
+    after = [line for line in lines[row + 1 : row + 6] if line.kind not in (Kind.BLANK, Kind.TABLE)]
+    titled = lines[row].kind is Kind.TABLE or len(lines[row].text.split()) <= 4
+    return titled and bool(after) and after[0].kind is Kind.FRAME
+
+
+def _is_decision(sentence: Sentence) -> bool:
+    orders = [clause for clause in sentence.clauses if clause.verb]
+    if any(clause.verb and clause.verb.text in ("decide", "escalate", "dispatch", "merge") and clause.mood is Mood.ORDER for clause in orders):
+        return True
+    conditions = [clause for clause in sentence.clauses if clause.mood is Mood.CONDITION or clause.link == "reason"]
+    # `When you wake, run this` and `Check whether…` set up the query rather than branch on its output.
+    branches = [clause for clause in conditions if not clause.tokens[0].any("person") and (not clause.opener or clause.opener.text not in ("whether", "so that", "in order"))]
+    looks = all(clause.verb and clause.verb.text in _READING_VERBS for clause in orders)
+    return bool(branches) and not looks
+
+
+def _tells_to_read(lines: list[Line], passages: list[Passage]) -> bool:
+    if any(line.kind is Kind.FENCE and _names_program(line.text) for line in lines):
+        return True
+    for passage in passages:
+        for sentence in passage.sentences:
+            if any(clause.verb and clause.verb.text in _READING_VERBS for clause in sentence.orders()):
+                return True
+            if sentence.tokens[0].text in _READING_VERBS or any(
+                token.any("code") and " " in token.text and _names_program(token.text) for token in sentence.affirmed()
+            ):
+                return True
+    return False
+
+
+def _names_program(text: str) -> bool:
+    first = re.match(r"\s*+(?:\$ |\w++=\"?\$\()?([\w./~-]+)", text)
+    return first is not None and (first[1] in programs("known") or "/" in first[1])

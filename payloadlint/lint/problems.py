@@ -1,0 +1,50 @@
+"""What a rule reports, and what a user is shown."""
+
+from typing import Literal, NamedTuple
+
+from payloadlint.cleaning import excerpt
+from payloadlint.source import Span
+
+Severity = Literal["error", "warning"]
+
+
+class Edit(NamedTuple):
+    span: Span
+    text: str
+
+
+class Fix(NamedTuple):
+    edits: tuple[Edit, ...]
+    safe: bool = True
+
+
+class Problem(NamedTuple):
+    severity: Severity
+    span: Span
+    message: str
+    help: str
+    fix: Fix | None = None
+
+
+class Finding(NamedTuple):
+    """Lines and columns count from 1, in code points, and the end is exclusive."""
+
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    rule: str
+    severity: str
+    message: str
+    help: str
+    fixable: bool
+    job: str | None = None
+
+
+def insertion(offset: int, text: str) -> Edit:
+    return Edit(Span(offset, offset), text)
+
+
+def quoted(text: str) -> str:
+    return f'"{excerpt(text)}"'

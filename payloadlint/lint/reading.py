@@ -1,0 +1,79 @@
+"""A payload with the analyses that several rules share, each done once."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from payloadlint.lint.opening import Opening, read_opening
+from payloadlint.lint.problems import quoted
+from payloadlint.lint.prose.claims import Claim, find_claims
+from payloadlint.lint.prose.clauses import Sentence
+from payloadlint.lint.prose.passages import Passage, Scope, read_passages
+from payloadlint.payload.model import Kind, Payload, Query
+from payloadlint.shell.calls import Call, calls_in
+from payloadlint.source import Span
+
+
+class Reading:
+    def __init__(self, payload: Payload) -> None:
+        self.payload = payload
+
+    @cached_property
+    def passages(self) -> list[Passage]:
+        return read_passages(self.payload)
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        return list(find_claims(self.passages))
+
+    @cached_property
+    def opening(self) -> Opening:
+        return read_opening(self.payload, self.passages)
+
+    @cached_property
+    def queries(self) -> list[Query]:
+        """The commands that were written to be run, wherever they stand."""
+        return [query for query in (*self.payload.queries, *self.payload.setting_queries) if query.form != "embedded"]
+
+    @cached_property
+    def calls(self) -> list[tuple[Query, Call]]:
+        return [(query, call) for query in self.queries for call in calls_in(query.command)]
+
+    @cached_property
+    def told(self) -> str:
+        """All that the agent is told, without the queries."""
+        return "\n".join(line.text for line in self.payload.lines if line.kind is not Kind.QUERY)
+
+    @cached_property
+    def _instructions(self) -> list[tuple[Passage, Sentence]]:
+        return [
+            (passage, sentence)
+            for passage in self.passages
+            if passage.scope is not Scope.BANNED and not (passage.scope is Scope.SAMPLE and passage.direct)
+            for sentence in passage.sentences
+        ]
+
+    def sentences_with(self, *tags: str) -> Iterator[tuple[Passage, Sentence]]:
+        """The sentences, other than examples and listed don'ts, that hold a word from one of these lists."""
+        return (pair for pair in self._instructions if not pair[1].tags.isdisjoint(tags))
+
+    def under(self, lead: Passage) -> list[Passage]:
+        """The block that a lead-in announces."""
+        return self._blocks.get(lead.row, [])
+
+    @cached_property
+    def _blocks(self) -> dict[int, list[Passage]]:
+        blocks: dict[int, list[Passage]] = {}
+        for passage in self.passages:
+            if passage.lead:
+                blocks.setdefault(passage.lead.row, []).append(passage)
+        return blocks
+
+    def quote(self, span: Span) -> str:
+        return quoted(self.payload.source.text[span.start : min(span.end, span.start + 1200)])
+
+    def first_words(self, row: int = 0) -> Span:
+        """The first line from `row` on that says something, to stand for a fault of the whole."""
+        line = next((line for line in self.payload.lines[row:] if line.kind is not Kind.BLANK), None)
+        if line is None:
+            return Span(0, len(self.payload.source.lines[0]))
+        return Span(line.start + len(line.text) - len(line.text.lstrip()), line.start + len(line.text.rstrip()))

@@ -1,0 +1,26 @@
+"""This file's host will not run this query form."""
+
+from collections.abc import Iterator
+
+from payloadlint.cleaning import excerpt
+from payloadlint.lint.problems import Problem
+from payloadlint.lint.reading import Reading
+from payloadlint.lint.suggestions import written_for
+
+
+def check(reading: Reading) -> Iterator[Problem]:
+    payload = reading.payload
+    host = payload.host
+    for query in payload.queries:
+        if query.form in host.forms:
+            continue
+        advice = f"write: {written_for(host, excerpt(query.command, 200))}"
+        if host.name == "verbatim":
+            message = "this host sends the text as it is, so {} never runs"
+            advice += "; or send the payload with `payloadlint run FILE -- AGENT`"
+        else:
+            message = "this host does not run the form of {}"
+            advice += f"; for a frame and counters too, keep a payload file and write {written_for(host, 'payloadlint render FILE')}"
+            if "embedded" in host.forms:
+                advice += ". This host runs that form even inside ordinary fences"
+        yield Problem("error", query.span, message.format(reading.quote(query.span)), advice)

@@ -1,0 +1,109 @@
+"""The payload must read live state before it reasons."""
+
+import re
+from collections.abc import Iterator
+
+from payloadlint.lint.opening import MOST_PROSE_LINES, Opening
+from payloadlint.lint.problems import Edit, Fix, Problem, insertion, quoted
+from payloadlint.lint.reading import Reading
+from payloadlint.lint.suggestions import written_for
+from payloadlint.payload.model import Kind, Payload, Query
+from payloadlint.payload.queries import starts_command
+from payloadlint.payload.steps import label_end
+from payloadlint.shell.calls import calls_in
+from payloadlint.shell.meaning import is_live, mutation, programs
+from payloadlint.shell.syntax import parse_script
+from payloadlint.source import Span
+
+
+def check(reading: Reading) -> Iterator[Problem]:
+    payload, opening = reading.payload, reading.opening
+    if opening.fault is None:
+        return
+    if opening.query is None:
+        message, advice = _why_none(payload)
+        yield Problem("error", reading.first_words(opening.rows.start), message, advice, _promote_backticks(reading))
+        return
+    where = "the first step" if payload.steps else "the payload"
+    reason = {
+        "later-step": "comes after the first step",
+        "prose": f"comes after more than {MOST_PROSE_LINES} lines of prose",
+        "decision": f"comes after the decision {reading.quote(opening.decision or opening.query.span)}",
+    }[opening.fault]
+    yield Problem(
+        "error",
+        opening.query.span,
+        f"the first live query, {quoted(opening.query.command)}, {reason}",
+        f"move it to the top of {where}, so that the agent reads before it reasons",
+        _move_up(payload, opening, opening.query),
+    )
+
+
+def _why_none(payload: Payload) -> tuple[str, str]:
+    form = written_for(payload.host, "gh pr list --limit 100 --json number,state")
+    if payload.host.name == "verbatim":
+        return "the first step does not tell the agent to run a command or read a source", f"open with: {form}"
+    for number, line in enumerate(payload.lines, 1):
+        text = line.text.lstrip(" \t>-")
+        if line.kind in (Kind.FENCE, Kind.QUOTE) and (starts_command(text, 0) or " !`" in f" {text}"):
+            if line.kind is Kind.QUOTE:
+                return (
+                    f"no live query: the one on line {number} is inside a block quote, where it never runs",
+                    "take it out of the quote, with a blank line between them",
+                )
+            return (
+                f"no live query: the one on line {number} is inside an ordinary code fence, where it never runs",
+                "take it out of the fence, or open the fence with ```! and drop the ! from its lines",
+            )
+    if constant := next(iter(payload.running()), None):
+        message = f"no live query: {quoted(constant.command)} only reads the clock or prints constants"
+        return message, f"start the first step with a query that reads state, such as {form}"
+    if payload.fences and "fence" in payload.host.forms:
+        number = payload.fences[0].start + 1
+        message = f"no live query: the ordinary code fence on line {number} is only shown, never run"
+        return message, f"open that fence with ```! to run it, or start the first step with {form}"
+    return "no live query stands in or before the first step", f"start the first step with a query, such as {form}"
+
+
+def _only_reads(command: str) -> bool:
+    return not any(mutation(call) or call.stage.writes for call in calls_in(command))
+
+
+def _move_up(payload: Payload, opening: Opening, query: Query) -> Fix | None:
+    lines = payload.lines
+    first, last = lines[query.line - 1], lines[payload.source.row(query.span.end)]
+    if query.form not in ("line", "fence") or not _only_reads(query.command):
+        return None
+    if payload.source.text[query.span.end : last.end].strip():
+        return None  # a suppression on its line belongs where it is
+    column = query.span.start - first.start
+    moved = re.sub(rf"(?m)^[ \t]{{0,{column}}}", "", payload.text_at(query.span)) if query.form == "fence" else payload.text_at(query.span)
+    keeps_label = label_end(first) > first.content or first.marker[:1].isdigit()
+    removal = Edit(query.span if keeps_label else Span(first.start - 1, last.end), "")
+    row = opening.rows.start
+    if not payload.steps:
+        framed = [field.row for field in payload.frame if field.row < opening.deadline]
+        row = max(framed) if framed and not (opening.decision and opening.decision.start < lines[max(framed)].start) else -1
+    elif (opening.decision and opening.decision.start < lines[row].end) or lines[row + 1].kind is Kind.MARKUP or lines[row + 1].text.strip()[:1].islower():
+        return Fix((insertion(lines[row].start, f"{moved}\n\n"), removal), safe=False)
+    if row < 0:
+        return Fix((insertion(payload.body_start, f"{moved}\n\n"), removal), safe=False)
+    return Fix((insertion(lines[row].end, f"\n{moved}"), removal), safe=False)
+
+
+def _promote_backticks(reading: Reading) -> Fix | None:
+    payload, opening = reading.payload, reading.opening
+    if "inline" not in payload.host.forms:
+        return None
+    for passage, sentence in reading.sentences_with("code"):
+        if passage.row not in opening.rows or sentence.conditional or "sample" in sentence.tags:
+            continue
+        for token in sentence.affirmed():
+            command = token.raw.strip("`")
+            late = payload.source.row(token.start) > opening.deadline or (opening.decision and opening.decision.start < token.start)
+            if "code" not in token.tags or late or "\n" in command or " " not in command or parse_script(command).error:
+                continue
+            known = all(call.program in programs("readers") for call in calls_in(command))
+            if known and is_live(command) and _only_reads(command) and not payload.source.text[token.start - 1 : token.start].strip():
+                return Fix((insertion(token.start, "!"),), safe=False)
+    return None

@@ -1,0 +1,73 @@
+"""Without a frame the agent cannot tell this tick from the last."""
+
+import re
+from collections.abc import Iterator
+
+from payloadlint.lint.problems import Edit, Fix, Problem, insertion
+from payloadlint.lint.reading import Reading
+from payloadlint.lint.suggestions import written_for
+from payloadlint.payload.frame import placeholder_for
+from payloadlint.payload.model import BASIC_FIELDS, FIELDS, MONITOR_FIELDS, Payload
+
+_SUPERVISING = {"babysit", "supervise", "shepherd", "monitor", "watch", "drain", "oversee", "babysitting", "supervising"}
+
+
+def check(reading: Reading) -> Iterator[Problem]:
+    payload = reading.payload
+    if reading.opening.delegates:
+        return
+    present = {field.name for field in payload.frame}
+    missing = [name for name in (FIELDS if payload.kind == "monitor" else BASIC_FIELDS) if name not in present]
+    fixed = [field for field in payload.frame if field.name == "now" and field.literal]
+    if not (missing or fixed):
+        yield from _uncounted_supervision(reading)
+        return
+    faults = [f"`now` is the fixed time {reading.quote(field.value)}" for field in fixed[:1]]
+    if missing:
+        faults.append(f"{'the frame lacks' if present else 'there is no frame: it needs'} {', '.join(missing)}")
+    span = fixed[0].value if fixed else payload.frame[0].label if payload.frame else reading.first_words()
+    if payload.host.name != "payloadlint":
+        advice = f"this host cannot count ticks; start with: {written_for(payload.host, 'payloadlint render FILE')}"
+        yield Problem("warning", span, ", and ".join(faults), advice)
+        return
+    wanted = ["now"] * bool(fixed) + missing
+    edits = [Edit(field.value, placeholder_for("now")) for field in fixed] + ([_add(payload, missing)] if missing else [])
+    advice = "write " + ", ".join(f"`- {name}: {placeholder_for(name)}`" for name in wanted)
+    if any("last-action-timestamp" in payload.lines[row].text for rows in payload.fences for row in rows):
+        advice += " outside any code fence"
+    yield Problem("error", span, ", and ".join(faults), advice, Fix(tuple(edits)))
+
+
+def _add(payload: Payload, names: list[str]) -> Edit:
+    """New lines in the style of the frame's last one."""
+    if not payload.frame:
+        block = "".join(f"- {name}: {placeholder_for(name)}\n" for name in names)
+        unended = payload.body_start and payload.source.text[payload.body_start - 1] != "\n"
+        return insertion(payload.body_start, "\n" * bool(unended) + f"Tick frame:\n{block}\n")
+    field = payload.frame[-1]
+    line = payload.lines[field.row]
+    before = line.text[: field.label.start - line.start]
+    between = line.text[field.label.end - line.start : field.value.start - line.start]
+    closing = re.split(r"[^*_`\"]", line.text[field.value.end - line.start :])[0] + " |" * ("|" in before)
+    if between.endswith(":"):
+        between += " "
+    added = "".join(f"\n{before}{name}{between}{placeholder_for(name)}{closing}" for name in names)
+    inside_comment = any(span.start < line.end < span.end for span in payload.comments)
+    return insertion(line.start + len(line.text.rstrip()) if inside_comment else line.end, added)
+
+
+def _uncounted_supervision(reading: Reading) -> Iterator[Problem]:
+    if reading.payload.kind == "monitor" or reading.payload.settings.kind:
+        return
+    for _, sentence in reading.sentences_with("queue", "worker", "pr"):
+        for clause in sentence.clauses:
+            words = [token.text for token in clause.tokens]
+            supervises = not _SUPERVISING.isdisjoint(words[:3]) and clause.tokens[0] in sentence.affirmed()
+            if supervises and not {"queue", "workers", "agents", "panes", "prs", "pull requests"}.isdisjoint(words[1:]):
+                yield Problem(
+                    "warning",
+                    clause.span,
+                    f"{reading.quote(clause.span)} supervises ongoing work, but with no counters the loop never parks",
+                    f"add {', '.join(MONITOR_FIELDS)} to the frame, or set `kind: task`",
+                )
+                return

@@ -1,0 +1,23 @@
+"""A suppression that no longer does anything. The engine runs it last, on what the other rules left."""
+
+from collections.abc import Iterator
+
+from payloadlint import data
+from payloadlint.errors import unknown_name
+from payloadlint.lint.problems import Problem
+from payloadlint.lint.suppressions import Suppressions
+
+
+def check(suppressions: Suppressions, rules_run: list[str]) -> Iterator[Problem]:
+    for entry in suppressions.entries:
+        if entry.lapsed:
+            advice = "fix what it hid and delete it, or write a suppression that holds"
+            yield Problem("warning", entry.span, f"this suppression {entry.lapsed}", advice)
+            continue
+        for rule in entry.rules:
+            if rule not in data.rule_names():
+                message = unknown_name("rule", rule, data.rule_names())
+                yield Problem("warning", entry.span, message, "`payloadlint explain` lists the rules; put a reason after --")
+            elif rule in rules_run and rule not in entry.used and rule != "stale-suppression":
+                advice = "delete it, or move it onto or just above the line that it is for"
+                yield Problem("warning", entry.span, f"this suppression of `{rule}` matches nothing", advice)

@@ -1,0 +1,99 @@
+"""`<!-- payloadlint: ignore RULE -->` and its conditions."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from datetime import date
+
+from payloadlint.errors import InputError
+from payloadlint.lint.problems import Problem
+from payloadlint.payload.comments import own_comments
+from payloadlint.payload.model import Kind, Payload
+from payloadlint.source import Span, read_source
+
+_DIRECTIVE = r"""(?x) ignore(?P<file>-file)?
+    (?P<rules>(?:[ ,:]++(?!until\b|while\b)[a-zA-Z][\w-]*+)*+)
+    (?P<conditions>(?:[ ,]++(?:until[ ]\S++|while[ ](?:"[^"]++"|\S++)[ ]contains[ ]["“'].+?["”'](?=\ until|\ --|$)))*)
+    (?:[ ]?(?:--|—|:|\(|-[ ]).*)?"""
+
+
+@dataclass
+class Suppression:
+    span: Span
+    rules: list[str]  # none: every rule
+    rows: range | None  # None: the whole file
+    lapsed: str | None  # why it does not hold
+    used: set[str] = field(default_factory=set)
+
+
+class Suppressions:
+    def __init__(self, payload: Payload, entries: list[Suppression]) -> None:
+        self.entries = entries
+        self._row = payload.source.row
+        self._by_place: dict[tuple[int | None, str], list[Suppression]] = {}
+        for entry in entries:
+            for row in () if entry.lapsed else entry.rows or [None]:
+                for rule in entry.rules or [""]:
+                    self._by_place.setdefault((row, rule), []).append(entry)
+
+    def remove_from(self, found: list[tuple[str, Problem]]) -> list[tuple[str, Problem]]:
+        kept = []
+        for rule, problem in found:
+            rows = [None, *range(self._row(problem.span.start), self._row(problem.span.end) + 1)]
+            covering = [entries[0] for row in rows for name in (rule, "") if (entries := self._by_place.get((row, name)))]
+            for entry in covering:
+                entry.used.add(rule)
+            if not covering:
+                kept.append((rule, problem))
+        return kept
+
+
+def read_suppressions(payload: Payload) -> Suppressions | None:
+    comments = own_comments(payload)
+    if not comments:
+        return None
+    # For each row, the next one that has something on it; and for a query's first row, its last.
+    filled = list(range(len(payload.lines) + 1))
+    for row in reversed(range(len(payload.lines))):
+        if payload.lines[row].kind is Kind.BLANK:
+            filled[row] = filled[row + 1]
+    query_ends = {query.line - 1: payload.source.row(query.span.end) for query in payload.queries}
+    evidence: dict[str, str] = {}
+    entries = []
+    for span, text in comments:
+        directive = re.fullmatch(_DIRECTIVE, text[:2000])
+        rules = re.findall(r"[\w-]+", directive["rules"]) if directive else []
+        if directive is None or not (rules or directive["file"]):
+            entries.append(Suppression(span, [], None, "is not of the form `ignore RULE` or `ignore-file RULE`"))
+            continue
+        row = payload.source.row(span.start)
+        target = filled[row]
+        rows = None if directive["file"] else range(max(row, target - 8), query_ends.get(target, target) + 1)
+        entries.append(Suppression(span, rules, rows, _lapse(directive["conditions"], payload.cwd, evidence)))
+    return Suppressions(payload, entries)
+
+
+def _lapse(conditions: str, cwd: str, evidence: dict[str, str]) -> str | None:
+    proof = re.search(r"""while ("[^"]+"|\S+) contains ["“'](.+)["”']""", conditions)
+    if until := re.search(r"until ([^\s,]+)", conditions.replace(proof[0], "") if proof else conditions):
+        try:
+            if date.today() > date.fromisoformat(until[1]):
+                return f"expired on {until[1]}"
+        except ValueError:
+            return f"has no valid date in `until {until[1][:20]}`; write YYYY-MM-DD"
+    if proof is None:
+        return None
+    name, root = proof[1].strip('"'), os.path.realpath(cwd)
+    path = os.path.realpath(os.path.join(root, name))
+    if not path.startswith(os.path.join(root, "")):
+        return f"rests on {name}, which is outside the payload's working folder"
+    if not os.path.isfile(path):
+        return f"has lost its evidence: there is no file {name}"
+    try:
+        if path not in evidence:
+            evidence[path] = "".join(read_source(path).text.split())
+    except InputError:
+        return f"has lost its evidence: {name} is not readable text of at most 1 MiB"
+    if "".join(proof[2].replace('\\"', '"').split()) not in evidence[path]:
+        return f'has lost its evidence: {name} does not contain "{proof[2][:60]}"'
+    return None
