@@ -7,6 +7,7 @@ from functools import cache
 MASK = "[masked]"
 KEY_BEGIN = r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 KEY_END = r"-----END [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+_KEY_LINES = r"(?:\s++[+-]?[A-Za-z0-9+/=]{16,}+)*+"
 _SECRET_PARTS = {"KEY", "PASS", "PWD", "PAT", "AUTH", "AUTHORIZATION", "COOKIE", "DSN", "WEBHOOK"}
 _SECRET_WORDS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIAL")
 # Names such as SSH_AUTH_SOCK and TOKEN_FILE say where a secret is, not what it is.
@@ -27,7 +28,7 @@ _SHAPES = (
     (("eyJ",), r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}"),
     (("earer ",), r"(?<=[Bb]earer )[\w.~+/=-]{20,}"),
     (("hooks.slack.com",), r"(?<=hooks\.slack\.com/services/)[\w/]{20,}"),
-    (("PRIVATE KEY",), rf"(?s){KEY_BEGIN}.*?(?:{KEY_END}|\Z)"),
+    (("PRIVATE KEY",), rf"(?s){KEY_BEGIN}(?:(?:(?!-----(?:BEGIN|END)).)*+{KEY_END}|{_KEY_LINES})"),
 )
 
 
