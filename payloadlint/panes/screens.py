@@ -1,0 +1,128 @@
+"""What one screen shows: a prompt, a draft, a dialog, an operation."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from payloadlint import data
+from payloadlint.cleaning import clean, excerpt
+from payloadlint.panes.multiplexers import Capture
+
+_BOTTOM = 12  # lines that count as the bottom of a screen
+_FOOTER_LINES = 4
+_LINE_KEPT = 500
+_RULE = re.compile(r"[─━═╌┄╭╮╰╯┌┐└┘▀▄_=-]{3,}")
+_BORDER = " \t\xa0│┃▌▎"
+_SGR = re.compile(r"\x1b\[([\d;:]{0,64})m")
+
+
+class Patterns:
+    def __init__(self, extra: Mapping[str, tuple[str, ...]]) -> None:
+        self._lists = {name: [re.compile(one) for one in (*own, *extra.get(name, ()))] for name, own in data.table("panes").items()}
+
+    def find(self, name: str, line: str) -> re.Match[str] | None:
+        return next(filter(None, (pattern.search(line) for pattern in self._lists[name])), None)
+
+    def without_noise(self, line: str) -> str:
+        for pattern in self._lists["noise"]:
+            line = pattern.sub("", line)
+        return "".join(line.split())
+
+
+class Look(NamedTuple):
+    text: str  # cleaned and masked
+    signature: str  # of what is material in it
+    summary: str
+    at_prompt: bool = False
+    draft: str = ""
+    working: bool = False
+    dialog: str = ""
+    operation: str = ""
+    finished: bool = False
+
+
+def look_at(capture: Capture, patterns: Patterns) -> Look:
+    raw = capture.screen or ""
+    text = "\n".join(line.rstrip() for line in clean(raw).split("\n")).strip("\n")
+    # A suggestion comes and goes by itself, so the screen is judged without its faint text after a prompt.
+    lines = [_without_suggestion(full, solid, patterns) for full, solid in _full_and_solid(raw)]
+    lines = [line for line in lines if line]
+    signature = hashlib.sha256("\n".join(filter(None, map(patterns.without_noise, lines))).encode()).hexdigest()[:16]
+    bottom = lines[-_BOTTOM:]
+    row = _prompt_row(bottom, patterns)
+    typed = _typed(bottom, row, patterns) if row is not None else ""
+    if typed and row == len(bottom) - 1 and capture.line_was_sent and patterns.find("long-running", typed):
+        row, typed = None, ""
+    current = _since_last_prompt(lines, patterns) if row is None else bottom[max(0, row - 6) :]
+    # Above an empty prompt a question is already answered, and in a shell so is everything else.
+    dialog = next((line for line in current[-8:] if patterns.find("dialog", line)), "") if row is None or patterns.find("dialog", bottom[row]) else ""
+    near = current[-_BOTTOM:] if row is None else bottom[max(0, row - 4) :]
+    working = any(patterns.find("working", line) for line in near)
+    finished = bool(current) and patterns.find("finished", current[-1]) is not None
+    operation = ""
+    if (row is None or working) and not finished:
+        named = (patterns.find("long-running", line) for line in (*current[:1], capture.program, *reversed(current[-_BOTTOM:])))
+        operation = next((match[0].strip() for match in named if match), "")
+    summary = excerpt(bottom[-1 if row is None else row]) if bottom else ""
+    return Look(text, signature, summary, row is not None, excerpt(typed), working, excerpt(dialog), operation, finished)
+
+
+def _full_and_solid(raw: str) -> list[tuple[str, str]]:
+    """Each line as drawn, and without what is drawn faint (SGR 2)."""
+    pairs, faint = [], False
+    for line in raw.split("\n"):
+        solid = []
+        for index, piece in enumerate(_SGR.split(line)):
+            if index % 2:
+                faint = _is_faint_after(piece, faint)
+            elif not faint:
+                solid.append(piece)
+        pairs.append((clean(line)[:_LINE_KEPT], clean("".join(solid))[:_LINE_KEPT]))
+    return [(full.replace("\xa0", " ").strip(_BORDER), solid.replace("\xa0", " ").strip(_BORDER)) for full, solid in pairs]
+
+
+def _is_faint_after(parameters: str, faint: bool) -> bool:
+    codes = iter(parameters.split(";"))
+    for code in codes:
+        if code in ("38", "48", "58"):  # a colour, whose own 2 means RGB
+            for _ in range(3 if next(codes, "") == "2" else 1):
+                next(codes, "")
+        elif code.lstrip("0") in ("", "2", "22"):
+            faint = code.lstrip("0") == "2"
+    return faint
+
+
+def _without_suggestion(full: str, solid: str, patterns: Patterns) -> str:
+    prompt = patterns.find("prompt", full) if full != solid else None
+    if prompt and solid in ("", full[: prompt.end()].strip()):
+        return full[: prompt.end()].strip()
+    return full
+
+
+def _prompt_row(bottom: list[str], patterns: Patterns) -> int | None:
+    """The prompt that has nothing below it but rules, a footer, and the rest of what is typed in its box."""
+    for row in reversed(range(len(bottom))):
+        if not patterns.find("prompt", bottom[row]):
+            continue
+        below = bottom[row + 1 :]
+        rule = next((index for index, line in enumerate(below) if _RULE.match(line)), None)
+        boxed = row > 0 and _RULE.match(bottom[row - 1]) is not None
+        if rule is not None and (rule == 0 or boxed):
+            return row if len(below) - rule - 1 <= _FOOTER_LINES else None
+        return row if len(below) <= _FOOTER_LINES and all(_RULE.match(line) or patterns.find("footer", line) or patterns.find("working", line) for line in below) else None
+    return None
+
+
+def _typed(bottom: list[str], row: int, patterns: Patterns) -> str:
+    prompt = patterns.find("prompt", bottom[row])
+    below = bottom[row + 1 :]
+    rule = next((index for index, line in enumerate(below) if _RULE.match(line)), 0)
+    more = [line for line in below[:rule] if not patterns.find("footer", line)]
+    return " ".join([bottom[row][prompt.end() :] if prompt else "", *more]).strip(" █")
+
+
+def _since_last_prompt(lines: list[str], patterns: Patterns) -> list[str]:
+    """The last command and its output. A leading `>` is as often a quotation or npm's echo as a prompt."""
+    rows = [row for row, line in enumerate(lines) if line[0] != ">" and patterns.find("prompt", line) and not patterns.find("dialog", line)]
+    return lines[rows[-1] :] if rows else lines

@@ -1,0 +1,60 @@
+"""One look at all the panes, with their history kept in the loop's state."""
+
+import contextlib
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from typing import Any
+
+from payloadlint.errors import QueryError
+from payloadlint.panes.multiplexers import Capture
+from payloadlint.panes.report import VANISHED
+from payloadlint.panes.screens import Look, Patterns, look_at
+from payloadlint.panes.watching import UNKNOWN, History, choose, judge, updated
+from payloadlint.state.context import enclosing_ticks
+from payloadlint.state.store import open_store
+
+
+def survey(capture_all: Callable[[], list[Capture]], source: object, patterns: Patterns, idle_after: float, filtered: bool) -> list[dict[str, str]]:
+    """An entry a pane. `source` is whatever names this set of panes."""
+    context = next(reversed(enclosing_ticks()), None)
+    dry_run = any(tick.dry_run for tick in enclosing_ticks())
+    scope = f"{context.loop if context else ''}:{hashlib.sha256(json.dumps(source).encode()).hexdigest()[:16]}"
+    seen = [(capture, look_at(capture, patterns)) for capture in capture_all()]
+    with open_store(create=not dry_run) as store, contextlib.nullcontext() if dry_run else store.transaction():
+        stored = store.panes(scope)
+        if filtered and not (seen or stored):
+            raise QueryError("no pane matches the --target filter")
+        loop = store.find(context.loop) if context else None
+        # A skipped tick shows the agent nothing, so what it offered stays on offer.
+        delivered = context is None or (loop is not None and loop.last_complete_cycle >= stored.get("cycle", 0))
+        number = stored.get("number", 0) + 1
+        tick = f"cycle {context.cycle}" if context else f"call {number}"
+        entries, record = _advance(stored, seen, delivered, number, tick, idle_after)
+        if not dry_run:
+            store.save_panes(scope, record | {"number": number, "cycle": context.cycle if context else 0})
+    return entries
+
+
+def _advance(
+    stored: dict[str, Any], seen: list[tuple[Capture, Look]], delivered: bool, number: int, tick: str, idle_after: float
+) -> tuple[list[dict[str, str]], dict[str, Any]]:
+    now = time.time()
+    before = {pane: History(**fields) for pane, fields in stored.get("panes", {}).items()}
+    offer = stored.get("offer")
+    if delivered and offer and offer["pane"] in before:
+        before[offer["pane"]] = before[offer["pane"]]._replace(shown_at=offer["at"], shown_turn=number, shown_summary=offer["summary"])
+    histories = {capture.id: updated(before.get(capture.id), capture, look, now, tick) for capture, look in seen}
+    verdicts = {capture.id: judge(histories[capture.id], capture, look, now, tick, idle_after) for capture, look in seen}
+    chosen = choose(histories, {capture.id: verdicts[capture.id] for capture, _ in seen if capture.screen is not None}, now, tick)
+    entries, offer = [], None
+    for capture, look in seen:
+        entries.append({"id": capture.id, "name": capture.name, **verdicts[capture.id]._asdict()})
+        if capture.id == chosen:
+            entries[-1]["screen"] = look.text
+            offer = {"pane": chosen, "at": now, "summary": look.summary}
+    gone = {**({} if delivered else stored.get("gone", {})), **{pane: history.name for pane, history in before.items()}}
+    gone = {pane: name for pane, name in gone.items() if pane not in histories}
+    entries += [{"id": pane, "name": name, "state": UNKNOWN, "evidence": VANISHED} for pane, name in gone.items()]
+    return entries, {"panes": {pane: history._asdict() for pane, history in histories.items()}, "offer": offer, "gone": gone}

@@ -1,0 +1,100 @@
+"""Each pane's state from its screen and its history, and the one screen to show. Pure functions."""
+
+from typing import NamedTuple
+
+from payloadlint.panes.multiplexers import Capture
+from payloadlint.panes.screens import Look
+from payloadlint.times import MINUTE, format_duration
+
+UNKNOWN = "unknown-needs-recheck"
+REST = 15 * MINUTE
+_SUSPECTS = (UNKNOWN, "idle-candidate", "idle", "long-running")  # the worst first
+
+
+class History(NamedTuple):
+    """What is stored of a pane. These field names are the storage format."""
+
+    name: str = ""
+    life: str = ""
+    signature: str = ""
+    matches: int = 0  # ticks in a row with this signature
+    steady_since: float = 0
+    changed_in: str = ""  # the tick in which it last changed
+    read_in: str = ""
+    candidate_since: float | None = None
+    operation: str = ""
+    operation_program: str = ""
+    operation_since: float = 0
+    shown_at: float = 0
+    shown_turn: int = 0
+    shown_summary: str = ""
+
+
+class Verdict(NamedTuple):
+    state: str
+    evidence: str  # with no counts or times in it, so that it changes only when the pane does
+
+
+def updated(old: History | None, capture: Capture, look: Look, now: float, tick: str) -> History:
+    if old is None or old.life != capture.life:
+        old = History(life=capture.life)
+    if capture.screen is None:
+        return old._replace(name=capture.name, candidate_since=None, read_in=tick)
+    new = old._replace(name=capture.name, read_in=tick, steady_since=min(old.steady_since, now))
+    if look.signature != old.signature:
+        changed_in = tick if old.signature else ""
+        new = new._replace(signature=look.signature, matches=0, steady_since=now, changed_in=changed_in, candidate_since=None)
+    elif old.read_in != tick:
+        new = new._replace(matches=old.matches + 1)
+    waiting = look.at_prompt and not (look.draft or look.working or look.dialog or capture.dead)
+    since = now if new.candidate_since is None else min(new.candidate_since, now)
+    new = new._replace(candidate_since=since if waiting else None)
+    if look.operation and (look.operation == old.operation or not _carries_on(old, capture, look)):
+        started = min(old.operation_since, now) if look.operation == old.operation else now
+        return new._replace(operation=look.operation, operation_program=capture.program, operation_since=started)
+    return new if _carries_on(old, capture, look) else new._replace(operation="")
+
+
+def _carries_on(old: History, capture: Capture, look: Look) -> bool:
+    """The command has scrolled out of sight, but the same program is still in the foreground."""
+    return bool(old.operation and capture.program) and capture.program == old.operation_program and not (look.at_prompt or look.finished)
+
+
+def judge(history: History, capture: Capture, look: Look, now: float, tick: str, idle_after: float) -> Verdict:
+    if capture.screen is None:
+        return Verdict(UNKNOWN, "the pane is unreadable")
+    if capture.dead:
+        return Verdict(UNKNOWN, "the pane's process has exited")
+    if look.dialog:
+        return Verdict(UNKNOWN, f"a permission dialog or a question waits for an answer: {look.dialog}")
+    if history.operation:
+        return Verdict("long-running", f"{history.operation} is under way")
+    if look.working:
+        if now - history.steady_since >= REST:
+            return Verdict(UNKNOWN, f"it says that it is working, but nothing has changed for {format_duration(REST)}")
+        return Verdict("active", "the agent's working marker is showing")
+    draft = f"an unsent draft stands at the prompt: {look.draft}" if look.draft else ""
+    if history.changed_in == tick:
+        return Verdict("active", f"the screen changed; {draft}" if draft else "the screen changed")
+    if history.candidate_since is None:
+        return Verdict(UNKNOWN, draft or "a quiet screen with no prompt at the bottom")
+    if history.matches and now - history.candidate_since >= idle_after:
+        return Verdict("idle", f"a prompt at the bottom, and identical full reads for at least {format_duration(idle_after)}")
+    return Verdict("idle-candidate", f"a prompt at the bottom, not yet unchanged for {format_duration(idle_after)}")
+
+
+def choose(histories: dict[str, History], verdicts: dict[str, Verdict], now: float, tick: str) -> str | None:
+    """The suspect whose turn it is, the worst first among equals; else a pane that changed."""
+
+    def rests(pane: str) -> bool:
+        history = histories[pane]
+        return verdicts[pane].state == "long-running" and 0 <= now - max(history.operation_since, history.shown_at) < REST
+
+    suspects = [pane for pane, verdict in verdicts.items() if verdict.state in _SUSPECTS and not rests(pane)]
+    moving = [pane for pane in verdicts if histories[pane].changed_in == tick]
+
+    def turn(pane: str) -> tuple[int, int, int]:
+        state = verdicts[pane].state
+        return histories[pane].shown_turn, _SUSPECTS.index(state) if state in _SUSPECTS else 0, -histories[pane].matches
+
+    return min(suspects + [pane for pane in moving if verdicts[pane].state == "long-running"] or moving, key=turn, default=None)
