@@ -39,10 +39,11 @@ class Loader:
         self.flags = flags
         self.projects = Projects()
 
-    def payload(self, source: Source, host: Host | None = None) -> Payload:
+    def payload(self, source: Source, host: Host | None = None, forms: frozenset[str] | None = None) -> Payload:
         folder = "." if source.path == STDIN else os.path.dirname(os.path.realpath(source.path))
         header = Header(source, self.projects.of_folder(folder), self.flags, folder)
-        return parse_payload(source, header, chosen_host(host or host_of(source.path), header.settings.host))
+        host = chosen_host(host or host_of(source.path), header.settings.host)
+        return parse_payload(source, header, host._replace(forms=forms or host.forms))
 
     def parts(self, source: Source) -> Iterator[Part] | None:
         """The recurring prompts in a file, or None for a data file of no kind that we know."""

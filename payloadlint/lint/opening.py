@@ -1,6 +1,7 @@
 """How a payload opens: does it read live state before it reasons?"""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from payloadlint.lint.prose.clauses import Mood, Sentence
@@ -33,9 +34,8 @@ def read_opening(payload: Payload, passages: list[Passage]) -> Opening:
     reach = rows.stop if payload.steps else deadline + 2
     if any("payloadlint render " in line.text for line in lines[:reach]):
         return Opening(None, rows, deadline, delegates=True)
-    if payload.host.name == "verbatim":
-        reads = payload.host.prerun or _tells_to_read(lines[:reach], [p for p in passages if p.row < reach])
-        return Opening(None if reads else "missing", rows, deadline)
+    if payload.host.name == "verbatim" and (payload.host.prerun or _tells_to_read(lines[:reach], passages)):
+        return Opening(None, rows, deadline)
     query = next((query for query in payload.running() if is_live(query.command)), None)
     decision = next(
         (
@@ -89,7 +89,7 @@ def _is_decision(sentence: Sentence) -> bool:
 def _tells_to_read(lines: list[Line], passages: list[Passage]) -> bool:
     if any(line.kind is Kind.FENCE and _names_program(line.text) for line in lines):
         return True
-    for passage in passages:
+    for passage in takewhile(lambda passage: passage.row < len(lines), passages):
         for sentence in passage.sentences:
             if any(clause.verb and clause.verb.text in _READING_VERBS for clause in sentence.orders()):
                 return True

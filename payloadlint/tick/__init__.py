@@ -1,0 +1,1 @@
+"""Ticks: whether to send, what the agent answered, and when to park."""
