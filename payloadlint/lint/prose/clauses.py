@@ -11,6 +11,8 @@ _LONGEST_SENTENCE = 120
 FINITE = ("be", "have", "do", "modal")
 _BREAKS = {",": "comma", ";": "stop", "—": "stop", "|": "stop", "·": "stop", ":": "colon", "(": "open", ")": "close"}
 _LINKING = frozenset({"punct", "arrow", "condition", "reason", "result", "contrast", "relative", "conjunction"})
+# Elsewhere in a sentence these are other words.
+_CONDITIONS_AT_START = {"se", "als", "falls", "ob", "om", "provided", "providing", "the moment"}
 _UNCONDITIONING = {"until", "till", "while", "so that", "in order"}
 
 
@@ -24,9 +26,10 @@ class Mood(Enum):
 
 
 class Clause:
-    __slots__ = ("link", "mood", "opener", "tags", "tokens", "verb")
+    __slots__ = ("detached", "link", "mood", "opener", "tags", "tokens", "verb")
 
-    def __init__(self, link: str, opener: Token | None, tokens: list[Token]) -> None:
+    def __init__(self, link: str, opener: Token | None, tokens: list[Token], detached: bool = False) -> None:
+        self.detached = detached  # a semicolon or a dash stands before its linking word
         self.link = link  # how it joins the clause before it
         self.opener = opener
         self.tokens = tokens
@@ -87,7 +90,7 @@ def split_sentences(tokens: list[Token]) -> list[Sentence]:
 
 
 def _split_clauses(tokens: list[Token]) -> Iterator[Clause]:
-    link, opener = "start", None
+    link, opener, detached = "start", None, False
     current: list[Token] = []
     for index, token in enumerate(tokens):
         found = None if _LINKING.isdisjoint(token.tags) else _link_at(tokens, index, current, link)
@@ -96,12 +99,15 @@ def _split_clauses(tokens: list[Token]) -> Iterator[Clause]:
                 current.append(token)
             continue
         if any(not word.any("filler", "factive") for word in current):
-            yield Clause(link, opener, current)
-        elif found in ("comma", "and") or (link in ("condition", "reason", "open") and found == "aside"):
+            yield Clause(link, opener, current, detached)
+            detached = False
+        elif found == "comma" or (found == "and" and link != "comma"):
             found, token = link, opener or token
+        else:
+            detached = link in ("stop", "result", "and", "open")
         link, opener, current = found, token, []
     if current:
-        yield Clause(link, opener, current)
+        yield Clause(link, opener, current, detached)
 
 
 def _link_at(tokens: list[Token], index: int, current: list[Token], link: str) -> str | None:
@@ -113,14 +119,14 @@ def _link_at(tokens: list[Token], index: int, current: list[Token], link: str) -
     if "punct" in tags and "conjunction" not in tags:
         return _BREAKS.get(token.text)
     ahead = _up_to_punctuation(tokens, index + 1)
-    if not ahead:
+    if not ahead and not (tags & {"condition", "result"} and not current):
         return None
     if "condition" in tags:
         # `se`, `als` and `falls` open a condition in other languages, but only at the start.
-        foreign = token.text in ("se", "als", "falls", "ob", "provided", "providing", "the moment")
+        foreign = token.text in _CONDITIONS_AT_START
         return None if foreign and current else "condition"
     if "reason" in tags:
-        if token.text in ("because", "given that", "now that", "seeing as", "seeing that"):
+        if token.text not in ("since", "as", "given", "considering"):
             return "reason"
         verb = has_finite_verb(ahead[:9]) and not ahead[0].any("latest", "be", "past")
         return "reason" if verb and (not current or token.text == "since" or ahead[0].any("pronoun", "determiner")) else None
@@ -131,11 +137,13 @@ def _link_at(tokens: list[Token], index: int, current: list[Token], link: str) -
     if "relative" in tags:
         if not current:
             return "aside" if link in ("comma", "open") and token.text in ("which", "who") else None
-        if token.text == "that" and current[-1].any("preposition", "filler"):
+        if token.text == "that" and current[-1].any("preposition", "filler", "factive"):
             return None
         return "relative" if token.text != "that" or has_finite_verb(ahead) else None
+    if not current:
+        return "and" if link == "comma" else None
     starts_clause = order_verb(ahead)[0] or (has_finite_verb(current) and has_finite_verb(ahead[1:]))
-    return "and" if starts_clause and current else None
+    return "and" if starts_clause else None
 
 
 def _up_to_punctuation(tokens: list[Token], start: int) -> list[Token]:
@@ -157,6 +165,8 @@ def order_verb(tokens: list[Token]) -> tuple[Token | None, bool]:
     for index, token in enumerate(tokens):
         if "ban" in token.tags or (addressed and "negation" in token.tags):
             banned = True
+        elif token.text in ("can", "could", "would") and index == 0 and [word.text for word in tokens[1:2]] == ["you"]:
+            return next((word for word in tokens[2:] if not word.any("filler")), None), False
         elif token.text in ("you", "we") and tokens[index + 1 : index + 2] and "modal" in tokens[index + 1].tags:
             addressed = True
         elif not ("filler" in token.tags or "mark" in token.tags or (addressed and "modal" in token.tags)):
@@ -169,14 +179,14 @@ def order_verb(tokens: list[Token]) -> tuple[Token | None, bool]:
 def _is_imperative(word: Token, rest: list[Token]) -> bool:
     if not word.any("verb", "checking"):
         # An unlisted word in front of an object is a verb all the same.
-        unlisted = word.tags <= {"word", "reset", "hang", "review", "speech", "name"} and not word.text.endswith(("s", "ly"))
+        unlisted = word.tags <= {"word", "reset", "hang", "review", "speech", "name"} and not word.text.endswith("ly")
         objects = ("the", "a", "an", "any", "it", "them", "each", "every", "all", "your")
-        return "silence" in word.tags or (unlisted and bool(rest) and rest[0].text in objects and not has_finite_verb(rest))
+        return ("silence" in word.tags and " " in word.text) or (unlisted and bool(rest) and rest[0].text in objects and not has_finite_verb(rest))
     if not rest:
         return not word.any(*TOPICS, "weak-state", "status") or word.text in ("merge", "retry", "rebase", "restart")
     if rest[0].any("be", "have", "modal", "now") and rest[0].text not in ("now", "again", "for now", "today"):
         return False
-    if not word.any(*TOPICS, "weak-state", "status") or word.text == "check":
+    if not word.any(*TOPICS, "weak-state", "status") or (word.text == "check" and not any(token.any("number") for token in rest[1:2])):
         return True
     # `Build 412 failed` and `Merge queue is stuck` begin with a noun; `Merge approved PRs` does not.
     for index, token in enumerate(rest[:5]):
@@ -213,9 +223,11 @@ def _assign_moods(clauses: list[Clause], question: bool) -> None:
                 supposing = supposing or "local"
         elif previous and previous.mood is Mood.CONDITION and clause.link in ("and", "relative"):
             clause.mood = Mood.CONDITION
+        elif clause.link == "condition":
+            clause.mood = Mood.SUPPOSED
         elif question and not (following and following.link == "stop"):
             clause.mood = Mood.QUESTION
-        elif clause.link == "relative" or _is_hypothetical(clause):
+        elif clause.link == "relative" or _is_hypothetical(clause) or _is_alternative(clause, following):
             clause.mood = Mood.SUPPOSED
             supposing = supposing or "local"
         elif supposing and not (clause.link in ("open", "aside") and _says_now(clause)):
@@ -236,10 +248,15 @@ def _strip_factive(clause: Clause) -> None:
 
 def _is_condition(clause: Clause, following: Clause | None) -> bool:
     if clause.link == "condition":
-        return True
+        # `When you last looked` and `when we rotated the keys` are dates.
+        dated = clause.opener is not None and clause.opener.text == "when" and clause.tokens[0].any("person")
+        return not (dated and any(token.any("past", "event") for token in clause.tokens[1:3]) and not clause.tags & {"be", "have"})
     first = clause.tokens[0]
-    if first.text in ("after", "before", "where", "should", "were", "for", "on", "upon", "with") and clause.link == "start":
-        return following is not None and (has_finite_verb(clause.tokens[1:]) or "generic" in clause.tags)
+    if first.text in ("should", "were") and clause.link == "start":
+        return following is not None
+    if first.text in ("after", "before", "where", "for", "on", "upon", "with") and clause.link == "start":
+        supposes = has_finite_verb(clause.tokens[1:]) or "generic" in clause.tags
+        return following is not None and supposes and "person" not in clause.tags and "factive" not in following.tags
     if following and following.link == "arrow" and not clause.verb:
         # `PR #41 → blocked` gives a value; `blocked → ask why` gives a rule.
         return not (following.tokens[0].any("state", "mark") and clause.tags.isdisjoint({"state", "weak-state", "be"}))
@@ -249,7 +266,7 @@ def _is_condition(clause: Clause, following: Clause | None) -> bool:
 def _suppose_main_clause(clauses: list[Clause], index: int) -> None:
     """`The PR is ready when CI is green` says nothing of any PR. `It is blocked until Monday` does."""
     opener = clauses[index].opener
-    if opener is None or clauses[index - 1].tokens[-1].end + 4 < opener.start:
+    if opener is None or clauses[index].detached:
         return
     for clause in reversed(clauses[:index]):
         if clause.mood is Mood.STATEMENT and (opener.text not in _UNCONDITIONING or clause.tags.isdisjoint({"ref", "now", "numbered"})):
@@ -282,6 +299,11 @@ def _is_hypothetical(clause: Clause) -> bool:
         if token.any(*FINITE):
             break
     return False
+
+
+def _is_alternative(clause: Clause, following: Clause | None) -> bool:
+    """Whoever says `A or B` knows neither."""
+    return following is not None and following.opener is not None and following.opener.text == "or"
 
 
 def _says_now(clause: Clause) -> bool:

@@ -12,6 +12,8 @@ from payloadlint.payload.steps import label_end
 
 _LABEL_LINE = re.compile(r"[*_`]{0,2}[^\s:,.][^:,.]{0,40}[:：][*_`]{0,2}(?:\s|$)")
 _RUNS_ON = ("determiner", "generic", "preposition", "conjunction", "be", "have", "modal", "condition", "relative", "reason")
+# A quote is someone else's words, unless it is a call-out in the author's own voice.
+_CALLOUT = re.compile(r"(?i)\s*+>\s*+(?:[⚠🚨❗ℹ✅❌]|\**+(?:note|warning|important|status|update|heads.up|fyi|current|last)\b)")
 _EXAMPLE_TAG = re.compile(r"\s*<(/?)[\w-]*(?:example|template|format|sample|criteria)", re.IGNORECASE)
 
 
@@ -54,11 +56,12 @@ def _split(payload: Payload, words: Vocabulary) -> Iterator[Passage]:
         row += 1
         if line.kind is not Kind.TABLE:
             columns = []
-        if line.kind not in (Kind.TEXT, Kind.HEADING, Kind.TABLE) or is_table_rule(line.text):
+        worded = line.kind in (Kind.TEXT, Kind.HEADING, Kind.TABLE) or (line.kind is Kind.QUOTE and _CALLOUT.match(line.text))
+        if not worded or (line.kind is Kind.TABLE and is_table_rule(line.text)):
             continue
         while line.kind is Kind.TEXT and row < len(lines) and _wraps(lines[row - 1], lines[row], words, text):
             row += 1
-        passage = Passage(first, line, words.tokenize(text, line.start + label_end(line), lines[row - 1].end))
+        passage = Passage(first, line, words.tokenize(text, line.start + _first_word(line), lines[row - 1].end))
         if line.kind is Kind.TABLE:
             passage.cells, passage.columns = _cells(passage.tokens), columns
             if row < len(lines) and is_table_rule(lines[row].text):
@@ -67,6 +70,10 @@ def _split(payload: Payload, words: Vocabulary) -> Iterator[Passage]:
         passage.sentences = split_sentences(passage.tokens)
         if passage.sentences or line.kind is Kind.HEADING:
             yield passage
+
+
+def _first_word(line: Line) -> int:
+    return line.text.index(">") + 1 if line.kind is Kind.QUOTE else label_end(line)
 
 
 def _wraps(above: Line, line: Line, words: Vocabulary, text: str) -> bool:
@@ -80,13 +87,18 @@ def _wraps(above: Line, line: Line, words: Vocabulary, text: str) -> bool:
     if ending[-1] in ".!?":
         return not _LABEL_LINE.match(start) and start[0].isalpha()
     last = words.tokenize(text, above.start + ending.rfind(" ") + 1, above.start + len(ending))
-    if ending[-1] in ",(—" or (last and last[-1].any(*_RUNS_ON)):
+    if ending[-1] in ",(—" or (last and (last[-1].any(*_RUNS_ON) or (last[-1].any("verb") and not last[-1].any(*TOPICS, "weak-state")))):
         return True
     if ending.count('"') % 2 or ending.count("`") % 2:
         return True
     if _LABEL_LINE.match(start) or re.match(r"[^\w\s`\"'(*#<\[—-]|[a-z][.)] |.{0,40}(?:→|->|=>)", start):
         return False
-    return start[0].islower() or start[0] == "(" or len(ending) > 60 or line.indent > above.indent
+    if len(ending) > 60 or start[0] == "(" or line.indent > above.indent:
+        return True
+    # Short lines in lower case are a list of notes, unless the first has yet to reach its point.
+    first = words.tokenize(text, line.start + line.content, line.start + line.content + len(start.partition(" ")[0]))
+    opens_mid_sentence = bool(first) and first[0].any(*_RUNS_ON, "past", "ing", "verb", "state", "weak-state", "adverb", "plural", "pronoun")
+    return start[0].islower() and (opens_mid_sentence or above.text[above.content].isupper()) and not re.match(r"\w+=", start)
 
 
 def _cells(tokens: list[Token]) -> list[list[Token]]:
@@ -167,8 +179,10 @@ def _scope_under(passage: Passage) -> Scope | None:
     last = passage.sentences[-1]
     text = passage.line.text.strip()
     titled = passage.line.kind is Kind.HEADING or (text[:2] == "**" == text[-2:] and len(passage.tokens) < 8)
-    if titled or last.tokens[-1].text == ":":
-        return announced_scope(last, titled)
+    # A short line with no full stop is a title too, as in `Acceptance criteria` or `Page me if`.
+    unfinished = "punct" not in last.tokens[-1].tags and not passage.line.marker and len(passage.tokens) < 9 and ":" not in text
+    if titled or unfinished or last.tokens[-1].text == ":":
+        return announced_scope(last, titled or unfinished)
     if passage.line.marker or not last.tags.isdisjoint({"sample", "criteria"}) or "following" in text or "below" in text:
         scope = announced_scope(last, False)
         return scope if scope is not Scope.STATUS and (passage.line.marker or last.orders()) else Scope.PLAIN
@@ -180,8 +194,10 @@ def announced_scope(sentence: Sentence, titled: bool) -> Scope:
     scope = label_scope(sentence.tokens)
     if scope is Scope.SAMPLE:
         return scope
-    if Mood.BAN in moods or sentence.tokens[0].any("ban"):
-        return Scope.BANNED if len(sentence.tokens) < 8 else Scope.CRITERIA
+    if Mood.BAN in moods or sentence.tokens[0].any("ban") or sentence.tokens[0].text == "not":
+        return Scope.BANNED if len(sentence.tokens) < 14 else Scope.CRITERIA
+    if any(token.text in ("order", "priority", "priorities") for token in sentence.tokens[-2:]):
+        return Scope.CRITERIA
     if scope is Scope.STATUS and titled and Mood.CONDITION not in moods and not sentence.orders():
         return scope
     if sentence.conditional or Mood.SUPPOSED in moods or sentence.tags & {"condition", "modal"}:
@@ -201,9 +217,11 @@ def label_scope(tokens: list[Token]) -> Scope:
     if not words:
         return Scope.PLAIN
     cues = {token.text for token in tokens if "sample" in token.tags}
-    if cues - {"good", "bad", "like", "valid", "correct", "wrong", "allowed", "possible"} or words[0] in cues:
+    if cues - {"good", "bad", "like", "valid", "correct", "wrong", "allowed", "possible", "key"} or (words[0] in cues and words[0] != "key") or words[-1:] == ["key"] == words[:1]:
         return Scope.SAMPLE
-    if ("like" in cues and "now" not in tags) or (words[-1] in ("output", "states", "statuses", "codes", "values", "levels", "reply", "response") and "latest" not in tags):
+    if any(token.any("setting") and token.text in ("target", "targets", "config", "configuration", "settings", "parameters", "limits", "thresholds", "sla", "slas", "defaults", "deadlines", "allocation") for token in tokens) and not tags & {"latest", "status"}:
+        return Scope.CRITERIA
+    if (("like" in cues or "looks like" in words) and "now" not in tags) or (words[-1] in ("output", "states", "statuses", "codes", "values", "levels", "reply", "response") and "latest" not in tags):
         return Scope.SAMPLE
     if "condition" in tags or any("criteria" in token.tags and not token.any(*TOPICS) for token in tokens):
         return Scope.CRITERIA

@@ -1,15 +1,26 @@
-"""Does one asserted clause give a state that can change? Found from its subject and its predicate."""
+"""Does an asserted clause tell a state that can change?
+
+It does when a particular subject has a passing predicate. Aspect shows that for any verb (`is rebalancing`, `has
+expired`, `still present`), so the word lists only have to cover plain adjectives.
+"""
 
 from enum import IntEnum
+from typing import NamedTuple
 
 from payloadlint.lint.prose.clauses import FINITE
 from payloadlint.lint.prose.tokens import TOPICS, Tags, Token, tags_of
 
 STATES = ("state", "weak-state")
-_COMPARISONS = {">", "<", ">=", "<=", "≥", "≤", "==", "!="}
+CORE_TOPICS = frozenset({"pr", "queue", "worker"})
+COMPARISONS = {">", "<", ">=", "<=", "≥", "≤", "==", "!="}
 _CHANGE_WORDS = {"new", "change", "changes", "changed", "update", "updates", "activity", "progress", "movement", "news"}
-_STRONG_NOW = {"currently", "right now", "at the moment", "at present", "presently", "as of", "so far", "ago"}
-_STRONG_NOW |= {"yesterday", "this morning", "last night"}
+# These also order events or mean `nevertheless`, so they date a clause only together with other signs.
+_WEAKLY_NOW = {"still", "already", "yet", "now", "again", "no longer", "anymore", "for now", "at this point", "today"}
+_QUANTIFIERS = {"no", "none", "all", "both", "nothing", "nobody", "no one", "everything", "not"}
+_DEGREES = {"nearly", "almost", "back", "half", "about", "partly", "partially", "mostly"}
+_OUTCOME_VERBS = {"pass", "fail", "succeed", "conflict", "crash", "compile", "lag", "sit", "stand", "time out"}
+_HOLDING_VERBS = {"hold", "contain", "show", "report", "return", "need", "lack", "await", "block", "require"}
+_LONGEST_SUBJECT = 16
 
 
 class Certainty(IntEnum):
@@ -18,24 +29,48 @@ class Certainty(IntEnum):
     SURE = 2
 
 
-def judge_clause(tokens: list[Token], reporting: bool = False, premise: bool = False) -> Certainty:
-    """`reporting`: it stands in a status report. `premise`: it is given as a reason or as an aside about something."""
-    tags = tags_of(tokens)
-    if "slot" in tags and not tags & {"be", "have"}:
-        return Certainty.NONE
-    if is_no_change(tokens, tags):
-        return Certainty.SURE
-    if any(token.text in _COMPARISONS for token in tokens) or ("habit" in tags and not _says_now(tokens)):
-        return Certainty.NONE
-    verb = _finite_verb(tokens)
-    if verb is None:
-        return _judge_fragment(tokens, tags, reporting)
-    subject, predicate = tokens[: verb + ("possessive" in tokens[verb].tags)], tokens[verb + 1 :]
-    if tokens[verb].text == "there's" or (subject and subject[-1].text in ("there", "we") and tokens[verb].any("be", "have")):
-        found = _judge_existence(predicate, tags)
-        if found or not subject or subject[-1].text == "there":
-            return found
-    return _judge_predication(subject or tokens[:1], tokens[verb], predicate, reporting, premise or not subject and "'" not in tokens[0].text)
+class Transience(IntEnum):
+    """How much a predicate needs from its subject before it is a claim."""
+
+    LASTING = 0
+    OF_A_NAMED_THING = 1  # only if the subject is numbered, or the clause dated
+    OF_A_KNOWN_THING = 2  # if the subject is a kind of thing that has states
+    OF_ANYTHING = 3
+    STATE_WORD = 4
+
+
+class Statement(NamedTuple):
+    subject: list[Token]
+    verb: Token
+    predicate: list[Token]
+    about: Tags
+    said: Tags
+
+    @property
+    def content(self) -> list[Token]:
+        """The predicate without its adverbs and negations."""
+        return [t for t in self.predicate if not t.any("adverb", "negation", "now") or t.any("number", *STATES)]
+
+    @property
+    def dated(self) -> bool:
+        return "now" in self.about or "now" in self.said
+
+
+def says_now(tokens: list[Token]) -> bool:
+    """Words such as `currently` and `yesterday`, which can only be about one moment."""
+    return any("now" in token.tags and token.text not in _WEAKLY_NOW for token in tokens)
+
+
+def is_specific(tokens: list[Token]) -> bool:
+    """Whether these words pick out one thing by number: `#41`, `PR 41`, `worker-3`."""
+    for before, token in zip([None, *tokens], tokens, strict=False):
+        if token.any("ref", "version") or ("numbered" in token.tags and token.any(*TOPICS)):
+            return True
+        if token.text.isdigit() and before and before.any(*TOPICS) and not before.any("meta", "plural", "verb"):
+            return before.text not in ("phase", "stage")
+        if token.text.isdigit() and before and before.any(*TOPICS) and len(token.text) > 2:
+            return True
+    return False
 
 
 def is_no_change(tokens: list[Token], tags: Tags) -> bool:
@@ -43,189 +78,200 @@ def is_no_change(tokens: list[Token], tags: Tags) -> bool:
     words = [token.text for token in tokens]
     if "same" in words[:4] and "as" in words and (tags & {"latest", "now"} or "before" in words):
         return words[0] in ("same", "still", "everything", "it's", "status", "state") or tokens[0].any("determiner")
-    if words[0] == "unchanged" or ("unchanged" in words and ("since" in words or "from" in words)):
+    if "unchanged" in words and ("since" in words or "latest" in tags):
         return "generic" not in tags
-    if "negation" not in tags or tokens[0].any("generic") or "modal" in tags:
+    if "negation" not in tags or "modal" in tags:
         return False
-    opens = words[0] in ("no", "nothing", "nobody", "none", "zero", "still", "there", "there's", "no one", "nothing's")
+    opens = words[0] in (*_QUANTIFIERS, "zero", "still", "there", "there's", "nothing's")
     return opens and ("since" in words or (not _CHANGE_WORDS.isdisjoint(words) and "now" in tags))
 
 
-def _says_now(tokens: list[Token]) -> bool:
-    return any(token.text in _STRONG_NOW for token in tokens)
+def judge_statement(tokens: list[Token], index: int, reporting: bool, premise: bool) -> Certainty:
+    """Judge a clause whose verb is at `index`."""
+    # In `it's` and `the build's`, one word is both the subject and the verb.
+    subject = tokens[: index + ("'" in tokens[index].text and not tokens[index].any("negation"))]
+    if not subject or len(subject) > _LONGEST_SUBJECT:
+        return Certainty.NONE
+    statement = Statement(subject, tokens[index], tokens[index + 1 :], tags_of(subject), tags_of(tokens[index + 1 :]))
+    if subject[-1].text in ("there", "there's") or (subject[-1].any("person") and _is_possession(statement)):
+        return _judge_existence(statement, reporting)
+    return _judge(statement, reporting, premise)
 
 
-def _finite_verb(tokens: list[Token]) -> int | None:
-    for index, token in enumerate(tokens):
-        if token.any(*FINITE):
-            return index
+def verb_index(tokens: list[Token]) -> int | None:
+    auxiliaries = [index for index, token in enumerate(tokens) if token.any(*FINITE)]
+    if auxiliaries:
+        return auxiliaries[0]
     for index, token in enumerate(tokens[:-1]):
         if "possessive" in token.tags and tokens[index + 1].any("now", "state", "negation") and not tokens[-1].any(*TOPICS):
             return index
-    for index, token in enumerate(tokens[1:], 1):
-        before, after = tokens[index - 1], tokens[index + 1 : index + 2]
-        if before.any("determiner", "generic", "preposition", "latest") and before.text != "all":
-            continue
-        if "event" in token.tags and not (after and after[0].any(*TOPICS) and not after[0].any("number", "ci")):
-            return index
-        if "state-verb" in token.tags and "code" not in token.tags:
-            plural_subject = "plural" in before.tags or before.text in ("all", "they", "we")
-            if ("plural" in token.tags and (after or not token.any(*TOPICS)) and not before.any("number")) or (plural_subject and "plural" not in token.tags):
-                return index
-    return None
+    return next((index for index in range(1, len(tokens)) if _is_main_verb(tokens, index)), None)
 
 
-def is_specific(tokens: list[Token]) -> bool:
-    """Whether these words pick out one thing by number: `#41`, `PR 41`, `worker-3`."""
-    return any(
-        token.any("ref", "url", "version")
-        or ("numbered" in token.tags and token.any(*TOPICS))
-        or ("number" in token.tags and index > 0 and tokens[index - 1].any(*TOPICS) and token.text.isdigit())
-        for index, token in enumerate(tokens)
-    )
+def _is_main_verb(tokens: list[Token], index: int) -> bool:
+    before, token = tokens[index - 1 : index + 1]
+    after = tokens[index + 1] if index + 1 < len(tokens) else None
+    if token.any("code") or (before.any("determiner", "generic", "preposition", "latest") and before.text != "all"):
+        return False
+    if token.any("event", "past"):
+        # In front of a noun it is an adjective, as in `failed jobs`.
+        modifies = after is not None and after.any(*TOPICS, "plural") and not after.any("ci")
+        return not modifies and (token.any("event") or (after is not None and after.any("now")))
+    if token.any("state-verb"):
+        if token.any("plural"):
+            return not before.any("number") and (after is not None or not token.any(*TOPICS))
+        return before.any("plural") or before.text in ("all", "they", "we")
+    return False
 
 
-def _judge_existence(rest: list[Token], tags: Tags) -> Certainty:
+def _is_possession(statement: Statement) -> bool:
+    content = statement.content
+    return statement.verb.any("have") and bool(content) and not content[0].any("past") and statement.subject[-1].text != "you"
+
+
+def _judge_existence(statement: Statement, reporting: bool) -> Certainty:
     """`There are 9 jobs waiting`, `We have 17 open alerts`."""
-    content = [token for token in rest if not token.any("adverb") or token.any("negation")]
-    if not content or "setting" in tags:
+    said = statement.said
+    things = [token for token in statement.predicate if not token.any("adverb", "now") or token.any("negation")]
+    if not things or tags_of(things[:3]) & {"setting", "slot"}:
         return Certainty.NONE
-    counted = content[0].any("number", "negation")
-    stateful = tags_of(content) & {*STATES, "now"} or "now" in tags or any(token.text in _CHANGE_WORDS for token in content)
-    if counted and stateful:
-        return Certainty.SURE if tags & set(TOPICS) else Certainty.LIKELY
-    if (counted and tags & {"pr", "issue", "queue"}) or (tags & set(TOPICS) and ("state" in tags or _says_now(rest) or tags >= {"now", "issue"})):
-        return Certainty.LIKELY
-    return Certainty.NONE
+    known = not said.isdisjoint(TOPICS)
+    stateful = statement.dated or not said.isdisjoint(STATES) or any(token.text in _CHANGE_WORDS for token in things)
+    if things[0].any("number", "negation") and stateful:
+        return Certainty.SURE if known else Certainty.LIKELY
+    counts_work = things[0].any("number") and (reporting or bool(said & {"pr", "issue", "queue"}))
+    happening = known and ("state" in said or "ing" in said and "issue" in said or says_now(statement.predicate))
+    return Certainty.LIKELY if counts_work or happening else Certainty.NONE
 
 
-def _judge_predication(subject: list[Token], verb: Token, predicate: list[Token], reporting: bool, premise: bool) -> Certainty:
-    everything = [*subject, verb, *predicate]
-    about, said = tags_of(subject), tags_of(predicate)
-    now = "now" in about or "now" in said
-    surely_now = _says_now(everything)
-    specific = is_specific(subject)
+def _judge(statement: Statement, reporting: bool, premise: bool) -> Certainty:
+    subject, about = statement.subject, statement.about
     first = next((token for token in subject if not token.any("now", "filler", "mark")), subject[0])
-    counted = "number" in first.tags or first.text in ("none", "no", "both", "all", "nothing", "nobody")
-    known = specific or not about.isdisjoint(TOPICS)
-    if not (specific or surely_now or (now and first.text in ("a", "an", "some", "only"))) and (first.any("generic") and not (first.text == "only" and "number" in about)):
-        return Certainty.NONE
-    if first.text in ("you", "you're") or subject[-1].any("query-output") or first.any("relative") and not first.any("determiner"):
-        return Certainty.NONE
-    if len(subject) > 12 or any(token.text in ("after", "before", "without", "only") for token in predicate) and not (specific or now or "event" in verb.tags):
-        return Certainty.NONE
+    numbered = is_specific(subject)
+    surely_now = says_now([*subject, *statement.predicate])
     pronoun = len(subject) == 1 and first.any("pronoun")
-    if pronoun and not (now or premise or reporting or "enum" in said):
+    addressed = first.text in ("you", "you're") or (first.text == "your" and not subject[-1].any("worker", "git", "pr", "service"))
+    if addressed or _is_about_the_prompt(subject) or "slot" in about:
         return Certainty.NONE
-    if first.any(*STATES) and not specific and not now and subject[-1].any("plural"):
+    if pronoun and not (premise or reporting or surely_now or "enum" in statement.said):
         return Certainty.NONE
-    strength = _predicate_strength(subject, verb, predicate, specific, counted, now)
-    anchored = known or pronoun or reporting or now or counted or "name" in about
-    if strength == 2 and (known or pronoun):
-        bare_plural = subject[-1].any("plural") and not (counted or first.any("determiner") or specific or now)
-        return Certainty.LIKELY if bare_plural else Certainty.SURE
-    if strength == 2 or (strength == 1 and anchored):
-        core = not about.isdisjoint({"pr", "queue", "worker"}) and (first.any("determiner") or counted)
-        return Certainty.SURE if specific or core or (known and now) else Certainty.LIKELY
-    if surely_now and (known or said & {"number", "version"} or "name" in about) and "setting" not in about:
-        return Certainty.LIKELY
-    return Certainty.NONE
-
-
-def _predicate_strength(subject: list[Token], verb: Token, predicate: list[Token], specific: bool, counted: bool, now: bool) -> int:
-    """2 for a predicate that is a state of anything, 1 for one that is a state of the right subject, else 0."""
-    about, said = tags_of(subject), tags_of(predicate)
-    content = [token for token in predicate if not token.any("adverb", "negation", "now") or token.any("number")]
-    head = content[0] if content else None
-    negated = verb.any("negation") or any(token.any("negation") for token in predicate[:2])
-    if "event" in verb.tags and not verb.any(*FINITE):
-        dated = now or specific or "latest" in about or counted
-        return 2 if verb.any("state") and dated else int(dated or verb.any(*STATES) or bool(said & {"number", "state"}))
-    if verb.any("be", "possessive") or (verb.any("have") and any(token.text == "been" for token in predicate[:3])):
-        return _complement_strength(subject, content, specific, now or verb.any("have") or verb.text in ("was", "were"))
-    if head is None:
-        return int(verb.text in ("pass", "passes", "fail", "fails", "compiles") and "ci" in about)
-    if verb.any("have", "do", "modal") and head.any("past", "event", "state-verb", "verb") and not head.any("state") or verb.any("have") and head.any("event"):
-        perfect = verb.any("have") or verb.text in ("did", "didn't")
-        return int((perfect and (head.any("event", *STATES) or now or specific)) or (negated and (specific or now)))
-    if "setting" in about or "setting" in said and not specific:
-        return 0
-    if verb.text in ("fails", "fail", "passes", "pass", "crashes", "conflicts", "times out", "lags", "sits", "stands"):
-        return int(specific or counted or now or ("ci" in about and subject[0].any("determiner")) or "number" in said)
-    if verb.any("have") or verb.text in ("holds", "contains", "shows", "reports", "returns", "needs", "lacks", "awaits", "blocks"):
-        stateful = not said.isdisjoint({"state", "enum"}) or (head.any("number") and not said.isdisjoint({"weak-state", "pr", "issue", "queue", "figure"}))
-        if specific:
-            return int(stateful or now or not said.isdisjoint({"pr", "number", "git", "ci", "figure"}))
-        return int((stateful and (verb.any("have") or head.any("number", "state"))) or (now and bool(said & {"number", *TOPICS})) or ("queue" in about and head.any("number")) or any(token.text in ("conflicts", "failures") for token in content[:3]))
-    return int(now and specific)
-
-
-def _complement_strength(subject: list[Token], content: list[Token], specific: bool, dated: bool) -> int:
-    """What follows `is`: a state, a figure, or an activity under way."""
-    if not content:
-        return 0
-    about = tags_of(subject)
-    head, rest = content[0], content[1:]
-    if head.any("preposition") and rest and not head.any(*STATES):
-        if rest[0].any("enum"):
-            return 2
-        if head.text in ("at", "on", "in", "over", "under") and any(token.any("number", "version") for token in rest[:3]):
-            return int("setting" not in about and (dated or specific or head.text == "at" or "task" in tags_of(rest) or rest[0].any("version")) and not any(":" in token.text or token.text == "port" for token in rest[:3]))
-        return int(head.text in ("in", "on", "under") and (any(token.any(*STATES) for token in rest[:3]) or (specific or dated) and bool(tags_of(rest[:3]) & {"pr", "queue", "task"})))
-    if head.any("state", "mark"):
-        return 2
-    if head.any("weak-state"):
-        # `is done by a script` and `is ready to use` describe how things work.
-        if not (specific or dated) and rest and (rest[0].text in ("by", "via", "through", "as", "using") or head.text in ("scheduled", "sent", "published", "configured", "installed", "processed", "assigned", "delivered", "available", "skipped", "updated", "tagged", "applied", "pushed", "mounted", "uploaded", "reviewed", "left", "fine", "ok", "okay", "good", "normal", "valid")):
-            return 0
-        return int(dated or specific or head.text not in ("slow", "fine", "good", "normal", "valid", "skipped", "ok", "okay") or not about.isdisjoint({"service", "ci"}))
-    if head.any("number", "version"):
-        if "setting" in about:
-            return 0
-        return int(dated or any(token.any(*STATES) or token.text == "old" for token in rest[:3]) or not about.isdisjoint({"figure", "latest"}))
-    if head.any("ing"):
-        return int(dated or specific or not about.isdisjoint(TOPICS))
-    if head.any("past"):
-        return int(specific and dated or dated and "now" in tags_of(rest))
-    if head.any("generic", "determiner") and rest:
-        return int((specific and any(token.any(*STATES, "issue") and token.text != "issue" for token in rest[:2])) or ("latest" in about and "number" in tags_of(rest)))
-    return int("latest" in about and head.any("name", "ref") and subject[0].any("determiner", "latest") and "setting" not in about)
-
-
-def _judge_fragment(tokens: list[Token], tags: Tags, reporting: bool) -> Certainty:
-    """No verb: `4 PRs failing`, `CI green`, `BLOCKED REVIEW_REQUIRED`."""
-    words = [token for token in tokens if not token.any("mark", "punct")]
-    if not words or len(words) > 14 or words[0].any("generic", "quote") or tags & {"sample"} - tags_of(words[1:]):
+    counted = first.any("number") or first.text in _QUANTIFIERS or (first.text == "only" and "number" in about)
+    gerund = first.any("ing") and not first.any("lasting") and (len(subject) == 1 or subject[1].any("determiner", "generic", "plural"))
+    a_kind = first.any("generic", "relative") or (first.any(*STATES) and subject[-1].any("plural"))
+    general = (gerund or a_kind) and not (first.any("determiner", *TOPICS) or counted)
+    if general and not (numbered or surely_now):
         return Certainty.NONE
-    known = not tags.isdisjoint(TOPICS)
-    specific = is_specific(tokens)
-    if all("enum" in token.tags for token in words):
-        return Certainty.SURE if len(words) > 1 else Certainty.LIKELY if "_" in words[0].raw and "code" not in tags and words[0].raw[:3] != "NO_" else Certainty.NONE
-    if specific and "enum" in tags:
+    pointed = numbered or surely_now or (statement.dated and not subject[-1].any("plural"))
+    if not pointed and any(token.text in ("after", "before", "without", "only") for token in statement.predicate):
+        return Certainty.NONE
+    known = numbered or pronoun or not about.isdisjoint(TOPICS)
+    bare_plural = subject[-1].any("plural") and not (counted or numbered or about & {"determiner", "possessive"})
+    transience = _transience(statement, counted)
+    if bare_plural and not (statement.dated or reporting):
+        # `Backups are running` may be news, but `Logs are rotated` is how things work.
+        return Certainty.LIKELY if transience >= Transience.OF_ANYTHING and known else Certainty.NONE
+    if transience is Transience.STATE_WORD and known:
         return Certainty.SURE
-    # A state in front of its noun only names a kind of thing, as in `failing tests`.
-    predicated = [
-        token
-        for token, after in zip(words, [*words[1:], None], strict=True)
-        if token.any(*STATES) and (after is None or after.any("preposition", "now", "conjunction", "number", "adverb", *STATES) or token.text in ("awaiting", "pending", "behind", "ahead"))
-    ]
-    counted = (words[0].any("number") and not words[0].text.endswith("+")) or words[0].text in ("no", "all", "both", "nothing", "none")
-    if words[0].any("now", "adverb") and len(words) > 1 and words[1].any("number", "negation"):
-        counted = True
-    if counted and "setting" not in tags and len(words) > 1:
-        if predicated or (tags & {"state", "weak-state"} and known) or (known and any(token.text == "new" for token in words)):
-            return Certainty.SURE if tags & {"pr", "queue", "worker"} and words[0].any("number") else Certainty.LIKELY
-        if (known and ("now" in tags or (reporting and "plural" in tags))) or ("queue" in tags and any(token.text == "in" for token in words)):
-            return Certainty.LIKELY
-    if predicated and predicated[0] is not words[0]:
-        if specific:
-            return Certainty.SURE if predicated[0].any("state") else Certainty.LIKELY
-        if (known or "name" in tags or reporting) and words.index(predicated[0]) <= 5 and (predicated[0].any("state") or reporting or "now" in tags or len(words) < 5):
-            return Certainty.LIKELY
-    if words[0].any("now") and words[0].text in (*_STRONG_NOW, "still") and (tags & {*STATES, "number", "ing", "version"}):
-        return Certainty.LIKELY
-    if words[0].any("state") and len(words) > 1 and words[1].any("preposition") and (reporting or specific or words[0].text in ("waiting", "blocked", "stuck")):
-        return Certainty.LIKELY
-    if known and "ratio" in tags and "setting" not in tags and (reporting or any(token.text == "at" for token in words)):
-        return Certainty.LIKELY
-    return Certainty.NONE
+    particular = known or reporting or counted or bool(about & {"name", "possessive", "person"}) or first.text in ("our", "my") or _is_proper_name(subject)
+    needed = Transience.OF_A_NAMED_THING if numbered or surely_now else Transience.OF_A_KNOWN_THING if particular or statement.dated else Transience.OF_ANYTHING
+    if transience < needed:
+        return Certainty.NONE
+    stateful = not statement.said.isdisjoint(STATES) or statement.verb.any(*STATES) or "number" in statement.said
+    core = not about.isdisjoint(CORE_TOPICS) and (first.any("determiner") or counted)
+    return Certainty.SURE if stateful and (numbered or core or (known and surely_now)) else Certainty.LIKELY
+
+
+def _is_proper_name(subject: list[Token]) -> bool:
+    return len(subject) == 1 and subject[0].tags == {"word"} and not subject[0].raw.islower()
+
+
+def _is_about_the_prompt(subject: list[Token]) -> bool:
+    head = next((index for index, token in enumerate(subject) if index and token.any("preposition")), len(subject))
+    return subject[head - 1].any("meta", "query-output") or (subject[0].text == "this" and len(subject) > 1 and not subject[-1].any(*TOPICS, "now"))
+
+
+def _transience(statement: Statement, counted: bool) -> Transience:
+    verb, content = statement.verb, statement.content
+    been = any(token.text == "been" for token in statement.predicate[:3])
+    if verb.any("be", "possessive") or (verb.any("have") and been):
+        return _of_complement(statement, perfect=been)
+    if verb.any("have") and content and content[0].any("past", "event") and not (content[1:] and content[0].any("state") and content[1].any("plural")):
+        return Transience.STATE_WORD if content[0].any("state") else Transience.OF_ANYTHING
+    if verb.any("do", "modal"):
+        denied = verb.any("negation") or "negation" in tags_of(statement.predicate[:1])
+        return Transience.OF_A_KNOWN_THING if denied and (verb.text.startswith("did") or statement.dated) else Transience(denied)
+    if verb.any("event", "past"):
+        placed = statement.dated or counted or bool(statement.said & {"number", "moment", "state"}) or "latest" in statement.about
+        if verb.any("state"):
+            return Transience.STATE_WORD if placed or is_specific(statement.subject) else Transience.OF_A_KNOWN_THING
+        return Transience.OF_A_KNOWN_THING if placed or verb.any(*STATES) else Transience.OF_A_NAMED_THING
+    return _of_present_verb(statement, counted)
+
+
+def _of_present_verb(statement: Statement, counted: bool) -> Transience:
+    """The simple present tells how things work, except for a few verbs of having and of outcome."""
+    verb, content, said = statement.verb, statement.content, statement.said
+    stem = verb.text.removesuffix("es") if verb.text.endswith(("sses", "shes")) else verb.text.removesuffix("s")
+    if "setting" in statement.about or "slot" in said:
+        return Transience.LASTING
+    if stem in _OUTCOME_VERBS:
+        definite = counted or statement.dated or "number" in said or bool(statement.about & {"determiner", "possessive"} and statement.about & {"ci", "pr", "git"})
+        return Transience.OF_A_KNOWN_THING if definite else Transience.OF_A_NAMED_THING
+    if not content or not (verb.any("have") or stem in _HOLDING_VERBS):
+        return Transience.OF_A_NAMED_THING if statement.dated else Transience.LASTING
+    amount = content[0].any("number") and "setting" not in said
+    if verb.any("have") or stem in ("hold", "contain", "show", "report"):
+        troubled = any(token.any("state") or token.text.startswith(("conflict", "failure", "alarm", "alert")) for token in content[:4])
+        if troubled or (amount and (said & {*STATES, "pr", "issue", "queue", "measured"} or "queue" in statement.about or counted)):
+            return Transience.OF_ANYTHING if amount else Transience.OF_A_KNOWN_THING
+        if counted and statement.subject[0].any("number"):
+            return Transience.OF_A_KNOWN_THING
+    if statement.dated and said & {"number", *TOPICS}:
+        return Transience.OF_A_KNOWN_THING
+    return Transience.OF_A_NAMED_THING if said & {"number", *STATES, *TOPICS} else Transience.LASTING
+
+
+def _of_complement(statement: Statement, perfect: bool) -> Transience:
+    """What follows `is`: a state, an activity under way, a place, or a figure."""
+    content = statement.content
+    if statement.predicate[:1] and statement.predicate[0].text == "never":
+        return Transience.LASTING
+    if not content or content[0].any("slot") or (content[0].any("lasting") and not (perfect or statement.dated)):
+        return Transience.LASTING
+    head, rest = content[0], content[1:]
+    after_past = statement.verb.text in ("was", "were", "wasn't", "weren't")
+    if head.any("state", "mark") or (head.any("preposition") and "enum" in tags_of(rest[:1])):
+        return Transience.STATE_WORD
+    if head.any("ing") and not head.any("preposition"):
+        return Transience.OF_ANYTHING if len(statement.subject) > 1 or statement.about & {"name", *TOPICS} or statement.said & {"number", "now"} else Transience.OF_A_KNOWN_THING
+    marked = any(token.any("now") or token.text in _DEGREES for token in statement.predicate[:2]) or statement.predicate[-1].text == "yet"
+    if perfect or (marked and not head.any("generic", "determiner", "lasting")):
+        return Transience.OF_ANYTHING
+    if head.any("number", "version") or (head.text in ("at", "on", "over", "under", "past") and tags_of(rest[:3]) & {"number", "version"}):
+        return _of_figure(statement, content)
+    if head.any("weak-state") or (head.any("past") and head.text.startswith("un")):
+        # `is done by a script` and `is sent to the channel` say how things work.
+        procedural = head.any("past") and bool(rest) and rest[0].text in ("by", "via", "through", "as", "using", "to", "with", "from", "in", "into", "for") and not after_past
+        if procedural or head.text in ("fine", "good", "normal", "valid", "skipped", "ok", "okay", "available", "clear", "short", "free") and not statement.about & {"service", "ci", "worker"}:
+            return Transience.OF_A_NAMED_THING
+        return Transience.OF_ANYTHING if statement.subject[0].text in ("the", "our", "my") and not statement.subject[-1].any("plural") else Transience.OF_A_KNOWN_THING
+    if head.any("preposition"):
+        return Transience.OF_A_KNOWN_THING if tags_of(rest[:3]) & set(STATES) else Transience(head.text in ("in", "on", "with", "under", "at"))
+    if head.any("past"):
+        return Transience.OF_A_KNOWN_THING if after_past and statement.said & {"now", "moment"} else Transience.OF_A_NAMED_THING
+    if head.any("generic", "determiner"):
+        return Transience.OF_A_KNOWN_THING if statement.dated and "state" in statement.said else Transience(bool(statement.said & {"state", "now"}))
+    if "latest" in statement.about and head.any("name", "ref") and "setting" not in statement.about:
+        return Transience.OF_A_KNOWN_THING
+    return Transience.OF_A_NAMED_THING if statement.dated else Transience.LASTING
+
+
+def _of_figure(statement: Statement, content: list[Token]) -> Transience:
+    near = tags_of(content[:5])
+    if statement.subject[-1].any("setting") or "moment" in near or any(token.text in ("port", "least", "most") for token in content[:3]):
+        return Transience.LASTING
+    if near & {*STATES, "measured"} or any(token.text in ("old", "through") for token in content[:4]):
+        return Transience.OF_ANYTHING
+    if statement.about & {"figure", "latest"} or (content[0].any("preposition") and near & {"ratio", "version", "task"}):
+        return Transience.OF_ANYTHING
+    return Transience.OF_A_KNOWN_THING if content[0].text == "at" else Transience.OF_A_NAMED_THING

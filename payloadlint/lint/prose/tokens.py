@@ -14,18 +14,20 @@ _TOKEN = re.compile(
     |(?P<ref>(?:\w[\w./-]{0,80})?\#\d++\b|!\d++\b)
     |(?P<number>[~≈+$€£-]{0,2}\d++(?:[.,:/-]\d++)*+(?:%|\+|T\d[\d:.+Z-]*+|[a-zA-Z]{1,3}\b)?(?![\w-]))
     |(?P<word>e\.g\.|i\.e\.|etc\.|vs\.|(?:~?\.{0,2}/|--?|@)?[^\W_](?:[^\W_]++|[-_./:'’&]++(?=[^\W_]))*+)
-    |(?P<slot>!`[^`\n]++`|<[^<>\n]{1,80}>|\$?\{\{?[^{}\n]{1,80}\}\}?|\$\([^()\n]{1,200}\)|\$[A-Z_]++|\[[^\[\]\n]{2,80}\](?![(:])|_{3,}+|\.\.\.(?!\w)|…)
+    |(?P<slot>!`[^`\n]++`|<[^<>\n]{1,80}>|\$?\{\{?[^{}\n]{1,80}\}\}?|\$\([^()\n]{1,200}\)|\$[A-Z_]++|\[(?!\d+\ \w)[^\[\]\n]{2,80}\](?![(:])|_{3,}+|(?<!\.)\.\.\.(?![\w.])|…)
     |(?P<code>``[^`]{1,500}+``|`[^`]{1,500}+`)
     |(?P<quote>"[^"]{1,400}+"|“[^“”]{1,400}+”|„[^„“]{1,400}+“|«[^«»]{1,400}+»|(?<!\w)['‘](?:[^'‘’\n]|['’](?=\w)){1,200}+['’])
     |(?P<arrow>-{1,2}>|={1,2}>|[→⇒➜➡⟶])
-    |(?P<mark>[✅❌✓✔✗✘☑⚠⏳⌛🟢🔴🟡🟠🔄🚧⛔🚫⏸❎])
-    |(?P<punct>[=!<>]=|--|[,;:.!?()=<>|/—–·：，。；？（）≥≤&+]|(?<=\s)-(?=\s))""",
+    |(?P<mark>[✅❌✓✔✗✘☑⚠⏳⌛🟢🔴🟡🟠🔵🔄🚧⛔🚫⏸❎])
+    |(?P<punct>[=!<>]=|--|\.{4,}+|\[(?=\d+\ \w)|[,;:.!?()=<>|/—–·≠：，。；？（）≥≤&+]|(?<=\s)-(?=\s))""",
     re.VERBOSE,
 )
-_PLAIN_PUNCTUATION = {"：": ":", "，": ",", "。": ".", "；": ";", "？": "?", "（": "(", "）": ")", "–": "—", "--": "—", "-": "—"}
+_PLAIN_PUNCTUATION = {"：": ":", "，": ",", "。": ".", "；": ";", "？": "?", "（": "(", "）": ")", "[": "(", "≠": "not", "–": "—", "--": "—", "-": "—"}
 _SHAPES = {name: frozenset({name}) for name in _TOKEN.groupindex}
 _INFLECTED = {*TOPICS, "state-verb", "criteria", "sample", "status", "setting", "counter", "chatter", "idle-hint"}
-_INFLECTED |= {"reviewable", "long-operation", "decision-column"}
+_INFLECTED |= {"reviewable", "long-operation", "decision-column", "meta", "speech"}
+# `BLOCKED`, `#41` and `<count>` mean what they would without their backticks.
+_KEPT_IN_CODE = {"enum", "state", "weak-state", "ref", "slot", "number", "counter", "mark", "idle-hint", "chatter", *TOPICS}
 
 
 class Token:
@@ -101,8 +103,8 @@ class Vocabulary:
     def _listed(self, word: str) -> set[str]:
         tags = set(self._lists.get(word, ()))
         if word.endswith("s"):
-            for stem in (word[:-1], word[:-2] if word.endswith("es") else "", word[:-3] + "y" * word.endswith("ies")):
-                if inherited := _INFLECTED.intersection(self._lists.get(stem, ())):
+            for stem in (word[:-1], word.removesuffix("es"), word.removesuffix("ies") + "y"):
+                if stem != word and (inherited := _INFLECTED.intersection(self._lists.get(stem, ()))):
                     return tags | inherited | {"plural"}
         return tags
 
@@ -112,18 +114,17 @@ class Vocabulary:
         if shape == "word":
             tags = self._word_tags(raw, text)
         elif shape == "punct":
-            text = _PLAIN_PUNCTUATION.get(raw, raw)
+            text = ":" if raw.startswith("....") else _PLAIN_PUNCTUATION.get(raw, raw)
             tags |= self._listed(text)
         elif shape == "quote":
             text = " ".join(text[1:-1].split())
         elif shape == "code":
             text = text.strip("` ")
             inner = _TOKEN.fullmatch(raw.strip("` "))
-            # `BLOCKED`, `#41` and `<count>` mean what they would without the backticks.
             inherited = self._classify(inner[0], inner.lastgroup or "")[1] if inner else frozenset()
-            tags |= {"name"} | inherited & {"enum", "state", "weak-state", "ref", "slot", "number", "counter", "mark", "idle-hint", "chatter", *TOPICS}
-        elif shape == "number" and re.fullmatch(r"\d+/\d+|.*%", raw):
-            tags |= {"ratio"}
+            tags |= {"name"} | inherited & _KEPT_IN_CODE
+        elif shape == "number":
+            tags |= _number_tags(raw)
         if len(self._seen) < 50_000:
             self._seen[raw] = text, tags
         return text, tags
@@ -138,10 +139,12 @@ class Vocabulary:
             tags = {"slot"}
         elif not text.isalpha() and text not in self._lists and "'" not in text:
             tags |= self._compound_tags(raw, text)
-        if text.endswith("ed"):
+        if (text.endswith("ed") and not text.endswith("eed") and len(text) > 4) or "participle" in tags:
             tags.add("past")
         elif text.endswith("ing") and not text.endswith("thing"):
             tags.add("ing")
+        elif len(tags) == 1 and re.search(r"[^sui']s$", text):
+            tags.add("plural")
         return frozenset(tags)
 
     def _compound_tags(self, raw: str, text: str) -> set[str]:
@@ -149,7 +152,9 @@ class Vocabulary:
         parts = [self._listed(part) for part in re.split(r"[-_./:]+", text)[:8]]
         if "/" in text and all(part & {"state", "weak-state"} for part in parts):
             return {"slot"}
-        tags = {"name"}.union(*parts) & {"name", "counter", *TOPICS}
+        tags = {"name"}.union(*parts) & {"name", "counter", "setting", "latest", *TOPICS}
+        if re.fullmatch(r"[A-Z_]+_[A-Z]+ED|(?:mid|half)-\w+|\w+-free", raw):
+            tags.add("weak-state")
         if re.fullmatch(r"[A-Z]{1,10}-\d+|(?:PR|MR)\d+", raw):
             tags.add("ref")
         elif re.fullmatch(r"(?=.*\d)[0-9a-f]{7,40}|v\d[\w.-]*", text):
@@ -157,6 +162,16 @@ class Vocabulary:
         elif re.search(r"\d$", text):
             tags.add("numbered")
         return tags
+
+
+def _number_tags(raw: str) -> set[str]:
+    tags = {"ratio"} if re.fullmatch(r"\d+/\d+|.*%", raw) else set()
+    if re.search(r"\d:\d\d|\d{4}-\d\d", raw):
+        return {"moment"}
+    # People choose round numbers, so one with many digits was measured.
+    if len(re.sub(r"\D", "", raw).strip("0")) > 2 and re.fullmatch(r"\D*\d+(?:,\d{3})*(?:\.\d+)?\D*", raw) and not raw.isdigit():
+        tags.add("measured")
+    return tags
 
 
 def vocabulary(words: Mapping[str, tuple[str, ...]]) -> Vocabulary:

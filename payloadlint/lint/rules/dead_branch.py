@@ -25,7 +25,7 @@ def _all_fields() -> frozenset[str]:
 
 def check(reading: Reading) -> Iterator[Problem]:
     tests = [
-        test for _, sentence in reading.sentences_with("condition", "arrow") for test in _tested_fields(sentence)
+        test for _, sentence in reading.sentences_with("condition", "arrow", "relative", "punct") for test in _tested_fields(sentence)
     ]
     if not tests:
         return
@@ -43,7 +43,8 @@ def check(reading: Reading) -> Iterator[Problem]:
         distinctive = not field.islower() or field == "mergeable"
         if not (distinctive or (gh_calls and only_gh and (values or token.any("code")))):
             continue
-        wrong = [] if field in nested else list(_wrong_values(field, values, subjects, gh_commands={gh_command(call) for call in gh_calls}))
+        # The rollup's own `state` is never what prose about a PR's state means.
+        wrong = [] if field in nested and (field != "state" or fetched & {"reviews", "latestReviews"} or _are_check_states(values)) else list(_wrong_values(field, values, subjects, gh_commands={gh_command(call) for call in gh_calls}))
         yield from wrong
         if not wrong and field not in mentioned and gh_calls and (only_gh or not _has_opaque_query(reading)) and (distinctive or token.any("code")):
             yield Problem(
@@ -55,6 +56,10 @@ def check(reading: Reading) -> Iterator[Problem]:
             )
 
 
+def _are_check_states(values: list[tuple[Token, str]]) -> bool:
+    return all(value in ("ERROR", "EXPECTED", "FAILURE", "PENDING", "SUCCESS") for _, value in values)
+
+
 def _has_opaque_query(reading: Reading) -> bool:
     """A script or a raw API call may print any field."""
     return any(call.program != "git" and (call.program != "gh" or gh_command(call)[:3] == "api") and call.program not in programs("constant") | programs("filters") - {"cat"} for _, call in reading.calls)
@@ -62,7 +67,8 @@ def _has_opaque_query(reading: Reading) -> bool:
 
 def _tested_fields(sentence: Sentence) -> Iterator[tuple[Token, str, list[tuple[Token, str]]]]:
     fields = _all_fields()
-    conditions = {id(token) for clause in sentence.clauses if clause.mood is Mood.CONDITION for token in clause.tokens}
+    tests = (clause for clause in sentence.clauses if clause.mood in (Mood.CONDITION, Mood.QUESTION) or clause.link == "relative")
+    conditions = {id(token) for clause in tests for token in clause.tokens}
     for index, token in enumerate(sentence.tokens):
         if id(token) not in conditions or "quote" in token.tags:
             continue

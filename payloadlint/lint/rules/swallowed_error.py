@@ -32,7 +32,7 @@ def check(reading: Reading) -> Iterator[Problem]:
 
 def _swallows(script: Script, index: int) -> bool:
     stage = script.stages[index]
-    words = [word.text for word in stage.words]
+    words = [word.text.removeprefix("/usr").removeprefix("/bin/") for word in stage.words]
     if words[:2] in (["set", "+e"], ["set", "+o"]):
         return words[-1] in ("+e", "pipefail", "errexit") and "$?" not in script.text
     if stage.joiner is None:

@@ -4,65 +4,73 @@ from collections.abc import Iterator
 
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.prose.clauses import Mood, Sentence
+from payloadlint.lint.prose.context import is_endorsed, lead_up
 from payloadlint.lint.prose.passages import Passage
-from payloadlint.lint.prose.tokens import Token
+from payloadlint.lint.prose.tokens import Token, tags_of
 from payloadlint.lint.reading import Reading
+
+_ADVICE = "reset only on a merge, a finished task or a written artifact; the `progress` setting does that for you"
+_HEARSAY = {"says", "said", "claims", "promises", "replies", "reports", "responds", "answers", "confirms"}
+_LOOP_COUNTERS = ("no-change", "no-push", "no-progress", "stall", "consecutive", "park", "tick", "idle")
 
 
 def check(reading: Reading) -> Iterator[Problem]:
     for passage, sentence in reading.sentences_with("reset", "counter"):
-        if not _resets_a_counter(sentence):
+        if not _resets_a_counter(passage, sentence):
             continue
-        for trigger in _triggers(reading, passage, sentence):
-            if signal := _weak_signal(trigger):
-                yield Problem(
-                    "error",
-                    sentence.span,
-                    f'{reading.quote(sentence.span)} resets a counter on "{signal.raw[:40]}", which proves no progress',
-                    "reset only on a merge, a finished task or a written artifact; the `progress` setting does that for you",
-                )
-                break
+        triggers = list(_triggers(reading, passage, sentence))
+        if signal := next(filter(None, map(_weak_signal, triggers)), None):
+            message = f'{reading.quote(sentence.span)} resets a counter on "{signal.raw[:40]}", which proves no progress'
+            yield Problem("error", sentence.span, message, _ADVICE)
+        elif _has_no_proof(sentence, triggers):
+            message = f"{reading.quote(sentence.span)} resets a counter without any finished work"
+            yield Problem("warning", sentence.span, message, _ADVICE)
 
 
-def _resets_a_counter(sentence: Sentence) -> bool:
-    tokens = sentence.affirmed()
+def _resets_a_counter(passage: Passage, sentence: Sentence) -> bool:
+    tokens = sentence.tokens
     for index, token in enumerate(tokens):
-        zeroed = token.text == "0" and index and tokens[index - 1].text in ("to", "=")
-        if not ("reset" in token.tags or zeroed):
+        zeroed = token.text in ("0", "zero") and index > 0 and tokens[index - 1].text in ("to", "=", "at", "from", "->", "→")
+        if not (token.any("reset") or zeroed):
             continue
-        clause = next((clause for clause in sentence.clauses if token in clause.tokens), None)
-        denied = clause is None or clause.mood is Mood.CONDITION or any(word.any("negation") and word.start < token.start and word.text not in ("zero", "no") for word in clause.tokens)
-        if not denied and any(word.any("counter") for word in tokens[max(0, index - 7) : index + 8]):
+        alone = not any(word.any("word") and not word.any("reset") for word in tokens[index + 1 :]) or tokens[index + 1].text in ("it", "them", "on", "when")
+        counters = tokens[max(0, index - 8) : index + 8] + (lead_up(passage, sentence) if alone else [])
+        if "counter" in tags_of(counters) and (is_endorsed(sentence, token) or _follows_a_colon(sentence, token)):
             return True
     return False
 
 
+def _follows_a_colon(sentence: Sentence, token: Token) -> bool:
+    return token.text == "0" and sentence.clauses[-1].tokens[0].text == "=" and "ban" not in sentence.tags
+
+
 def _triggers(reading: Reading, passage: Passage, sentence: Sentence) -> Iterator[list[Token]]:
-    """What the reset depends on: its own sentence, the one before, its lead-in, or each item that it introduces."""
+    """What the reset depends on: its own sentence, what leads up to it, or each item that it introduces."""
     own = sentence.affirmed()
     yield own
-    if any(token.any("proof") for token in own):
-        return
-    index = passage.sentences.index(sentence)
-    if not any(clause.mood is Mood.CONDITION for clause in sentence.clauses):
-        if index:
-            yield passage.sentences[index - 1].affirmed()
-        elif passage.lead:
-            yield passage.lead.sentences[-1].affirmed()
+    if "proof" not in tags_of(own):
+        yield lead_up(passage, sentence)
     if sentence.tokens[-1].text == ":":
         yield from (item.sentences[0].affirmed() for item in reading.under(passage) if item.sentences)
 
 
 def _weak_signal(tokens: list[Token]) -> Token | None:
-    signals = [token for token in tokens if token.any("chatter") and not token.any("counter")]
-    proofs = [token for token in tokens if token.any("proof")]
-    if not signals:
-        return None
-    if not proofs:
-        return signals[0]
+    signal = next((token for token in tokens if token.any("chatter") and not token.any("counter")), None)
+    proof = next((token for token in tokens if token.any("proof")), None)
+    if signal is None or proof is None:
+        return signal
     # `says it is done` is talk, and `a merge or a reply` is as weak as its weaker half.
-    low, high = sorted((signals[0].start, proofs[0].start))
+    low, high = sorted((signal.start, proof.start))
     between = [token.text for token in tokens if low < token.start < high]
-    hearsay = signals[0].start < proofs[0].start and signals[0].text in ("says", "said", "claims", "promises", "replies", "reports", "responds", "answers") and "and" not in between
-    queried = any(token.any("query-output") for token in tokens if token.start < signals[0].start)
-    return signals[0] if (hearsay and not queried) or "or" in between else None
+    queried = any(token.any("query-output") for token in tokens if token.start < signal.start)
+    hearsay = signal.start < proof.start and signal.text in _HEARSAY and "and" not in between and not queried
+    return signal if hearsay or "or" in between else None
+
+
+def _has_no_proof(sentence: Sentence, triggers: list[list[Token]]) -> bool:
+    """The loop's own counter, reset on some event that is none of the three that count."""
+    words = [token for trigger in triggers for token in trigger]
+    ours = any(name in token.text for token in sentence.tokens for name in _LOOP_COUNTERS)
+    on_an_event = any(clause.mood is Mood.CONDITION for clause in sentence.clauses) or "generic" in sentence.tags or "quote" in sentence.tags
+    excused = any(token.any("proof") or token.text in ("progress", "empty", "resume", "resumed", "resumes", "renderer", "payloadlint") for token in words)
+    return ours and on_an_event and not excused

@@ -1,0 +1,47 @@
+"""The words that a sentence leans on, for rules that judge an instruction as a whole."""
+
+from payloadlint.lint.prose.clauses import Mood, Sentence
+from payloadlint.lint.prose.passages import Passage
+from payloadlint.lint.prose.tokens import Token
+
+_DISOWNING = {"bug", "mistake", "wrong", "invalid", "useless", "forbidden", "banned", "anti-pattern", "unreliable"}
+_DISOWNING |= {"noise", "worthless", "misleading", "trap", "unacceptable", "failure", "failed tick"}
+
+
+def text_of(tokens: list[Token]) -> str:
+    return " ".join(token.text for token in tokens)
+
+
+def lead_up(passage: Passage, sentence: Sentence) -> list[Token]:
+    """What sets the scene for a sentence with no condition of its own: the sentences before it, or its lead-in."""
+    if any(clause.mood is Mood.CONDITION and clause.tokens[0].text not in ("yes", "so") for clause in sentence.clauses):
+        return []
+    index = passage.sentences.index(sentence)
+    before = passage.sentences[max(0, index - 2) : index] or (passage.lead.sentences[-1:] if passage.lead else [])
+    return [token for other in before for token in other.affirmed()] + [token for cell in passage.columns for token in cell]
+
+
+def is_endorsed(sentence: Sentence, token: Token) -> bool:
+    """Whether the sentence tells the agent to do or believe this, rather than supposing, denying or forbidding it."""
+    clause = next((clause for clause in sentence.clauses if token in clause.tokens), None)
+    if clause is None or clause.mood is Mood.CONDITION or token not in sentence.affirmed():
+        return False
+    if clause.mood is Mood.QUESTION or sentence.tokens[0].text == "not" and sentence.tokens[-1].text == ":" or any(word.text in _DISOWNING for word in sentence.tokens if not word.any("quote")):
+        return False
+    return not any(_denies(clause.tokens, index, token) for index, word in enumerate(clause.tokens) if word.any("negation"))
+
+
+def _denies(tokens: list[Token], index: int, token: Token) -> bool:
+    """`never resets` and `is no reason to` deny; `no output for a minute means…` only describes the case."""
+    word = tokens[index]
+    if word.text == "zero" or word is token:
+        return False
+    after = [other.text for other in tokens[index + 1 : index + 4]]
+    if word.text == "without" or (word.text == "no" and token.any("reset")):
+        return token in tokens[index + 1 : index + 3]
+    if word.start > token.start:
+        return not {"count", "count as", "job", "enough", "an", "acceptable", "allowed", "valid", "proof", "evidence"}.isdisjoint(after)
+    if word.text in ("no", "nothing"):
+        return not {"reason", "proof", "evidence", "grounds", "sign", "excuse"}.isdisjoint(after) and "life" not in after
+    between = [other for other in tokens[index + 1 :] if other.start < token.start]
+    return not any(other.text in ("=", "means", "should", "counts as", "is", "are") for other in between[1:])
