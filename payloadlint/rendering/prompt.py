@@ -42,6 +42,8 @@ def _output_edits(payload: Payload, outputs: list[Output], templates: Templates)
             truncated=query.options.truncate if output.cut else None,
         )
         line = payload.lines[query.line - 1]
+        below = payload.lines[(last_row := payload.source.row(query.span.end)) + 1 : last_row + 2]
+        block += "\n" if below and below[0].kind is not Kind.BLANK else ""
         if query.form == "inline":
             # A block cannot stand in mid-sentence or in a table, so it follows the line or the table.
             row = query.line - 1
@@ -49,10 +51,10 @@ def _output_edits(payload: Payload, outputs: list[Output], templates: Templates)
                 row += 1
             end = payload.lines[row].start + len(payload.lines[row].text.rstrip())
             if line.text.strip() != payload.text_at(query.span):
-                edits += [(*query.span, code_span(" ".join(output.command.split("\n")))), (end, end, f"\n\n{block}\n")]
+                edits += [(*query.span, code_span(" ".join(output.command.split("\n")))), (end, end, f"\n\n{block}")]
                 continue
         indented = not payload.source.text[line.start : query.span.start].strip()
-        edits.append((line.start if indented else query.span.start, query.span.end, f"{block}\n"))
+        edits.append((line.start if indented else query.span.start, query.span.end, block))
     return edits
 
 

@@ -233,7 +233,7 @@ class _Tick:
         stalled = flight.escalating and not flight.resumed
         ledger.amend(flight.entry, result="sent")
         if stalled:
-            ledger.amend(flight.entry, result="escalated", reason=f"no progress in {ledger.loop.no_change - 1} ticks")
+            ledger.amend(flight.entry, result="escalated", reason=f"no progress in {ledger.loop.no_change} ticks")
         escalated = ledger.log_outcome(flight.entry, outcome) if outcome else False
         return Ending(PARKED if stalled or escalated else 0)
 
