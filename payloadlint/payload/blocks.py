@@ -44,6 +44,9 @@ class _State(BlockState):
         self.block_start = self.starts[self.row(self.cursor - 1) - self.first_row]
         return child
 
+    def prepend_token(self, token: dict[str, Any]) -> None:
+        self.append_token(token)  # _Parser never parses ahead, so nothing has to go first
+
     def add_paragraph(self, text: str) -> None:
         super().add_paragraph(text)
         self.tokens[-1].setdefault("row", self.row(self.cursor))

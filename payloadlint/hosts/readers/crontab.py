@@ -34,7 +34,8 @@ def read(source: Source) -> Iterator[Prompt]:
             if arguments is None:
                 continue
             fed = stage.joiner is not None and stage.joiner.text == "|"
-            echoed = before.words[1:] if fed and before and before.words[:1] and before.words[0].text in ("echo", "printf") else ()
+            echoes = fed and before and any(word.text in ("echo", "printf") for word in before.words[:2])
+            echoed = before.words[1:] if echoes and before else ()
             if word := _prompt_word(arguments) or _prompt_word(echoed):
                 live = (fed and not echoed) or re.search(r"\$\((?!date|cat)", word.text) is not None
                 host = VERBATIM._replace(prerun=live and command[word.start] != "'" or (fed and not echoed))

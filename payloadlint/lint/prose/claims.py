@@ -131,6 +131,9 @@ def _judge_in_context(passage: Passage, sentence: Sentence, clause: Clause, toke
     before, after = sentence.clauses[:index], sentence.clauses[index + 1 :]
     pointed = _is_pointed(tokens) or "now" in clause.tags
     counted = "number" in tags_of(tokens[:2])
+    # `(failing since Monday)` and `(now on epoch 6)` remark on whatever stands before them.
+    if clause.link == "open" and before and before[-1].mood is not Mood.CONDITION and _is_remark(tokens):
+        return Certainty.LIKELY
     if not pointed:
         # `Queue empty: stop` is a rule, and in `List PRs, failing first` the fragment belongs to the order.
         leads_to_order = bool(after) and after[0].verb is not None
@@ -147,6 +150,13 @@ def _judge_in_context(passage: Passage, sentence: Sentence, clause: Clause, toke
     # Under a lead-in that we did not understand, a list of states may be a list of conditions.
     unsure = passage.line.marker and passage.lead and not (pointed or reporting)
     return min(certainty, Certainty.LIKELY) if unsure else certainty
+
+
+def _is_remark(tokens: list[Token]) -> bool:
+    first, tags = tokens[0], tags_of(tokens)
+    if first.text in ("now", "still", "already") and len(tokens) > 1:
+        return bool(tags & {"number", "state", "ref"}) and "slot" not in tags
+    return first.any("state") and any(token.text == "since" for token in tokens)
 
 
 def _split_entry(sentence: Sentence) -> tuple[list[Token], list[Token]]:

@@ -177,6 +177,8 @@ def order_verb(tokens: list[Token]) -> tuple[Token | None, bool]:
 
 
 def _is_imperative(word: Token, rest: list[Token]) -> bool:
+    if word.text == "zero" and rest and rest[0].any("plural"):
+        return False
     if not word.any("verb", "checking"):
         # An unlisted word in front of an object is a verb all the same.
         unlisted = word.tags <= {"word", "reset", "hang", "review", "speech", "name"} and not word.text.endswith("ly")
@@ -207,7 +209,8 @@ def _assign_moods(clauses: list[Clause], question: bool) -> None:
         _strip_factive(clause)
         previous = clauses[index - 1] if index else None
         following = clauses[index + 1] if index + 1 < len(clauses) else None
-        if supposing == "local" and clause.link in ("stop", "reason", "result", "aside"):
+        excuse = clause.link == "reason" and previous is not None and previous.tokens[-1].text in ("just", "only", "merely")
+        if supposing == "local" and clause.link in ("stop", "reason", "result", "aside") and not excuse:
             supposing = ""
         clause.verb, banned = (None, False) if clause.link in ("condition", "relative") else order_verb(clause.tokens)
         if _is_condition(clause, following):
@@ -227,7 +230,7 @@ def _assign_moods(clauses: list[Clause], question: bool) -> None:
             clause.mood = Mood.SUPPOSED
         elif question and not (following and following.link == "stop"):
             clause.mood = Mood.QUESTION
-        elif clause.link == "relative" or _is_hypothetical(clause) or _is_alternative(clause, following):
+        elif excuse or clause.link == "relative" or _is_hypothetical(clause) or _is_alternative(clause, following):
             clause.mood = Mood.SUPPOSED
             supposing = supposing or "local"
         elif supposing and not (clause.link in ("open", "aside") and _says_now(clause)):
@@ -259,6 +262,8 @@ def _is_condition(clause: Clause, following: Clause | None) -> bool:
         return following is not None and supposes and "person" not in clause.tags and "factive" not in following.tags
     if following and following.link == "arrow" and not clause.verb:
         # `PR #41 → blocked` gives a value; `blocked → ask why` gives a rule.
+        if "ref" in clause.tags and "now" in clause.tags:
+            return False
         return not (following.tokens[0].any("state", "mark") and clause.tags.isdisjoint({"state", "weak-state", "be"}))
     return False
 

@@ -1,6 +1,6 @@
 """The words that a sentence leans on, for rules that judge an instruction as a whole."""
 
-from payloadlint.lint.prose.clauses import Mood, Sentence
+from payloadlint.lint.prose.clauses import Clause, Mood, Sentence
 from payloadlint.lint.prose.passages import Passage
 from payloadlint.lint.prose.tokens import Token
 
@@ -24,11 +24,23 @@ def lead_up(passage: Passage, sentence: Sentence) -> list[Token]:
 def is_endorsed(sentence: Sentence, token: Token) -> bool:
     """Whether the sentence tells the agent to do or believe this, rather than supposing, denying or forbidding it."""
     clause = next((clause for clause in sentence.clauses if token in clause.tokens), None)
-    if clause is None or clause.mood is Mood.CONDITION or token not in sentence.affirmed():
+    if clause is None or _is_supposed(sentence, clause, token) or token not in sentence.affirmed():
         return False
+    outer = sentence.clauses[sentence.clauses.index(clause) - 1]
+    if clause.link == "relative" and any(word.any("negation") and word.text != "no" for word in outer.tokens[-4:]):
+        return False  # `does not prove that…`
     if clause.mood is Mood.QUESTION or sentence.tokens[0].text == "not" and sentence.tokens[-1].text == ":" or any(word.text in _DISOWNING for word in sentence.tokens if not word.any("quote")):
         return False
     return not any(_denies(clause.tokens, index, token) for index, word in enumerate(clause.tokens) if word.any("negation"))
+
+
+def _is_supposed(sentence: Sentence, clause: Clause, token: Token) -> bool:
+    """In `When it is quiet you can call it idle`, with no comma, the condition ends at `you can`."""
+    if clause.mood is not Mood.CONDITION:
+        return False
+    main = next((word for word in clause.tokens[2:] if word.any("modal")), None)
+    unparted = all(other.mood is Mood.CONDITION for other in sentence.clauses)
+    return not (unparted and (token is sentence.tokens[-2 if sentence.tokens[-1].any("punct") else -1] or (main and main.start < token.start)))
 
 
 def _denies(tokens: list[Token], index: int, token: Token) -> bool:

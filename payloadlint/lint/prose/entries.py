@@ -63,7 +63,7 @@ def is_instruction(words: list[Token]) -> bool:
 def _is_setting(label: list[Token], value: list[Token]) -> bool:
     if not any(token.any("setting") for token in label) or tags_of(label) & {"latest", "status", "now"}:
         return False
-    observed = tags_of(value) & {"mark", "state", "now"} or any(token.text in _USED_UP for token in (*label, *value))
+    observed = tags_of(value) & {"mark", "state", "now"} or any(token.text in (*_USED_UP, "of") for token in (*label, *value))
     return not observed or label[0].text in ("max", "maximum", "min", "minimum") or any(token.text in ("threshold", "limit") for token in label[-1:]) and "now" not in tags_of(value)
 
 
@@ -113,18 +113,19 @@ def _judge_under_state(label: list[Token], value: list[Token], reporting: bool) 
 
 def _is_figure(label: list[Token], head: list[Token], reporting: bool) -> bool:
     place = next((index for index, token in enumerate(head[:3]) if "number" in token.tags), None)
-    if place is None or head[place].text.endswith("x") or any(token.text in ("faster", "slower") for token in head) or any(token.text in _BOUNDS or token.text in COMPARISONS for token in head):
+    if place is not None and any(token.text in ("of", "/") and after.any("number") for token, after in pairwise(head[:5])):
+        return True
+    if place is None or head[place].text.endswith("x") or any(token.text in ("faster", "slower") for token in head) or any(token.text in _BOUNDS or token.text in COMPARISONS for token in head[: place + 2]):
         return False
     number, named, given = head[place], tags_of(label), tags_of(head)
     if number.text.endswith("+") or ("-" in number.text[1:] and not (reporting and "moment" in number.tags)):
         return False
     out_of = "/" in number.text and "ratio" in number.tags
-    out_of = out_of or any(token.text in ("of", "/") and after.any("number") for token, after in pairwise(head))
     if reporting or out_of or given & set(STATES) or any(token.text in _USED_UP for token in head):
         return True
     if place or number.any("moment") or number.any("word"):
         return False
-    if "measured" in number.tags or named & {"latest", "now", "status", *STATES} or label[-1].any("past"):
+    if "measured" in number.tags or named & {"latest", "now", "status", *STATES} or (label[-1].any("past") or label[0].any("past")) and not named & {"lasting"}:
         return True
     if label[-1].text in _PROVISIONED:
         return "ratio" in given
@@ -135,6 +136,8 @@ def _is_figure(label: list[Token], head: list[Token], reporting: bool) -> bool:
 def _is_report(label: list[Token], head: list[Token], reporting: bool) -> bool:
     """Any short value, where the label promises news."""
     named, given = tags_of(label), tags_of(head)
+    if tags_of(label[:1]) & set(STATES) and head[0].any("number", "name") and len(label) > 1:
+        return True
     if head[0].text in ("none", "nothing", "no"):
         return reporting or bool(named & {"issue", "pr", "figure", *STATES})
     if len(head) > 8 or head[0].any("generic", "url"):

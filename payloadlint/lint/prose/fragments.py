@@ -9,6 +9,8 @@ _AFTER_A_STATE = ("preposition", "now", "conjunction", "number", "adverb", *STAT
 
 def judge_fragment(tokens: list[Token], tags: Tags, reporting: bool) -> Certainty:
     words = [token for token in tokens if not token.any("mark", "punct")]
+    if any(token.text.startswith("--") for token in words):
+        return Certainty.NONE  # a command
     if not words or len(words) > _LONGEST or "slot" in tags or words[0].any("quote", "sample"):
         return Certainty.NONE
     if words[0].any("generic") and not (words[0].text == "only" and "number" in tags):
@@ -18,6 +20,8 @@ def judge_fragment(tokens: list[Token], tags: Tags, reporting: bool) -> Certaint
         return Certainty.SURE if len(words) > 1 else Certainty(lone)
     if "enum" in tags and (is_specific(tokens) or any(token.text == "=" for token in tokens)):
         return Certainty.SURE
+    if words[0].any("number") and len(words) > 2 and any(token.raw.isupper() and token.any("state", "weak-state") for token in words):
+        return Certainty.LIKELY  # a row pasted from a terminal
     return _judge_count(words, tags, reporting) or _judge_state(words, tags, reporting) or _judge_reading(tokens, words, tags, reporting)
 
 

@@ -6,12 +6,11 @@ from enum import Enum, auto
 
 from payloadlint.lint.prose.clauses import Mood, Sentence, has_finite_verb, split_sentences
 from payloadlint.lint.prose.tokens import TOPICS, Token, Vocabulary, tags_of, vocabulary
+from payloadlint.lint.prose.wrapping import wraps
 from payloadlint.payload.blocks import is_table_rule
 from payloadlint.payload.model import Kind, Line, Payload
 from payloadlint.payload.steps import label_end
 
-_LABEL_LINE = re.compile(r"[*_`]{0,2}[^\s:,.][^:,.]{0,40}[:：][*_`]{0,2}(?:\s|$)")
-_RUNS_ON = ("determiner", "generic", "preposition", "conjunction", "be", "have", "modal", "condition", "relative", "reason")
 # A quote is someone else's words, unless it is a call-out in the author's own voice.
 _CALLOUT = re.compile(r"(?i)\s*+>\s*+(?:[⚠🚨❗ℹ✅❌]|\**+(?:note|warning|important|status|update|heads.up|fyi|current|last)\b)")
 _EXAMPLE_TAG = re.compile(r"\s*<(/?)[\w-]*(?:example|template|format|sample|criteria)", re.IGNORECASE)
@@ -59,7 +58,7 @@ def _split(payload: Payload, words: Vocabulary) -> Iterator[Passage]:
         worded = line.kind in (Kind.TEXT, Kind.HEADING, Kind.TABLE) or (line.kind is Kind.QUOTE and _CALLOUT.match(line.text))
         if not worded or (line.kind is Kind.TABLE and is_table_rule(line.text)):
             continue
-        while line.kind is Kind.TEXT and row < len(lines) and _wraps(lines[row - 1], lines[row], words, text):
+        while line.kind is Kind.TEXT and row < len(lines) and wraps(lines[row - 1], lines[row], words, text):
             row += 1
         passage = Passage(first, line, words.tokenize(text, line.start + _first_word(line), lines[row - 1].end))
         if line.kind is Kind.TABLE:
@@ -74,31 +73,6 @@ def _split(payload: Payload, words: Vocabulary) -> Iterator[Passage]:
 
 def _first_word(line: Line) -> int:
     return line.text.index(">") + 1 if line.kind is Kind.QUOTE else label_end(line)
-
-
-def _wraps(above: Line, line: Line, words: Vocabulary, text: str) -> bool:
-    """Whether a line carries on the one above it, rather than standing alone like `CI: green`."""
-    if line.kind is not Kind.TEXT or line.marker or line.checkbox or label_end(line) > line.content:
-        return False
-    ending = above.text.rstrip().rstrip("*_")
-    start = line.text[line.content : line.content + 60]
-    if not ending or ending[-1] in ":：":
-        return False
-    if ending[-1] in ".!?":
-        return not _LABEL_LINE.match(start) and start[0].isalpha()
-    last = words.tokenize(text, above.start + ending.rfind(" ") + 1, above.start + len(ending))
-    if ending[-1] in ",(—" or (last and (last[-1].any(*_RUNS_ON) or (last[-1].any("verb") and not last[-1].any(*TOPICS, "weak-state")))):
-        return True
-    if ending.count('"') % 2 or ending.count("`") % 2:
-        return True
-    if _LABEL_LINE.match(start) or re.match(r"[^\w\s`\"'(*#<\[—-]|[a-z][.)] |.{0,40}(?:→|->|=>)", start):
-        return False
-    if len(ending) > 60 or start[0] == "(" or line.indent > above.indent:
-        return True
-    # Short lines in lower case are a list of notes, unless the first has yet to reach its point.
-    first = words.tokenize(text, line.start + line.content, line.start + line.content + len(start.partition(" ")[0]))
-    opens_mid_sentence = bool(first) and first[0].any(*_RUNS_ON, "past", "ing", "verb", "state", "weak-state", "adverb", "plural", "pronoun")
-    return start[0].islower() and (opens_mid_sentence or above.text[above.content].isupper()) and not re.match(r"\w+=", start)
 
 
 def _cells(tokens: list[Token]) -> list[list[Token]]:

@@ -68,7 +68,7 @@ def is_specific(tokens: list[Token]) -> bool:
             return True
         if token.text.isdigit() and before and before.any(*TOPICS) and not before.any("meta", "plural", "verb"):
             return before.text not in ("phase", "stage")
-        if token.text.isdigit() and before and before.any(*TOPICS) and len(token.text) > 2:
+        if token.text.isdigit() and before and (before.any(*TOPICS) or before.text == "pid") and len(token.text) > 2:
             return True
     return False
 
@@ -167,7 +167,8 @@ def _judge(statement: Statement, reporting: bool, premise: bool) -> Certainty:
     known = numbered or pronoun or not about.isdisjoint(TOPICS)
     bare_plural = subject[-1].any("plural") and not (counted or numbered or about & {"determiner", "possessive"})
     transience = _transience(statement, counted)
-    if bare_plural and not (statement.dated or reporting):
+    passing = "being" in [token.text for token in statement.predicate[:2]] or (statement.verb.any("have") and "number" in statement.said)
+    if bare_plural and not (statement.dated or reporting or passing):
         # `Backups are running` may be news, but `Logs are rotated` is how things work.
         return Certainty.LIKELY if transience >= Transience.OF_ANYTHING and known else Certainty.NONE
     if transience is Transience.STATE_WORD and known:
@@ -218,6 +219,8 @@ def _of_present_verb(statement: Statement, counted: bool) -> Transience:
         definite = counted or statement.dated or "number" in said or bool(statement.about & {"determiner", "possessive"} and statement.about & {"ci", "pr", "git"})
         return Transience.OF_A_KNOWN_THING if definite else Transience.OF_A_NAMED_THING
     if not content or not (verb.any("have") or stem in _HOLDING_VERBS):
+        if statement.dated and "number" in said:
+            return Transience.OF_A_KNOWN_THING
         return Transience.OF_A_NAMED_THING if statement.dated else Transience.LASTING
     amount = content[0].any("number") and "setting" not in said
     if verb.any("have") or stem in ("hold", "contain", "show", "report"):
@@ -226,7 +229,7 @@ def _of_present_verb(statement: Statement, counted: bool) -> Transience:
             return Transience.OF_ANYTHING if amount else Transience.OF_A_KNOWN_THING
         if counted and statement.subject[0].any("number"):
             return Transience.OF_A_KNOWN_THING
-    if statement.dated and said & {"number", *TOPICS}:
+    if statement.dated and (said & {"number", *TOPICS} or content[0].any("negation") or "negation" in said):
         return Transience.OF_A_KNOWN_THING
     return Transience.OF_A_NAMED_THING if said & {"number", *STATES, *TOPICS} else Transience.LASTING
 
@@ -245,7 +248,7 @@ def _of_complement(statement: Statement, perfect: bool) -> Transience:
     if head.any("ing") and not head.any("preposition"):
         return Transience.OF_ANYTHING if len(statement.subject) > 1 or statement.about & {"name", *TOPICS} or statement.said & {"number", "now"} else Transience.OF_A_KNOWN_THING
     marked = any(token.any("now") or token.text in _DEGREES for token in statement.predicate[:2]) or statement.predicate[-1].text == "yet"
-    if perfect or (marked and not head.any("generic", "determiner", "lasting")):
+    if perfect or "being" in [token.text for token in statement.predicate[:2]] or (marked and not head.any("generic", "determiner", "lasting")):
         return Transience.OF_ANYTHING
     if head.any("number", "version") or (head.text in ("at", "on", "over", "under", "past") and tags_of(rest[:3]) & {"number", "version"}):
         return _of_figure(statement, content)
@@ -256,7 +259,8 @@ def _of_complement(statement: Statement, perfect: bool) -> Transience:
             return Transience.OF_A_NAMED_THING
         return Transience.OF_ANYTHING if statement.subject[0].text in ("the", "our", "my") and not statement.subject[-1].any("plural") else Transience.OF_A_KNOWN_THING
     if head.any("preposition"):
-        return Transience.OF_A_KNOWN_THING if tags_of(rest[:3]) & set(STATES) else Transience(head.text in ("in", "on", "with", "under", "at"))
+        counted = statement.subject[0].any("number") and statement.subject[-1].any("plural")
+        return Transience.OF_A_KNOWN_THING if counted or tags_of(rest[:3]) & set(STATES) else Transience(head.text in ("in", "on", "with", "under", "at"))
     if head.any("past"):
         return Transience.OF_A_KNOWN_THING if after_past and statement.said & {"now", "moment"} else Transience.OF_A_NAMED_THING
     if head.any("generic", "determiner"):

@@ -29,7 +29,9 @@ def _judge_cell(subject: list[Token], column: list[Token], cell: list[Token], re
     kind = tags_of(column)
     if kind & {"setting", "decision-column", "criteria", "sample"} and not kind & {"latest", "status"}:
         return False
-    tells_state = not kind.isdisjoint(_REPORTING)
+    tells_state = not kind.isdisjoint(_REPORTING) or (bool(column) and column[0].any("past") and not column[0].any("lasting"))
+    if cell[0].text in ("true", "false", "yes", "no") and len(cell) == 1:
+        return reporting and (tells_state or "state-verb" in kind)
     if "mark" in cell[0].tags and not (tells_state or reporting or kind & set(TOPICS)):
         return False  # a grid of features or permissions
     label = [*subject, *(token for token in column if token.any("figure", *_REPORTING) and token.text != "value")]

@@ -14,7 +14,7 @@ from payloadlint.lint.reading import Reading
 from payloadlint.shell.meaning import programs
 
 _BETWEEN = {"is", "=", "==", "!=", ":", "not", "isn't", "equals", "shows", "reads", "says", "becomes", "of", "still"}
-_BETWEEN |= {"either", "neither", "now", "comes", "back", "as", "set", "to", "was", "turns", "reports", "anything", "but"}
+_BETWEEN |= {"either", "neither", "now", "comes", "back", "as", "set", "to", "was", "turns", "reports", "anything", "but", "field", "value"}
 
 
 @cache
@@ -44,7 +44,7 @@ def check(reading: Reading) -> Iterator[Problem]:
         if not (distinctive or (gh_calls and only_gh and (values or token.any("code")))):
             continue
         # The rollup's own `state` is never what prose about a PR's state means.
-        wrong = [] if field in nested and (field != "state" or fetched & {"reviews", "latestReviews"} or _are_check_states(values)) else list(_wrong_values(field, values, subjects, gh_commands={gh_command(call) for call in gh_calls}))
+        wrong = [] if field in nested and "run" not in subjects and (field != "state" or fetched & {"reviews", "latestReviews"} or _are_check_states(values)) else list(_wrong_values(field, values, subjects, gh_commands={gh_command(call) for call in gh_calls}))
         yield from wrong
         if not wrong and field not in mentioned and gh_calls and (only_gh or not _has_opaque_query(reading)) and (distinctive or token.any("code")):
             yield Problem(
@@ -85,7 +85,7 @@ def _values_after(rest: list[Token]) -> list[tuple[Token, str]]:
         text = token.raw.strip("`\"'“”")
         if token.text in (("or", ",", "/", "|", "nor") if values else _BETWEEN):
             continue
-        literal = text.isupper() or (token.any("code", "quote") and text not in _all_fields())
+        literal = text.isupper() or text in ("true", "false") or (token.any("code", "quote") and text not in _all_fields())
         if not literal or (values and text in ("PR", "CI", "DO", "STOP", "DM")) or not (values or token is not rest[0] or text.isupper()):
             break
         values += [(token, part) for part in text.split("/")]

@@ -6,6 +6,7 @@ from itertools import pairwise
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.prose.claims import Claim
 from payloadlint.lint.prose.clauses import Clause, Mood, Sentence
+from payloadlint.lint.prose.context import is_endorsed
 from payloadlint.lint.prose.assertions import judge_clause
 from payloadlint.lint.prose.tokens import TOPICS
 from payloadlint.lint.reading import Reading
@@ -84,6 +85,7 @@ def _relies_on_memory(sentence: Sentence) -> bool:
             ruled_out = any(word.any("negation") or word.text in ("instead of", "rather", "ignore", "discard", "over", "than", "distrust", "forget") for word in affirmed[max(0, index - 5) : index])
             a_store = token.text in ("from memory", "your memory") and index + 1 < len(affirmed) and affirmed[index + 1].any("file", "figure", "name")
             a_store = a_store or any(word.text in ("evict", "load", "free", "unload", "flush", "drop", "cache", "serve", "serves") for word in affirmed[:index])
+            a_store = a_store or not is_endorsed(sentence, token)
             if sentence.orders() and not ruled_out and not a_store:
                 return True
     return False

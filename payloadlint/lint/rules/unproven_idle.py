@@ -42,14 +42,16 @@ def check(reading: Reading) -> Iterator[Problem]:
 def _calls_idle(sentence: Sentence, words: list[Token]) -> bool:
     text = text_of(words)
     judged = re.search(_JUDGING, text_of(sentence.tokens)) is not None
-    about_workers = "worker" in tags_of(words) or re.search(r"token|\bpars|\bscreen|tmux", text)
-    if not (about_workers and re.search(_EVIDENCE, text)) or re.search(r"candidate|suspect|\bhint|payloadlint panes|\bmay\b|\bmight\b", text):
+    about_workers = "worker" in tags_of(words) or re.search(r"token|\bpars|\bscreen|tmux|session", text)
+    # `The pane is idle` on its own gives no reason, so it is a claim and not a method.
+    reasoned = judged or len(words) > len(sentence.tokens) or len(sentence.clauses) > 1 or len(words) > 6
+    if not (about_workers and reasoned and re.search(_EVIDENCE, text)) or re.search(r"candidate|suspect|\bhint|payloadlint panes|\bmay\b|\bmight\b", text):
         return False
     for index, token in enumerate(sentence.tokens):
         if not token.any("idle") or (token.text not in ("idle", "idling", "free") and not judged) or not is_endorsed(sentence, token):
             continue
         before, after = sentence.tokens[max(0, index - 3) : index], sentence.tokens[index + 1 : index + 2]
-        concluded = any(word.any("be", "arrow", "habit") or word.text in ("=", "as", "|", ":") for word in before)
+        concluded = any(word.any("be", "arrow", "habit", "worker") or word.text in ("=", "as", "|", ":") for word in before)
         defined = any(word.text in ("=", ":", "means") for word in after)
         names_a_kind = any(word.any("worker") or word.text in ("timeout", "time") for word in after)
         if concluded or defined or (judged and not names_a_kind):

@@ -35,7 +35,8 @@ def _resets_a_counter(passage: Passage, sentence: Sentence) -> bool:
             continue
         alone = not any(word.any("word") and not word.any("reset") for word in tokens[index + 1 :]) or tokens[index + 1].text in ("it", "them", "on", "when")
         counters = tokens[max(0, index - 8) : index + 8] + (lead_up(passage, sentence) if alone else [])
-        if "counter" in tags_of(counters) and (is_endorsed(sentence, token) or _follows_a_colon(sentence, token)):
+        a_noun = token.text == "resets" and tokens[index - 1].any("counter") and not any(word.any("word") for word in tokens[index + 1 :])
+        if not a_noun and "counter" in tags_of(counters) and (is_endorsed(sentence, token) or _follows_a_colon(sentence, token)):
             return True
     return False
 
@@ -47,6 +48,8 @@ def _follows_a_colon(sentence: Sentence, token: Token) -> bool:
 def _triggers(reading: Reading, passage: Passage, sentence: Sentence) -> Iterator[list[Token]]:
     """What the reset depends on: its own sentence, what leads up to it, or each item that it introduces."""
     own = sentence.affirmed()
+    if "checking" in sentence.tags and any(token.text in ("only", "only if") for token in own):
+        own = [token for token in own if not token.any("chatter")]  # the talk is checked before it counts
     yield own
     if "proof" not in tags_of(own):
         yield lead_up(passage, sentence)

@@ -1,0 +1,151 @@
+import json
+
+import pytest
+
+from tests.support import FRAME
+
+CLAIM = "PR 41 is blocked"
+PROMPT = f'Run `gh pr list`. "é😀"\n\tNote: {CLAIM}.'
+WORKFLOW = "on:\n  schedule: [{cron: '7 * * * *'}]\njobs:\n  watch:\n"
+STEP = WORKFLOW + "    steps:\n      - with:\n          prompt: "
+CONTAINERS = {
+    "claude": (".claude/scheduled_tasks.json", json.dumps({"tasks": [{"id": "watch", "prompt": PROMPT, "new": 1}]})),
+    "bare array": ("scheduled_tasks.json", json.dumps([{"id": "watch", "prompt": PROMPT}], indent=1, ensure_ascii=False)),
+    "openclaw": ("jobs.json", json.dumps({"jobs": [{"name": "watch", "payload": {"kind": "agent_turn", "message": PROMPT}}]})),
+    "system event": ("jobs.json", json.dumps({"jobs": [{"name": "watch", "payload": {"kind": "systemEvent", "text": PROMPT}}]})),
+    "hermes": ("jobs.json", json.dumps({"jobs": [{"prompt": None, "script": "x.py"}, {"name": "watch", "prompt": PROMPT}]})),
+    "codex": ("automation.toml", f'name = "watch"\n# prompt = "no"\nprompt = {json.dumps(PROMPT, ensure_ascii=False)}'),
+    "codex multi-line": ("automation.toml", f'id = "watch"\r\nprompt = """\r\nRun \\\r\n   `ls`. \\u00e9.\r\n{CLAIM}"""'),
+    "gemini": (".gemini/commands/watch.toml", f"prompt = '''\n!{{ls}} \\n.\n{CLAIM}'''"),
+    "block scalar": (".github/workflows/a.yml", f"# é😀\n{STEP}| # why\n            Run `ls`.\n\n            {CLAIM}\n"),
+    "folded scalar": (".github/workflows/a.yml", f"{STEP}&p >-\n            Run\n            `ls`. {CLAIM}\n"),
+    "quoted scalar": (".github/workflows/a.yml", f"{STEP}'Run `ls`. It''s late. {CLAIM}'\n"),
+    "job input": (".github/workflows/a.yaml", f'{WORKFLOW}    with: {{prompt: "Run \\"ls\\".\\n{CLAIM}"}}\n'),
+    "agentic": (".github/workflows/watch.md", f"---\non:\n  schedule: daily\n---\nRun `ls`.\n\n{CLAIM}\n"),
+    "slicc": (".slicc/crontab", f"# jobs\n@hourly other\n7 * * * * watch scoop:a Run `ls`. {CLAIM}\n"),
+    "crontab": ("crontab", f'A=b\n7 * * * * cd /x && claude --allowedTools "a b" -p "Run \\"ls\\" 5\\%. {CLAIM}" >> log\n'),
+    "crontab pipe": ("a.cron", f"\n@daily root echo 'Run ls. It'\\''s late. {CLAIM}' | /usr/bin/codex exec -\n"),
+    "crontab stdin": ("crontab", f"\n7 * * * * claude -p%Run ls.%{CLAIM}\n"),
+}
+
+
+@pytest.mark.parametrize("kind", CONTAINERS)
+def test_a_finding_stands_at_its_true_place(box, kind):
+    name, text = CONTAINERS[kind]
+    box.write(name, text)
+    (finding,) = box.findings("--select", "hardcoded-state", name if kind == "gemini" else ".")
+    assert text.split("\n")[finding["line"] - 1][finding["column"] - 1 : finding["end_column"] - 1] == CLAIM
+    assert finding["job"] == ("line 2" if kind.startswith("crontab") else "watch")
+
+
+@pytest.mark.parametrize("kind", ["openclaw", "crontab", "agentic"])
+def test_standard_input_is_known_by_its_shape(box, kind):
+    found = {(finding["rule"], finding["severity"]) for finding in box.findings("-", stdin=CONTAINERS[kind][1])}
+    assert found == {("hardcoded-state", "error"), ("missing-frame", "warning")}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.json", json.dumps([{"prompt": CLAIM, "recurring": False}, {"prompt": "<<loop.md>>"}, {"prompt": "/watch 12"}])),
+        ("a.json", json.dumps([{"prompt": CLAIM, "enabled": False}, {"prompt": CLAIM, "schedule": {"kind": "at"}}])),
+        ("a.toml", f'status = "PAUSED"\nprompt = "{CLAIM}"'),
+        ("a.yml", f"on: push\njobs:\n  a:\n    with: {{prompt: {CLAIM}}}"),
+        ("crontab", f'@reboot claude -p "{CLAIM}"\n* * * * * payloadlint run a.md -- claude -p "{CLAIM}"'),
+        (".claude/ralph-loop.local.md", f"---\nactive: false\n---\n{CLAIM}"),
+        ("HEARTBEAT.md", "# Nothing to do\n"),
+    ],
+)
+def test_one_shot_and_disabled_jobs_are_skipped(box, name, text):
+    box.write(name, text)
+    assert (box.cli("check", name).exit_code, box.findings(name)) == (0, [])
+
+
+FLOOD = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.json", '{"jobs": [\n  {"a": }]}', "a.json:2:9: invalid JSON"),
+        ("a.toml", 'a = 1\nprompt = "x', "a.toml:2:"),
+        ("a.yml", "a: 1\n b: [", "a.yml:2:3: invalid YAML"),
+        ("crontab", "\n* * claude", "crontab:2:1:"),
+        ("crontab", '* * * * * claude -p "5% up"', "crontab:1:23: cron ends the command at this %"),
+        ("a.json", "[" * 100_000, "nested too deeply"),
+        ("a.toml", "a = " + "[" * 100_000, "nested"),
+        ("a.yml", "[" * 100_000, "nest"),
+        ("a.yml", FLOOD, "aliases"),
+        ("package.json", '{"name": "x"}', "no prompts here"),
+    ],
+    ids=range(10),
+)
+def test_malformed_files(box, name, text, message):
+    box.write(name, text)
+    result = box.cli("check", name)
+    assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "inert_lines"),
+    [
+        ("notes.md", []),
+        (".claude/skills/a/SKILL.md", [1]),
+        (".claude/commands/a.md", [1]),
+        (".opencode/commands/a.md", [1, 3]),
+        (".claude/loop.md", [1, 2, 3]),
+        (".claude/scheduled-tasks/a/SKILL.md", [1, 2, 3]),
+    ],
+)
+def test_each_host_runs_its_own_forms(box, name, inert_lines):
+    box.write(name, "!ls\n!`ls`\n```!\nls\n```\n")
+    assert [finding["line"] for finding in box.findings(name, "--select", "inert-query")] == inert_lines
+    assert box.cli("render", name).stdout.count("Query: `ls`") == (3 if inert_lines else 0)
+
+
+def test_a_skill_runs_queries_inside_ordinary_fences(box):
+    text = FRAME + "!`ls`\n```\n!`git push`\n```\n"
+    assert box.findings("-", stdin=text) == []
+    assert [finding["rule"] for finding in box.findings("-", "--host", "skill", stdin=text)] == ["mutating-query"]
+
+
+def test_a_skill_may_leave_its_frame_to_render(box):
+    assert "!`payloadlint render FILE`" in box.findings("-", "--host", "skill", stdin="!`ls`")[0]["help"]
+    assert box.findings("-", "--host", "skill", stdin="!`payloadlint render a.payload.md`") == []
+
+
+@pytest.mark.parametrize(
+    ("job", "met"),
+    [({"prompt": "Read NOTES.md and act."}, True), ({"prompt": "Write a poem."}, False), ({"prompt": "Write a poem.", "script": "a.py"}, True)],
+)
+def test_live_query_first_on_a_verbatim_host(box, job, met):
+    assert (box.findings("-", "--select", "live-query-first", stdin=json.dumps([job])) == []) == met
+
+
+def hook(box, tool="CronCreate", **call):
+    result = box.cli("hook", stdin=json.dumps({"tool_name": tool, "tool_input": call, "cwd": str(box.work)}))
+    assert result.exit_code == 0
+    return json.loads(result.stdout)["hookSpecificOutput"] if result.stdout else {}
+
+
+@pytest.mark.parametrize("prompt", [CLAIM, "!gh pr list", "Review PR 7.", "Summarise the queue from memory."])
+@pytest.mark.parametrize("tool", ["CronCreate", "ScheduleWakeup"])
+def test_the_hook_denies_with_a_way_to_rewrite(box, tool, prompt):
+    answer = hook(box, tool, prompt=prompt)
+    assert (answer["permissionDecision"], "Instead: " in answer["permissionDecisionReason"]) == ("deny", True)
+
+
+def test_the_hook_gives_other_findings_as_context(box):
+    assert list(hook(box, prompt="Write a poem.")) == ["hookEventName", "additionalContext"]
+
+
+def test_the_hook_passes_what_does_not_recur(box):
+    calls = [{"prompt": CLAIM, "recurring": False}, {"stop": True}, {"prompt": "<<autonomous-loop-dynamic>>"}]
+    assert [hook(box, **call) for call in calls] == [{}] * 3
+    assert hook(box, "Bash", prompt=CLAIM) == {}
+
+
+def test_the_hook_never_blocks_on_its_own_failure(box):
+    assert {(box.cli("hook", "--nonsense", stdin=text).exit_code) for text in ("", "[", "[]", '{"tool_input": 3}')} == {0}
+    box.write("payloadlint.toml", "nonsense = 1")
+    assert hook(box, prompt=CLAIM) == {}

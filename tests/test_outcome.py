@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+from payloadlint.tick.outcome import read_outcomes, unwrap
+from tests.support import Monitor
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "OUTCOME: dispatch ran `make`",
+        "**OUTCOME: dispatch ran `make`**",
+        "**OUTCOME:** dispatch ran `make`",
+        "**OUTCOME**: `dispatch` — ran `make`",
+        "**OUTCOME: dispatch** ran `make`",
+        "- _OUTCOME: dispatch ran `make`_\r",
+        "\x1b[1mOUTCOME: dispatch ran `make`\x1b[0m",
+        "OUTCOME: dispatch ran `make`\nAgain:\nOUTCOME: dispatch ran `make`",
+    ],
+)
+def test_an_outcome(line):
+    assert read_outcomes(f"Done.\n{line}\n", "prompt") == [("dispatch", "ran `make`", None)]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "> OUTCOME: dispatch x",
+        "```\nOUTCOME: dispatch x\n```",
+        '"OUTCOME: dispatch x"',
+        "I would say OUTCOME: dispatch x",
+        "OUTCOME: dispatched x",
+        "OUTCOME: dispatch|verify-and-decrement|escalate-park <detail>",
+        "OUTCOME: dispatch <detail>",
+    ],
+)
+def test_no_outcome(reply):
+    assert read_outcomes(reply, "prompt") == []
+
+
+def test_recheck():
+    assert read_outcomes("**OUTCOME: dispatch x recheck=15m**", "prompt") == [("dispatch", "x", 900)]
+
+
+def test_a_line_that_the_payload_suggests_counts_unless_it_is_echoed():
+    prompt = "If all is well, answer:\nOUTCOME: verify-and-decrement fine\nGo."
+    assert len(read_outcomes("OUTCOME: verify-and-decrement fine", prompt)) == 1
+    assert read_outcomes(prompt, prompt) == read_outcomes(prompt[:-3], prompt) == []
+    assert read_outcomes(f"{prompt}\nOUTCOME: dispatch x", prompt) == [("dispatch", "x", None)]
+
+
+@pytest.mark.parametrize("wrap", ["{}", '{{"type": "system"}}\n{}', '[{{"type": "system"}}, {}]'])
+def test_claudes_json(wrap):
+    result = json.dumps({"type": "result", "subtype": "success", "is_error": False, "result": "a\nb"})
+    assert unwrap(wrap.format(result)) == ("a\nb", None)
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [
+        ('{"type": "result", "is_error": true, "result": "OUTCOME: dispatch x"}', 4),
+        ('{"type": "result", "subtype": "error_max_turns", "errors": []}', 4),
+        ('{"type": "result", "subtype": "success", "result": "OUTCOME: dispatch x"}', 0),
+        ("OUTCOME: dispatch x\nOUTCOME: escalate-park y", 5),
+    ],
+)
+def test_exit_codes(box, reply, status):
+    loop = Monitor(box)
+    loop.answer(reply)
+    assert loop.run().exit_code == status
