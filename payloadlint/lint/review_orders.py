@@ -49,7 +49,7 @@ def _object_is_a_change(tokens: list[Token], nearby: bool) -> bool:
         if token.any("preposition") and index and tokens[index - 1].text not in _ITS_CONTENT:
             break
     words = [token.text for token in tokens[:3] if not token.any("determiner") or token.text in ("this", "that") and len(tokens) == 1]
-    return nearby and (not words or words[0] in ("it", "them", "for", *_ITS_CONTENT)) and not any(token.any("file") for token in tokens[:5])
+    return nearby and (not words or words[0] in ("it", "them", "for", "what", *_ITS_CONTENT)) and not any(token.any("file") for token in tokens[:5])
 
 
 def _orders_review(sentence: Sentence, clause: Clause, nearby: bool) -> bool:
@@ -85,6 +85,7 @@ def _is_carried_out(clause: Clause, before: str, rest: list[Token], nearby: bool
     if rest and rest[0].text in ("of", "on", "over", "for") and _object_is_a_change(rest[1:], False):
         return bool(re.search(_CARRYING_OUT, before)) or before.endswith("code ")
     thorough = re.search(r"\b(?:code|full|thorough|careful|proper|security) $", before)
+    thorough = thorough or re.search(r"\b(?:do|perform|conduct) an? $", before)
     return bool(clause.verb and nearby and thorough and re.search(_CARRYING_OUT, before)) and (not rest or rest[0].any("preposition", "conjunction"))
 
 

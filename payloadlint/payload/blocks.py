@@ -53,6 +53,10 @@ class _State(BlockState):
 
 
 class _Parser(BlockParser):
+    def compile_sc(self, rules: list[str] | None = None) -> re.Pattern[str]:
+        # These are the blocks that end a quote, among which mistune forgets headings.
+        return super().compile_sc([*rules, "atx_heading"] if rules and "block_html" in rules else rules)
+
     def parse_method(self, m: re.Match[str], state: BlockState) -> int | None:
         assert isinstance(state, _State)
         if state.block_start is not None and m.start() > state.block_start:

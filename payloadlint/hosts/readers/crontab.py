@@ -13,6 +13,7 @@ from payloadlint.source import Source, Span
 _AGENTS = {"claude", "codex", "gemini", "opencode", "pi", "aider", "amp", "goose", "cursor-agent", "copilot", "qwen", "llm", "openclaw", "hermes"}
 _PROMPT_FLAGS = {"-p", "--print", "--prompt", "--message", "exec", "run", "-t", "--text", "-x"}
 _OTHER_TEXT_FLAGS = {"--allowedTools", "--allowed-tools", "--disallowedTools", "--system-prompt", "--append-system-prompt", "--settings", "--mcp-config", "--add-dir", "--cd", "-C", "-c", "--title"}
+_QUOTINGS = {1: units(r"(\\%|\S)"), 2: units(r"""(\\["\\$`%]|\S)"""), 3: units(r"\\\s|(\\.|\S)")}
 _STDIN = units(r"(\\%|[^\s%])")
 
 
@@ -65,13 +66,9 @@ def _prompt_word(arguments: tuple[Word, ...]) -> Word | None:
 
 
 def _shell_units(text: str, span: Span) -> list[Span]:
-    found, quote = [], ""
-    for match in re.compile(r"""\\%|\\[^'%]|.""").finditer(text, *span):
-        piece = match[0]
-        if piece in ("'", '"') and quote in ("", piece):
-            quote = "" if quote else piece
-        elif len(piece) == 2 and piece != "\\%" and (quote == "'" or (quote and piece[1] not in '"\\$`')):
-            found += [Span(index, index + 1) for index in range(*match.span()) if not text[index].isspace()]
-        elif not piece[-1].isspace() and (piece != "\\" or quote):
-            found.append(Span(*match.span()))
+    """The written characters of a shell word, without its quotes."""
+    found = []
+    for part in re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*+)"|((?:[^'"\\]|\\.)++)""").finditer(text, *span):
+        group = part.lastindex or 0
+        found += _QUOTINGS[group](text, Span(*part.span(group)))
     return found

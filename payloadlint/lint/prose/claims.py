@@ -10,14 +10,14 @@ from payloadlint.lint.prose.marks import is_ticked_off
 from payloadlint.lint.prose.passages import Passage, Scope, label_scope
 from payloadlint.lint.prose.statements import Certainty, is_specific, says_now
 from payloadlint.lint.prose.tables import judge_row
-from payloadlint.lint.prose.tokens import Token, span_of, tags_of
+from payloadlint.lint.prose.tokens import TOPICS, Token, span_of, tags_of
 from payloadlint.payload.model import Kind
 from payloadlint.source import Span
 
 _LONGEST_LABEL = 10
 # Without one of these, a sentence has nothing that could be a state.
 _CUES = frozenset({"state", "weak-state", "number", "now", "mark", "event", "past", "ing", "negation", "ref", "version"})
-_CUES |= {"latest", "status", "state-verb"}
+_CUES |= {"latest", "status", "state-verb", "be"}
 # These languages put no space around their `if`.
 _UNSPACED_CONDITIONS = ("如果", "若", "場合", "なら", "たら", "면 ")
 _TELLING = {"tell", "remind", "inform", "notify", "warn", "let"}
@@ -85,6 +85,8 @@ def _sentence_claims(passage: Passage, sentence: Sentence) -> Iterator[Claim]:
         clauses = [clause for clause in clauses if clause.tokens[0].start >= value[0].start]
         news = label_scope(label) is Scope.STATUS or label[0].any("moment")
         # After most labels a sentence defines the label, so it must point at a thing or a time to be a claim.
+        if len(label) > 1 and label[0].any("mark") and not tags_of(label) & set(TOPICS) and not is_specific(label):
+            return  # `🟢 Routine: …` explains the mark
         if certainty is not None or not (news or reporting or is_specific(label) or label[-1].any("factive", "filler")):
             clauses = [clause for clause in clauses if _is_pointed(clause.tokens) or (certainty is None and _is_definite(clause))]
         reporting = reporting or news
@@ -136,7 +138,7 @@ def _judge_in_context(passage: Passage, sentence: Sentence, clause: Clause, toke
         return Certainty.LIKELY
     if not pointed:
         # `Queue empty: stop` is a rule, and in `List PRs, failing first` the fragment belongs to the order.
-        leads_to_order = bool(after) and after[0].verb is not None
+        leads_to_order = bool(after) and after[0].verb is not None and clause.link != "open"
         if leads_to_order and (not has_finite_verb(tokens[:-1]) and not counted or (after[0].link == "colon" and passage.line.marker)):
             return Certainty.NONE
         if not has_finite_verb(tokens) and not (counted and clause.link == "open") and any(other.mood is not Mood.STATEMENT for other in before):
@@ -165,9 +167,11 @@ def _split_entry(sentence: Sentence) -> tuple[list[Token], list[Token]]:
     depth = 0
     for index, token in enumerate(tokens[: _LONGEST_LABEL + 1]):
         depth += (token.text == "(") - (token.text == ")")
-        if not (index and token.any("punct") and token.text in (":", "=", "—", "·")) or depth:
+        if not index or depth or not (token.any("arrow") or (token.any("punct") and token.text in (":", "=", "—", "·"))):
             continue
-        label, value = tokens[:index], tokens[index + 1 :]
+        label, value = tokens[index > 1 and tokens[0].any("mark") and tokens[1].any("status") : index], tokens[index + 1 :]
+        if any(word.text == ":" for word in value[1:3]) and value[0].any("status"):
+            continue  # `WAN — status: down`
         named = tags_of(label)
         ordered = first.verb is not None and not named.isdisjoint(("determiner", "generic", "pronoun", "ban", "person"))
         stated = not named.isdisjoint(("be", "have", "modal")) or first.mood in (Mood.CONDITION, Mood.QUESTION)

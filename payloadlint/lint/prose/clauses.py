@@ -188,6 +188,8 @@ def _is_imperative(word: Token, rest: list[Token]) -> bool:
         return not word.any(*TOPICS, "weak-state", "status") or word.text in ("merge", "retry", "rebase", "restart")
     if rest[0].any("be", "have", "modal", "now") and rest[0].text not in ("now", "again", "for now", "today"):
         return False
+    if not word.any("checking") and rest[0].any("plural") and rest[1:2] and rest[1].any("be", "have"):
+        return False
     if not word.any(*TOPICS, "weak-state", "status") or (word.text == "check" and not any(token.any("number") for token in rest[1:2])):
         return True
     # `Build 412 failed` and `Merge queue is stuck` begin with a noun; `Merge approved PRs` does not.
@@ -204,7 +206,9 @@ def _is_imperative(word: Token, rest: list[Token]) -> bool:
 
 
 def _assign_moods(clauses: list[Clause], question: bool) -> None:
-    supposing = ""  # why statements are not asserted here: "fronted" lasts to the end, "local" to the next stop
+    # In `It is over when:` the condition is the list that follows.
+    opens_a_list = len(clauses[-1].tokens) > 1 and clauses[-1].tokens[-1].any("condition") if clauses else False
+    supposing = "fronted" if opens_a_list else ""  # why statements are not asserted here: "fronted" lasts to the end, "local" to the next stop
     for index, clause in enumerate(clauses):
         _strip_factive(clause)
         previous = clauses[index - 1] if index else None
@@ -217,7 +221,7 @@ def _assign_moods(clauses: list[Clause], question: bool) -> None:
             clause.mood, clause.verb = Mood.CONDITION, None
             trailing = previous is not None and clause.link == "condition" and previous.mood is not Mood.CONDITION
             supposing = supposing or ("local" if trailing else "fronted")
-            if trailing:
+            if trailing or clause.link == "and":
                 _suppose_main_clause(clauses, index)
         elif clause.verb:
             carried = previous and previous.mood is Mood.BAN and clause.opener and clause.opener.text in ("or", "nor")
@@ -264,14 +268,14 @@ def _is_condition(clause: Clause, following: Clause | None) -> bool:
         # `PR #41 → blocked` gives a value; `blocked → ask why` gives a rule.
         if "ref" in clause.tags and "now" in clause.tags:
             return False
-        return not (following.tokens[0].any("state", "mark") and clause.tags.isdisjoint({"state", "weak-state", "be"}))
+        return not (following.tokens[0].any("state", "mark", "number") and clause.tags.isdisjoint({"state", "weak-state", "be"}))
     return False
 
 
 def _suppose_main_clause(clauses: list[Clause], index: int) -> None:
     """`The PR is ready when CI is green` says nothing of any PR. `It is blocked until Monday` does."""
     opener = clauses[index].opener
-    if opener is None or clauses[index].detached:
+    if opener is None or clauses[index].detached and opener.any("condition"):
         return
     for clause in reversed(clauses[:index]):
         if clause.mood is Mood.STATEMENT and (opener.text not in _UNCONDITIONING or clause.tags.isdisjoint({"ref", "now", "numbered"})):

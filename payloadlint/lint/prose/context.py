@@ -5,7 +5,7 @@ from payloadlint.lint.prose.passages import Passage
 from payloadlint.lint.prose.tokens import Token
 
 _DISOWNING = {"bug", "mistake", "wrong", "invalid", "useless", "forbidden", "banned", "anti-pattern", "unreliable"}
-_DISOWNING |= {"noise", "worthless", "misleading", "trap", "unacceptable", "failure", "failed tick"}
+_DISOWNING |= {"noise", "worthless", "misleading", "trap", "unacceptable", "failure", "tempting"}
 
 
 def text_of(tokens: list[Token]) -> str:

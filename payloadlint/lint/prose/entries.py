@@ -32,23 +32,32 @@ def judge_entry(label: list[Token], value: list[Token], reporting: bool) -> Cert
         return None
     reporting = reporting or label[-1].any("status") or label[0].any("latest", "now")
     core = is_specific(label) or not named.isdisjoint(CORE_TOPICS)
+    if head[0].any("mark") and sum(token.any("mark") for token in value) > 1 and not tags_of(value) & {"number", *TOPICS}:
+        return Certainty.NONE  # a legend
     if "mark" in tags_of(head) or _is_state(label, head, reporting):
         return Certainty.SURE if core and tags_of(head) & {"state", "mark"} else Certainty.LIKELY
     if has_finite_verb(head) and not head[0].any("number"):
         return None
+    if _ends_in_a_state(value) and not has_finite_verb(value) and named & {"name", *TOPICS}:
+        return Certainty.LIKELY
     if _is_figure(label, head, reporting) or (named & set(STATES) and is_specific(value)):
         return Certainty.SURE if core and (named | tags_of(value)) & {*STATES, "figure"} else Certainty.LIKELY
     return Certainty.LIKELY if _is_report(label, head, reporting) else None
 
 
 def _first_part(value: list[Token]) -> list[Token]:
-    ends = (index for index, token in enumerate(value) if index and "punct" in token.tags and token.text in ",;(—.|")
+    ends = (index for index, token in enumerate(value) if index and "punct" in token.tags and token.text in ",;(—.|" or (index and token.text == "until"))
     return [token for token in value[: next(ends, None)] if token.raw != "("]
+
+
+def _ends_in_a_state(value: list[Token]) -> bool:
+    """`13 violations, failing`"""
+    return 2 < len(value) < 9 and sum(token.text == "," for token in value) == 1 and value[-2].text == "," and value[-1].any("state")
 
 
 def _is_form(label: list[Token], value: list[Token], head: list[Token]) -> bool:
     """A template's blank, a list of possible values, an example or a criterion."""
-    if label_scope(label) in (Scope.SAMPLE, Scope.CRITERIA) or "slot" in tags_of([*label, *head]) or is_choice(value):
+    if label_scope(label) in (Scope.SAMPLE, Scope.CRITERIA) or "slot" in tags_of([*label, *head]) or (is_choice(value) and not is_specific(label)):
         return True
     return head[0].any("condition") or head[0].text in ("what", "what's", "which", "how", "who") or (head[0].any("quote") and not tags_of(label) & {"status", "latest"})
 
@@ -69,7 +78,7 @@ def _is_setting(label: list[Token], value: list[Token]) -> bool:
 
 def is_choice(value: list[Token]) -> bool:
     """`green | red` and `queued, running, failed` are the possible values, not one of them."""
-    if [token.text for token in value[:2]] == ["one", "of"]:
+    if [token.text for token in value[:2]] == ["one", "of"] or any(token.text == "or" for token in value[:12]):
         return True
     states = sum(token.any(*STATES, "mark") for token in value)
     if states < 2 or any(token.any("number", "ref") for token in value):
@@ -92,7 +101,7 @@ def _is_state(label: list[Token], head: list[Token], reporting: bool) -> bool:
     observed = reporting or is_specific(label) or "now" in tags_of(head)
     if word.any("weak-state"):
         return observed or (word.text not in _CHOICES and (len(label) < 4 or not named.isdisjoint(TOPICS)) and (alone or not word.any("past") or bool(named & set(TOPICS))))
-    return word.any("past", "ing", "state-verb") and not word.any("lasting") and (observed or (len(content) < 3 and word.any("past", "ing") and bool(named & {"name", *TOPICS})))
+    return word.any("past", "ing", "state-verb") and not word.any("lasting") and (observed or (len(content) < 3 and word.any("past", "ing") and bool(named & {"name", *TOPICS}))) or (word.any("past") and not word.any("lasting") and any(token.any(*STATES) for token in content[1:3]))
 
 
 def _judge_under_state(label: list[Token], value: list[Token], reporting: bool) -> Certainty | None:
@@ -102,6 +111,8 @@ def _judge_under_state(label: list[Token], value: list[Token], reporting: bool) 
         return None
     if label[0].any("number", "code", "mark") or any(token.any("condition") for token in value):
         return Certainty.NONE
+    if head[0].any("enum") and len(label) == 1 and label[0].raw.islower():
+        return Certainty.LIKELY  # `mergeable=CONFLICTING`
     if is_specific(head):
         return Certainty.SURE if "ref" in tags_of(head) and not has_finite_verb(head) else Certainty.LIKELY
     if has_finite_verb(head) or head[0].any("generic"):
@@ -121,7 +132,8 @@ def _is_figure(label: list[Token], head: list[Token], reporting: bool) -> bool:
     if number.text.endswith("+") or ("-" in number.text[1:] and not (reporting and "moment" in number.tags)):
         return False
     out_of = "/" in number.text and "ratio" in number.tags
-    if reporting or out_of or given & set(STATES) or any(token.text in _USED_UP for token in head):
+    tallied = place + 1 < len(head) and head[place + 1].any("pr", "issue", "queue", "past") and not head[place + 1].any("lasting") and not place
+    if reporting or out_of or tallied or given & set(STATES) or any(token.text in _USED_UP for token in head):
         return True
     if place or number.any("moment") or number.any("word"):
         return False
@@ -142,8 +154,10 @@ def _is_report(label: list[Token], head: list[Token], reporting: bool) -> bool:
         return reporting or bool(named & {"issue", "pr", "figure", *STATES})
     if len(head) > 8 or head[0].any("generic", "url"):
         return False
-    if label[0].any("latest", "now") and len(label) > 1:
+    if "git" in named and head[0].any("version"):
+        return True
+    if label[0].any("latest", "now") and (len(label) > 1 or label[0].any("name")):
         return bool(given & {"number", "version", "ref", "name", *STATES}) or (len(head) < 5 and not head[0].any("determiner"))
-    if label[-1].text in ("status", "blocker", "blockers", "progress"):
+    if label[-1].text in ("status", "blocker", "blockers", "progress") and not head[0].any("generic"):
         return not head[0].any("code", "determiner") or "=" in head[0].text
     return says_now(head) or ((reporting or not named.isdisjoint(TOPICS)) and bool(judge_clause([*label, *head], reporting)))

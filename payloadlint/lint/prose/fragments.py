@@ -20,7 +20,7 @@ def judge_fragment(tokens: list[Token], tags: Tags, reporting: bool) -> Certaint
         return Certainty.SURE if len(words) > 1 else Certainty(lone)
     if "enum" in tags and (is_specific(tokens) or any(token.text == "=" for token in tokens)):
         return Certainty.SURE
-    if words[0].any("number") and len(words) > 2 and any(token.raw.isupper() and token.any("state", "weak-state") for token in words):
+    if words[0].any("number") and len(words) > 2 and any(token.raw.isupper() and token.any(*STATES) for token in words):
         return Certainty.LIKELY  # a row pasted from a terminal
     return _judge_count(words, tags, reporting) or _judge_state(words, tags, reporting) or _judge_reading(tokens, words, tags, reporting)
 
@@ -73,8 +73,9 @@ def _judge_state(words: list[Token], tags: Tags, reporting: bool) -> Certainty:
 
 def _judge_reading(tokens: list[Token], words: list[Token], tags: Tags, reporting: bool) -> Certainty:
     """`disk at 91%`, `currently on v2.4`, `open=7 failing=2`."""
+    if sum(token.text == "=" for token in tokens) > 1 and (reporting or not tags.isdisjoint(STATES)):
+        return Certainty.LIKELY
     if "setting" in tags or tags.isdisjoint(("number", "version")):
         return Certainty.NONE
     at = any(token.text == "at" and after.any("ratio", "measured") for token, after in zip(words, words[1:], strict=False))
-    pairs = sum(token.text == "=" for token in tokens) > 1 and (reporting or not tags.isdisjoint(STATES))
-    return Certainty(at or pairs or says_now(words[:1]) or (reporting and bool(tags & {"ratio", "measured"})))
+    return Certainty(at or (says_now(words) and len(words) > 2 and not words[0].any("preposition")) or says_now(words[:1]) and "moment" not in tags or (reporting and bool(tags & {"ratio", "measured"})))

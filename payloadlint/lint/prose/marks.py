@@ -18,7 +18,7 @@ def is_ticked_off(passage: Passage) -> bool:
         return False
     if passage.line.checkbox == "x" or ("~~" in passage.line.text and words[-1].any(*STATES)):
         return True
-    if len(words) == len(tokens) or (is_choice(tokens) and len(tokens) - len(words) > 1):
+    if len(words) == len(tokens) or (is_choice(tokens) and len(tokens) - len(words) > 1 and len(words) < 2 * (len(tokens) - len(words))):
         return False
     reporting = passage.scope is Scope.STATUS
     if tokens[0].any("mark"):
@@ -36,7 +36,8 @@ def _reads_as_a_result(mark: Token, words: list[Token]) -> bool:
     tags = tags_of(words)
     if is_instruction(words) or "habit" in tags or words[0].any("sample") or (words[0].any("ing") and not words[0].any(*STATES, *TOPICS)):
         return False
-    if tags & {"state", "event", "ratio", "ref"} or words[0].any("past") or words[-1].any("past", *STATES):
+    happened = any(word.any("past", "ing") and not word.any("lasting") and (after is None or after.any("preposition", "now", "plural")) for word, after in zip(words[1:4], [*words[2:5], None], strict=False))
+    if happened or tags & {"state", "event", "ratio", "ref", "now"} or words[0].any("past") or words[-1].any(*STATES):
         return True
     # With no English grammar words in it, it may be in another language.
     terse = tags.isdisjoint(("determiner", "generic", "preposition", "verb", "be"))
@@ -46,6 +47,7 @@ def _reads_as_a_result(mark: Token, words: list[Token]) -> bool:
 def _ends_a_phrase(tokens: list[Token]) -> bool:
     """`Lint ✅` gives a result; `mark it with ✅` speaks of the mark."""
     for before, token in pairwise(tokens):
-        if token.any("mark") and before.any("preposition", "verb", "checking", "conjunction", "generic") and not before.any(*TOPICS, *STATES):
+        if token.any("mark") and (before.any("preposition", "conjunction", "generic") or (before.any("speech", "checking") or before.text in ("use", "add", "it", "them")) and not before.any(*TOPICS, *STATES)):
             return False
-    return tokens[-1].any("mark") or any(token.any("mark") and (after.text in ("(", "—") or after.any(*STATES)) for token, after in pairwise(tokens))
+    # In a legend every mark follows a colon or a comma, and comes before its word.
+    return any(token.any("mark") and not before.any("punct") for before, token in pairwise(tokens[:12])) or tokens[-1].any("mark")

@@ -13,7 +13,7 @@ from payloadlint.payload.steps import label_end
 
 # A quote is someone else's words, unless it is a call-out in the author's own voice.
 _CALLOUT = re.compile(r"(?i)\s*+>\s*+(?:[⚠🚨❗ℹ✅❌]|\**+(?:note|warning|important|status|update|heads.up|fyi|current|last)\b)")
-_EXAMPLE_TAG = re.compile(r"\s*<(/?)[\w-]*(?:example|template|format|sample|criteria)", re.IGNORECASE)
+_EXAMPLE_TAG = re.compile(r"\s*<(/?)[\w-]*(?:example|template|format|sample|criteria|_if\b|when|condition|goal|verif|done)", re.IGNORECASE)
 
 
 class Scope(Enum):
@@ -197,7 +197,7 @@ def label_scope(tokens: list[Token]) -> Scope:
         return Scope.CRITERIA
     if (("like" in cues or "looks like" in words) and "now" not in tags) or (words[-1] in ("output", "states", "statuses", "codes", "values", "levels", "reply", "response") and "latest" not in tags):
         return Scope.SAMPLE
-    if "condition" in tags or any("criteria" in token.tags and not token.any(*TOPICS) for token in tokens):
+    if "condition" in tags or (not tags_of(tokens[-2:]) & {"ci", "service"} or "criteria" in tags_of(tokens[-2:-1] if tokens[-1].text == ":" else tokens[-1:])) and any("criteria" in token.tags and not token.any(*TOPICS) for token in tokens):
         return Scope.CRITERIA
     if words[0] in ("before", "after", "do", "always") or words[-1] in ("verification", "validation", "verify", "check", "ensure", "confirm"):
         return Scope.CRITERIA if "latest" not in tags else Scope.STATUS

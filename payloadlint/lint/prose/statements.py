@@ -126,7 +126,9 @@ def _is_main_verb(tokens: list[Token], index: int) -> bool:
 
 def _is_possession(statement: Statement) -> bool:
     content = statement.content
-    return statement.verb.any("have") and bool(content) and not content[0].any("past") and statement.subject[-1].text != "you"
+    if statement.subject[-1].text == "you" and "state" not in statement.said:
+        return False
+    return statement.verb.any("have") and bool(content) and not content[0].any("past")
 
 
 def _judge_existence(statement: Statement, reporting: bool) -> Certainty:
@@ -139,7 +141,7 @@ def _judge_existence(statement: Statement, reporting: bool) -> Certainty:
     stateful = statement.dated or not said.isdisjoint(STATES) or any(token.text in _CHANGE_WORDS for token in things)
     if things[0].any("number", "negation") and stateful:
         return Certainty.SURE if known else Certainty.LIKELY
-    counts_work = things[0].any("number") and (reporting or bool(said & {"pr", "issue", "queue"}))
+    counts_work = "number" in tags_of(things[:5]) and (reporting or bool(said & {"pr", "issue", "queue", "measured"}))
     happening = known and ("state" in said or "ing" in said and "issue" in said or says_now(statement.predicate))
     return Certainty.LIKELY if counts_work or happening else Certainty.NONE
 
@@ -150,7 +152,7 @@ def _judge(statement: Statement, reporting: bool, premise: bool) -> Certainty:
     numbered = is_specific(subject)
     surely_now = says_now([*subject, *statement.predicate])
     pronoun = len(subject) == 1 and first.any("pronoun")
-    addressed = first.text in ("you", "you're") or (first.text == "your" and not subject[-1].any("worker", "git", "pr", "service"))
+    addressed = first.text in ("you", "you're") or (first.text == "your" and not (about & set(TOPICS) and statement.said & {"now", *STATES} or "state" in statement.verb.tags))
     if addressed or _is_about_the_prompt(subject) or "slot" in about:
         return Certainty.NONE
     if pronoun and not (premise or reporting or surely_now or "enum" in statement.said):
@@ -162,20 +164,22 @@ def _judge(statement: Statement, reporting: bool, premise: bool) -> Certainty:
     if general and not (numbered or surely_now):
         return Certainty.NONE
     pointed = numbered or surely_now or (statement.dated and not subject[-1].any("plural"))
-    if not pointed and any(token.text in ("after", "before", "without", "only") for token in statement.predicate):
-        return Certainty.NONE
     known = numbered or pronoun or not about.isdisjoint(TOPICS)
     bare_plural = subject[-1].any("plural") and not (counted or numbered or about & {"determiner", "possessive"})
     transience = _transience(statement, counted)
+    # `is stale after a week` and `is open only on Mondays` give a rule.
+    ruled = any(token.text in ("after", "before", "without", "only") for token in statement.predicate[1:4])
+    if ruled and not pointed and (bare_plural or transience is not Transience.STATE_WORD):
+        return Certainty.NONE
     passing = "being" in [token.text for token in statement.predicate[:2]] or (statement.verb.any("have") and "number" in statement.said)
     if bare_plural and not (statement.dated or reporting or passing):
         # `Backups are running` may be news, but `Logs are rotated` is how things work.
-        return Certainty.LIKELY if transience >= Transience.OF_ANYTHING and known else Certainty.NONE
+        return Certainty(transience is Transience.STATE_WORD or (transience is Transience.OF_ANYTHING and known))
     if transience is Transience.STATE_WORD and known:
-        return Certainty.SURE
+        return Certainty.LIKELY if ruled else Certainty.SURE
     particular = known or reporting or counted or bool(about & {"name", "possessive", "person"}) or first.text in ("our", "my") or _is_proper_name(subject)
     needed = Transience.OF_A_NAMED_THING if numbered or surely_now else Transience.OF_A_KNOWN_THING if particular or statement.dated else Transience.OF_ANYTHING
-    if transience < needed:
+    if transience < needed and not (surely_now and (known or about & {"name"} or statement.said & {"number", "name"})):
         return Certainty.NONE
     stateful = not statement.said.isdisjoint(STATES) or statement.verb.any(*STATES) or "number" in statement.said
     core = not about.isdisjoint(CORE_TOPICS) and (first.any("determiner") or counted)
@@ -227,8 +231,8 @@ def _of_present_verb(statement: Statement, counted: bool) -> Transience:
         troubled = any(token.any("state") or token.text.startswith(("conflict", "failure", "alarm", "alert")) for token in content[:4])
         if troubled or (amount and (said & {*STATES, "pr", "issue", "queue", "measured"} or "queue" in statement.about or counted)):
             return Transience.OF_ANYTHING if amount else Transience.OF_A_KNOWN_THING
-        if counted and statement.subject[0].any("number"):
-            return Transience.OF_A_KNOWN_THING
+    if counted and statement.subject[0].any("number") and statement.subject[-1].any("plural") and stem != "require":
+        return Transience.OF_A_KNOWN_THING
     if statement.dated and (said & {"number", *TOPICS} or content[0].any("negation") or "negation" in said):
         return Transience.OF_A_KNOWN_THING
     return Transience.OF_A_NAMED_THING if said & {"number", *STATES, *TOPICS} else Transience.LASTING
@@ -255,19 +259,25 @@ def _of_complement(statement: Statement, perfect: bool) -> Transience:
     if head.any("weak-state") or (head.any("past") and head.text.startswith("un")):
         # `is done by a script` and `is sent to the channel` say how things work.
         procedural = head.any("past") and bool(rest) and rest[0].text in ("by", "via", "through", "as", "using", "to", "with", "from", "in", "into", "for") and not after_past
+        procedural = procedural and head.text not in ("locked", "held", "delayed", "closed", "finished", "untested") and not head.text.startswith("un")
         if procedural or head.text in ("fine", "good", "normal", "valid", "skipped", "ok", "okay", "available", "clear", "short", "free") and not statement.about & {"service", "ci", "worker"}:
             return Transience.OF_A_NAMED_THING
         return Transience.OF_ANYTHING if statement.subject[0].text in ("the", "our", "my") and not statement.subject[-1].any("plural") else Transience.OF_A_KNOWN_THING
     if head.any("preposition"):
         counted = statement.subject[0].any("number") and statement.subject[-1].any("plural")
-        return Transience.OF_A_KNOWN_THING if counted or tags_of(rest[:3]) & set(STATES) else Transience(head.text in ("in", "on", "with", "under", "at"))
+        placed = head.text in ("in", "on", "with", "under", "at")
+        # `is in maintenance mode` is a state, and `is in /etc` an address.
+        in_a_state = placed and bool(rest) and not tags_of(rest[:4]) & {"name", "url", "code", "quote", "file", "meta", "number"} and rest[0].text not in ("the", "this", "our", "my")
+        return Transience.OF_A_KNOWN_THING if counted or in_a_state or tags_of(rest[:3]) & set(STATES) else Transience(placed)
     if head.any("past"):
-        return Transience.OF_A_KNOWN_THING if after_past and statement.said & {"now", "moment"} else Transience.OF_A_NAMED_THING
+        return Transience.OF_A_KNOWN_THING if after_past and statement.said & {"now", "number"} else Transience.OF_A_NAMED_THING
     if head.any("generic", "determiner"):
         return Transience.OF_A_KNOWN_THING if statement.dated and "state" in statement.said else Transience(bool(statement.said & {"state", "now"}))
     if "latest" in statement.about and head.any("name", "ref") and "setting" not in statement.about:
         return Transience.OF_A_KNOWN_THING
-    return Transience.OF_A_NAMED_THING if statement.dated else Transience.LASTING
+    if head.text in ("past", "on", "off"):
+        return Transience.OF_A_KNOWN_THING
+    return Transience.LASTING if head.any("name", "url", "code", "quote") and not statement.dated else Transience.OF_A_NAMED_THING
 
 
 def _of_figure(statement: Statement, content: list[Token]) -> Transience:
@@ -278,4 +288,4 @@ def _of_figure(statement: Statement, content: list[Token]) -> Transience:
         return Transience.OF_ANYTHING
     if statement.about & {"figure", "latest"} or (content[0].any("preposition") and near & {"ratio", "version", "task"}):
         return Transience.OF_ANYTHING
-    return Transience.OF_A_KNOWN_THING if content[0].text == "at" else Transience.OF_A_NAMED_THING
+    return Transience.OF_ANYTHING if content[0].text == "at" else Transience.OF_A_NAMED_THING

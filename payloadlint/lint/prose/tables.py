@@ -1,7 +1,7 @@
 """A table row is a claim when the header makes the table a report and the row fills it in."""
 
 from payloadlint.lint.prose.assertions import judge_clause
-from payloadlint.lint.prose.entries import judge_entry
+from payloadlint.lint.prose.entries import is_choice, is_instruction, judge_entry
 from payloadlint.lint.prose.passages import Passage, Scope
 from payloadlint.lint.prose.statements import STATES, Certainty, is_specific
 from payloadlint.lint.prose.tokens import TOPICS, Token, tags_of
@@ -32,9 +32,11 @@ def _judge_cell(subject: list[Token], column: list[Token], cell: list[Token], re
     tells_state = not kind.isdisjoint(_REPORTING) or (bool(column) and column[0].any("past") and not column[0].any("lasting"))
     if cell[0].text in ("true", "false", "yes", "no") and len(cell) == 1:
         return reporting and (tells_state or "state-verb" in kind)
-    if "mark" in cell[0].tags and not (tells_state or reporting or kind & set(TOPICS)):
+    if "mark" in cell[0].tags and not (tells_state or reporting or kind & {"ing", *TOPICS} or cell[0].text in "🟢🔴🟡"):
         return False  # a grid of features or permissions
     label = [*subject, *(token for token in column if token.any("figure", *_REPORTING) and token.text != "value")]
+    if column and column[-1].text in ("status", "state") and len(cell) < 5 and not tags_of(cell) & {"slot", "code", "number"} and not is_instruction(cell) and not is_choice(cell):
+        return True
     verdict = judge_entry(label, cell, tells_state or (reporting and not cell[0].any("number")))
     return bool(verdict or (verdict is None and tells_state and judge_clause(cell, reporting=True)))
 

@@ -18,8 +18,8 @@ _TOKEN = re.compile(
     |(?P<code>``[^`]{1,500}+``|`[^`]{1,500}+`)
     |(?P<quote>"[^"]{1,400}+"|“[^“”]{1,400}+”|„[^„“]{1,400}+“|«[^«»]{1,400}+»|(?<!\w)['‘](?:[^'‘’\n]|['’](?=\w)){1,200}+['’])
     |(?P<arrow>-{1,2}>|={1,2}>|[→⇒➜➡⟶])
-    |(?P<mark>[✅❌✓✔✗✘☑⚠⏳⌛🟢🔴🟡🟠🔵🔄🚧⛔🚫⏸❎])
-    |(?P<punct>[=!<>]=|--|\.{4,}+|\[(?=\d+\ \w)|[,;:.!?()=<>|/—–·≠：，。；？（）≥≤&+]|(?<=\s)-(?=\s))""",
+    |(?P<mark>:(?:white_check_mark|heavy_check_mark|x|red_circle|(?:large_)?green_circle|hourglass):|[✅❌✓✔✗✘☑⚠⏳⌛🟢🔴🟡🟠🔵🔄🚧⛔🚫⏸❎])
+    |(?P<punct>[=!<>]=|--|\.{4,}+|(?<=\ )\.\.(?=\ )|\[(?=\d+\ \w)|[,;:.!?()=<>|/—–·≠：，。；？（）≥≤&+]|(?<=\s)-(?=\s))""",
     re.VERBOSE,
 )
 _PLAIN_PUNCTUATION = {"：": ":", "，": ",", "。": ".", "；": ";", "？": "?", "（": "(", "）": ")", "[": "(", "≠": "not", "–": "—", "--": "—", "-": "—"}
@@ -114,7 +114,7 @@ class Vocabulary:
         if shape == "word":
             tags = self._word_tags(raw, text)
         elif shape == "punct":
-            text = ":" if raw.startswith("....") else _PLAIN_PUNCTUATION.get(raw, raw)
+            text = ":" if raw.startswith("..") else _PLAIN_PUNCTUATION.get(raw, raw)
             tags |= self._listed(text)
         elif shape == "quote":
             text = " ".join(text[1:-1].split())
@@ -135,7 +135,7 @@ class Vocabulary:
             tags |= (self._listed(text[:-2]) & set(TOPICS)) | {"possessive"}
         if raw in self._enums:
             tags |= {"enum", "state"}
-        elif raw in ("N", "X", "Y", "M", "NN", "XX", "TBD") or re.match(r"[NXY]/[MNYZ]$|YYYY|HH:MM", raw):
+        elif raw in ("N", "X", "Y", "M", "NN", "XX", "TBD") or re.match(r"[NXY]/[MNYZ]$|X[a-z%]$|YYYY|HH:MM", raw):
             tags = {"slot"}
         elif not text.isalpha() and text not in self._lists and "'" not in text:
             tags |= self._compound_tags(raw, text)
@@ -152,7 +152,7 @@ class Vocabulary:
         parts = [self._listed(part) for part in re.split(r"[-_./:]+", text)[:8]]
         if "/" in text and all(part & {"state", "weak-state"} for part in parts):
             return {"slot"}
-        tags = {"name"}.union(*parts) & {"name", "counter", "setting", "latest", *TOPICS}
+        tags = {"name"}.union(*parts, self._listed(text.replace("_", "-"))) & {"name", "counter", "setting", "latest", *TOPICS}
         if re.fullmatch(r"[A-Z_]+_[A-Z]+ED|(?:mid|half)-\w+|\w+-free", raw):
             tags.add("weak-state")
         if re.fullmatch(r"[A-Z]{1,10}-\d+|(?:PR|MR)\d+", raw):

@@ -71,7 +71,7 @@ def _operands(query: Query, call: Call, command: str) -> Iterator[Problem]:
 def _unknown_fields(query: Query, call: Call, command: str) -> Iterator[Problem]:
     known = known_fields(command)
     for word in call.values("--json") if known else ():
-        for field in re.finditer(r"(?:^|(?<=,))\w+(?=,|$)", word.text):
+        for field in re.finditer(r"(?:^|(?<=,))[\w.-]+(?=,|$)", word.text):
             if field[0] in known:
                 continue
             start = word.start + (query.command[word.start : word.start + 1] in ("'", '"')) + field.start()

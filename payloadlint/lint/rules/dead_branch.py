@@ -8,7 +8,7 @@ from payloadlint import data
 from payloadlint.errors import nearest
 from payloadlint.lint.gh import add_fields, fetched_fields, gh_command
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.prose.clauses import Mood, Sentence
+from payloadlint.lint.prose.clauses import Sentence
 from payloadlint.lint.prose.tokens import Token, span_of
 from payloadlint.lint.reading import Reading
 from payloadlint.shell.meaning import programs
@@ -67,7 +67,8 @@ def _has_opaque_query(reading: Reading) -> bool:
 
 def _tested_fields(sentence: Sentence) -> Iterator[tuple[Token, str, list[tuple[Token, str]]]]:
     fields = _all_fields()
-    tests = (clause for clause in sentence.clauses if clause.mood in (Mood.CONDITION, Mood.QUESTION) or clause.link == "relative")
+    branches = "arrow" in sentence.tags or sentence.tokens[0].text == "|" or sentence.conditional
+    tests = (clause for clause in sentence.clauses if clause.link == "relative" or (branches and clause.verb is None))
     conditions = {id(token) for clause in tests for token in clause.tokens}
     for index, token in enumerate(sentence.tokens):
         if id(token) not in conditions or "quote" in token.tags:

@@ -15,7 +15,7 @@ _ADMITS_FAILURE = r"(?i)\b(?:fail|error|unavailable|unreachable|down\b|could ?n[
 
 def check(reading: Reading) -> Iterator[Problem]:
     for query in reading.queries:
-        if not re.search(r"\|\||\bset \+|; *(?:true|exit 0)", query.command):
+        if not re.search(r"\|\||\bif ! |\bset \+|; *(?:true|exit 0)", query.command):
             continue
         script = parse_script(query.command)
         for index, stage in enumerate(script.stages):
@@ -35,6 +35,10 @@ def _swallows(script: Script, index: int) -> bool:
     words = [word.text.removeprefix("/usr").removeprefix("/bin/") for word in stage.words]
     if words[:2] in (["set", "+e"], ["set", "+o"]):
         return words[-1] in ("+e", "pipefail", "errexit") and "$?" not in script.text
+    if stage.kind == "if_statement":
+        fallback = re.fullmatch(r"(?s)if ! (.*?)[;\n]\s*then\s+((?:echo|printf) [^;\n]*)[;\s]+fi", script.text[stage.span.start : stage.span.end][:2000])
+        asked = script.stages[index + 1 : index + 2]
+        return bool(fallback and not re.search(_ADMITS_FAILURE, fallback[2])) and not _guards_a_question(asked)
     if stage.joiner is None:
         return index > 0 and words in (["true"], ["exit", "0"]) and script.text[: stage.span.start].rstrip(" ").endswith(";") and index == len(script.stages) - 1
     if stage.joiner.text != "||" or stage.flow.tested or _guards_a_question(script.stages[max(0, index - 20) : index]):

@@ -1,0 +1,118 @@
+"""Print each speed ratio beside its target, from one run. Exits 1 if one is missed.
+
+python -m tests.tools.benchmark
+
+`skillsaw` and `rumdl` are compared when they are on PATH.
+"""
+
+import json
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.support import COUNTERS, FRAME, ROOT, front_matter
+
+COMMAND = str(Path(sys.executable).with_name("payloadlint"))
+PYTHON = [sys.executable, "-c", "pass"]
+# In a process of its own, since a child's peak memory starts from that of its parent.
+PEAK_MEMORY = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+
+
+def payloads():
+    """Endless different payloads of about 45 lines and 2.3 KB, with a stale claim in one sentence of twenty."""
+    cases = [json.loads(line) for path in sorted((ROOT / "tests/corpus").glob("*.jsonl")) for line in path.read_text("utf-8").splitlines()]
+    lines = [case for case in cases if "fires" in case and "\n" not in case["text"] and case["text"][0].isalpha()]
+    weights = [1 if case["fires"] else 19 for case in lines]
+    chance = random.Random(1)
+    while True:
+        prose = [case["text"] for case in chance.choices(lines, weights, k=29)]
+        query = f"!gh pr list -R acme/app{chance.randrange(10**6)} --limit 100 --json number,state,reviewDecision"
+        steps = [f"Step {n + 2}: act\n" + "".join(f"- {line}\n" if n % 2 else f"{line}\n" for line in prose[n::4]) for n in range(4)]
+        yield f"{FRAME}\nStep 1: read\n{query}\n!git log --oneline -{chance.randrange(1, 99)}\n\n" + "\n".join(steps)
+
+
+def seconds(*commands, runs=5):
+    """The median time of each command. They take turns, so that a slow moment hits them alike."""
+    samples = [[] for _ in commands]
+    for _ in range(runs + 1):
+        for command, taken in zip(commands, samples, strict=True):
+            began = time.perf_counter()
+            done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+            taken.append(time.perf_counter() - began)
+            assert done.returncode in (0, 1) and b"Traceback" not in done.stderr, (command, done.stderr)
+    return [statistics.median(taken[1:]) for taken in samples]
+
+
+def ratio(slow, fast, runs=5):
+    ours, theirs = seconds(slow, fast, runs=runs)
+    return ours / theirs, f"{ours * 1000:.0f} ms / {theirs * 1000:.0f} ms"
+
+
+def write(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text, "utf-8")
+    return name
+
+
+def checking():
+    texts = payloads()
+    one = write("one.md", front_matter(vars={"repo": "acme/app"}) + next(texts))
+    yield "check, one file / python -c pass", 9, *ratio([COMMAND, "check", one], PYTHON, runs=21)
+    # Laid out as slash commands, since skillsaw reads only the files of an agent.
+    names = [write(f"many/.claude/commands/p{number}.payload.md", next(texts)) for number in range(1000)]
+    many = [COMMAND, "check", "many"]
+    for rival, arguments, target in (("skillsaw", ["lint", "many"], 0.4), ("rumdl", ["check", "--no-cache", *names], 8)):
+        if shutil.which(rival):
+            yield f"check, 1,000 files / {rival}", target, *ratio(many, [rival, *arguments], runs=3)
+        else:
+            print(f"{rival} is not on PATH, so it is not compared")
+    yield "check, 1,000 files / 100 files", 11, *ratio(many, [COMMAND, "check", *names[:100]], runs=3)
+    short, long = (write(f"{count}.md", "\n".join(next(texts) for _ in range(count))) for count in (40, 400))
+    yield "check, 18,000 lines / 1,800 lines", 11, *ratio([COMMAND, "check", long], [COMMAND, "check", short], runs=3)
+    for what, target in (("1,000 files", "many"), ("18,000 lines", long)):
+        printed = subprocess.run([sys.executable, "-c", PEAK_MEMORY, COMMAND, "check", target], capture_output=True).stdout
+        yield f"peak MB of a process, {what}", 100, int(printed.split()[-1]) / (2**20 if sys.platform == "darwin" else 2**10), ""
+
+
+def ticking():
+    monitor = write("monitor.md", front_matter(progress="echo 1") + FRAME + COUNTERS + "!ls monitor.md\n!echo hi | cat\n\nDispatch.\n")
+    tick = [COMMAND, "run", monitor, "--", "echo", "OUTCOME: dispatch x"]
+    yield "skipped tick / python -c pass", 14, *ratio(tick, PYTHON, runs=21)
+    age_the_state(ticks=100_000, loops=1000)
+    yield "the same, after 100,000 ticks, among 1,000 loops", 14, *ratio(tick, PYTHON, runs=21)
+    eight, single = (write(f"jobs{count}.md", front_matter(jobs=8) + FRAME + "!sleep 0.5; ls\n" * count) for count in (8, 1))
+    yield "8 queries of 0.5 s with jobs: 8 / one", 1.6, *ratio([COMMAND, "render", eight], [COMMAND, "render", single])
+
+
+def age_the_state(ticks, loops):
+    """Through the store's own calls: `ticks` for this loop, and as many again spread over the others."""
+    from payloadlint.state.model import Entry
+    from payloadlint.state.store import open_store
+
+    with open_store(create=True) as store, store.transaction():
+        (label,) = store.labels()
+        loop = store.find(label.id)
+        for number in range(loops - 1):
+            store.save(label._replace(id=f"{number:012}"), loop)
+        for number in range(ticks):
+            for owner in (label.id, f"{number % (loops - 1):012}"):
+                store.append(owner, Entry(loop.clock, number, "unchanged", "no change, and no resend is due"))
+        store.remember(label.id, (number.to_bytes(16) for number in range(ticks)))
+
+
+if __name__ == "__main__":
+    missed = False
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        os.environ["PAYLOADLINT_STATE_DIR"] = os.path.join(scratch, "state")
+        for measure in (checking, ticking):
+            for name, target, value, detail in measure():
+                missed |= value > target
+                print(f"{name:50} {value:6.2f}  at most {target:<4} {'MISSED' if value > target else 'ok':6}  {detail}", flush=True)
+    sys.exit(missed)
