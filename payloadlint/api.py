@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from payloadlint.errors import InputError
 from payloadlint.hosts.loader import Loader
 from payloadlint.lint.problems import Finding
+from payloadlint.masking import reread_environment
 from payloadlint.payload.model import Payload
 from payloadlint.settings import from_flags, validate
 from payloadlint.source import STDIN, Source, decode, read_source
@@ -17,6 +18,7 @@ TextOrFile = str | os.PathLike[str]
 
 
 def _source(payload: TextOrFile) -> Source:
+    reread_environment()
     if isinstance(payload, str):
         return decode(payload.encode(errors="replace"), STDIN)
     return read_source(os.fspath(payload))
@@ -27,12 +29,17 @@ def parse(payload: TextOrFile, *, host: str | None = None) -> Payload:
     return Loader(from_flags(host=host)).payload(_source(payload))
 
 
-def check(payload: TextOrFile, *, host: str | None = None, select: Iterable[str] = (), ignore: Iterable[str] = ()) -> list[Finding]:
+def check(
+    payload: TextOrFile, *, host: str | None = None, select: Iterable[str] = (), ignore: Iterable[str] = ()
+) -> list[Finding]:
     """The findings in a payload's text, or in the file at a `Path`. Runs nothing."""
     from payloadlint.lint.engine import findings_of
 
     source = _source(payload)
-    rules = {name: value if isinstance(value, str) else tuple(value) for name, value in (("select", select), ("ignore", ignore))}
+    rules = {
+        name: value if isinstance(value, str) else tuple(value)
+        for name, value in (("select", select), ("ignore", ignore))
+    }
     parts = Loader(from_flags(host=host, **rules)).parts(source)
     if parts is None:
         raise InputError(f"{source.path}: no prompts here")
@@ -52,6 +59,7 @@ def render(
     from payloadlint.tick import ticker
     from payloadlint.tick.request import Request
 
+    reread_environment()
     chosen = validate({"vars": dict(values or {})}, lambda _: "values")["vars"]
     request = Request(os.fspath(path), chosen, key, tuple(arguments), check=check)
     if dry_run:

@@ -30,18 +30,24 @@ _SHAPES = (
     (("hooks.slack.com",), r"(?<=hooks\.slack\.com/services/)[\w/]{20,}"),
     (("PRIVATE KEY",), rf"(?s){KEY_BEGIN}(?:(?:(?!-----(?:BEGIN|END)).)*+{KEY_END}|{_KEY_LINES})"),
 )
+_CUES = [(cue, pattern) for cues, pattern in _SHAPES for cue in cues]
 
 
 def mask(text: str) -> str:
     """`text` without the values of secret-looking variables and without well-known token shapes."""
-    for secret in _secret_values(tuple(os.environ.items())):
+    for secret in _secret_values():
         text = text.replace(secret, MASK)
-    for cues, pattern in _SHAPES:
-        if any(cue in text for cue in cues):
+    for cue, pattern in _CUES:
+        if cue in text:
             text = re.sub(pattern, MASK, text)
     if "://" in text and "@" in text:
         text = re.sub(r"(://[^\s:/@]{0,100}:)[^\s/@]{1,200}@", rf"\1{MASK}@", text)
     return text
+
+
+def reread_environment() -> None:
+    """Each command and API call starts with this, since the secrets are read once."""
+    _secret_values.cache_clear()
 
 
 def secret_name(name: str) -> bool:
@@ -53,10 +59,10 @@ def secret_name(name: str) -> bool:
 
 
 @cache
-def _secret_values(environment: tuple[tuple[str, str], ...]) -> list[str]:
+def _secret_values() -> list[str]:
     values = {
         piece.strip()
-        for name, value in environment
+        for name, value in os.environ.items()
         if secret_name(name) and not (value.startswith("/") and os.path.exists(value))
         for piece in (value, *value.splitlines())
     }

@@ -185,18 +185,26 @@ def _input_file(content: bytes) -> Iterator[IO[bytes] | int]:
 
 
 def _spawn(
-    argv: Sequence[str], stdin: IO[bytes] | int, cwd: str | None, env: Mapping[str, str] | None, pass_fds: tuple[int, ...] = ()
+    argv: Sequence[str],
+    stdin: IO[bytes] | int,
+    cwd: str | None,
+    env: Mapping[str, str] | None,
+    pass_fds: tuple[int, ...] = (),
 ) -> "subprocess.Popen[bytes]":
     # A new session also has no terminal to prompt on.
     pipe = subprocess.PIPE
-    return subprocess.Popen(argv, stdin=stdin, stdout=pipe, stderr=pipe, cwd=cwd, env=env, start_new_session=True, pass_fds=pass_fds)
+    return subprocess.Popen(
+        argv, stdin=stdin, stdout=pipe, stderr=pipe, cwd=cwd, env=env, start_new_session=True, pass_fds=pass_fds
+    )
 
 
 def _status(child: "subprocess.Popen[bytes]") -> int:
     return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
 
-def _pump(child: "subprocess.Popen[bytes]", stdout: Sink, stderr: Sink, reason_to_end: Callable[[], str | None]) -> str | None:
+def _pump(
+    child: "subprocess.Popen[bytes]", stdout: Sink, stderr: Sink, reason_to_end: Callable[[], str | None]
+) -> str | None:
     """Pass output on until the child exits. Waiting for its pipes to close would wait for its children too."""
     assert child.stdout and child.stderr
     with selectors.DefaultSelector() as selector:

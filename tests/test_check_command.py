@@ -34,7 +34,18 @@ def test_json(box):
     report = json.loads(box.cli("check", "--format", "json", "-", stdin=STALE).stdout)
     (finding,) = report.pop("findings")
     assert report == {"version": 1, "files": 1}
-    assert list(finding) == ["path", "line", "column", "end_line", "end_column", "rule", "severity", "message", "help", "fixable"]
+    assert list(finding) == [
+        "path",
+        "line",
+        "column",
+        "end_line",
+        "end_column",
+        "rule",
+        "severity",
+        "message",
+        "help",
+        "fixable",
+    ]
 
 
 def test_github_escapes_payload_text(box):
@@ -57,14 +68,21 @@ def test_sarif(box):
 
 @pytest.mark.parametrize("format_", ["text", "json", "github", "sarif"])
 def test_no_control_code_or_secret_is_shown(box, format_):
-    shown = box.cli("check", "--format", format_, "-", stdin=f"{CLEAN}PR 41 is blocked \x1b]0;x\x07 \u202e by {TOKEN}").stdout
+    shown = box.cli(
+        "check", "--format", format_, "-", stdin=f"{CLEAN}PR 41 is blocked \x1b]0;x\x07 \u202e by {TOKEN}"
+    ).stdout
     assert "hardcoded-state" in shown
     assert not any(bad in shown for bad in ("\x1b", "\u202e", TOKEN[:12]))
 
 
 def test_strict_select_ignore_and_severity(box):
     box.write("payload.md", CLEAN + "!gh pr list\n")
-    flags = ([], ["--strict"], ["--strict", "--ignore", "truncated-list"], ["--strict", "--select", "missing-frame,dead-branch"])
+    flags = (
+        [],
+        ["--strict"],
+        ["--strict", "--ignore", "truncated-list"],
+        ["--strict", "--select", "missing-frame,dead-branch"],
+    )
     assert [box.cli("check", *chosen).exit_code for chosen in flags] == [0, 1, 0, 0]
     box.write("payloadlint.toml", 'severity = { truncated-list = "error" }')
     assert box.cli("check").exit_code == 1
@@ -107,7 +125,10 @@ def test_bad_settings(box, setting, message):
         ("<!-- payloadlint: ignore mutating-query -->\n```!\nls\ngit push\n```", []),
         ("<!-- payloadlint: ignore hardcoded-state -->\nPR 41 is blocked.\n\nPR 42 is blocked.", ["hardcoded-state"]),
         ("<!-- payloadlint: ignore hardcoded -->\nPR 41 is blocked.", ["stale-suppression", "hardcoded-state"]),
-        ("<!-- payloadlint: ignore hardcoded-state until soon -->\nPR 41 is blocked.", ["stale-suppression", "hardcoded-state"]),
+        (
+            "<!-- payloadlint: ignore hardcoded-state until soon -->\nPR 41 is blocked.",
+            ["stale-suppression", "hardcoded-state"],
+        ),
         ("```\n<!-- payloadlint: ignore-file hardcoded-state -->\n```\nPR 41 is blocked.", ["hardcoded-state"]),
     ],
 )
@@ -115,16 +136,22 @@ def test_suppressions(text, left):
     assert rules(CLEAN + text) == left
 
 
-@pytest.mark.parametrize(("day", "left"), [("2027-03-01", []), ("2027-03-02", ["stale-suppression", "hardcoded-state"])])
+@pytest.mark.parametrize(
+    ("day", "left"), [("2027-03-01", []), ("2027-03-02", ["stale-suppression", "hardcoded-state"])]
+)
 def test_until(day, left):
     with freeze_time(f"{day} 12:00"):
         assert rules(CLEAN + "<!-- payloadlint: ignore hardcoded-state until 2027-03-01 -->\nPR 41 is blocked.") == left
 
 
-@pytest.mark.parametrize(("path", "content", "holds"), [("a", "on:\n  hold", True), ("a", "off", False), ("../a", "on: hold", False)])
+@pytest.mark.parametrize(
+    ("path", "content", "holds"), [("a", "on:\n  hold", True), ("a", "off", False), ("../a", "on: hold", False)]
+)
 def test_while(box, path, content, holds):
     box.write(path, content)
-    found = rules(f'{CLEAN}<!-- payloadlint: ignore hardcoded-state while {path} contains "on: hold" -->\nPR 41 is blocked.')
+    found = rules(
+        f'{CLEAN}<!-- payloadlint: ignore hardcoded-state while {path} contains "on: hold" -->\nPR 41 is blocked.'
+    )
     assert found == ([] if holds else ["stale-suppression", "hardcoded-state"])
 
 
@@ -138,7 +165,15 @@ def test_check_runs_nothing_and_lists_what_would_run(box):
 
 def test_discovery(box):
     box.git("init")
-    wanted = ["payload.md", "a/x.payload.md", "payloads/deep/y.md", ".claude/loop.md", "HEARTBEAT.md", "framed.md", "z.txt"]
+    wanted = [
+        "payload.md",
+        "a/x.payload.md",
+        "payloads/deep/y.md",
+        ".claude/loop.md",
+        "HEARTBEAT.md",
+        "framed.md",
+        "z.txt",
+    ]
     unwanted = ["build/payload.md", "a/skip.payload.md", "old/payload.md", "node_modules/payload.md"]
     for name in wanted + unwanted:
         box.write(name, STALE)
@@ -168,10 +203,12 @@ def test_many_files_keep_their_order(box):
 
 def test_check_imports_nothing_that_it_does_not_need(box):
     box.write("payload.md", CLEAN)
-    imported = subprocess.run([sys.executable, "-X", "importtime", *PROGRAM[1:], "check"], capture_output=True, text=True).stderr
+    imported = subprocess.run(
+        [sys.executable, "-X", "importtime", *PROGRAM[1:], "check"], capture_output=True, text=True
+    ).stderr
     names = {line.rpartition("|")[2].strip() for line in imported.splitlines()}
-    assert "mistune" in names
-    assert names.isdisjoint({"jinja2", "yaml", "sqlite3", "subprocess", "fcntl", "pathspec"})
+    assert "click" in names
+    assert names.isdisjoint({"mistune", "jinja2", "yaml", "sqlite3", "subprocess", "fcntl", "pathspec"})
 
 
 def test_explain(box):

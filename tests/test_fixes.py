@@ -22,7 +22,8 @@ QUERY = "\n!git status\n"
         (FRAME + "!gh pr list --json url | wc -l", FRAME + "!gh pr list --json url --limit 100 | wc -l"),
         (
             FRAME + "!gh pr list --json 'url'\nIf isDraft is true or baseRefName is main, stop.",
-            FRAME + "!gh pr list --json 'url,isDraft,baseRefName' --limit 100\nIf isDraft is true or baseRefName is main, stop.",
+            FRAME
+            + "!gh pr list --json 'url,isDraft,baseRefName' --limit 100\nIf isDraft is true or baseRefName is main, stop.",
         ),
         (CLEAN + "PR 41 is blocked.", CLEAN + "PR 41 is blocked."),
         (FRAME + "Step 1: run `git status`.", FRAME + "Step 1: run `git status`."),
@@ -62,7 +63,9 @@ def test_a_fix_keeps_encoding_line_ends_mode_and_links(box, encoding):
     path.chmod(0o640)
     (box.work / "payload.md").symlink_to(path)
     assert box.cli("check", "--fix", "payload.md").exit_code == 0
-    assert path.read_bytes() == "Café\n- now: <x>\r\n- cycle: <N>\r\n- last-action-timestamp: <ISO-8601>\r\n!ls".encode(encoding)
+    assert path.read_bytes() == "Café\n- now: <x>\r\n- cycle: <N>\r\n- last-action-timestamp: <ISO-8601>\r\n!ls".encode(
+        encoding
+    )
     assert (path.stat().st_mode & 0o777, (box.work / "payload.md").is_symlink()) == (0o640, True)
 
 

@@ -10,20 +10,41 @@ WORKFLOW = "on:\n  schedule: [{cron: '7 * * * *'}]\njobs:\n  watch:\n"
 STEP = WORKFLOW + "    steps:\n      - with:\n          prompt: "
 CONTAINERS = {
     "claude": (".claude/scheduled_tasks.json", json.dumps({"tasks": [{"id": "watch", "prompt": PROMPT, "new": 1}]})),
-    "bare array": ("scheduled_tasks.json", json.dumps([{"id": "watch", "prompt": PROMPT}], indent=1, ensure_ascii=False)),
-    "openclaw": ("jobs.json", json.dumps({"jobs": [{"name": "watch", "payload": {"kind": "agent_turn", "message": PROMPT}}]})),
-    "system event": ("jobs.json", json.dumps({"jobs": [{"name": "watch", "payload": {"kind": "systemEvent", "text": PROMPT}}]})),
-    "hermes": ("jobs.json", json.dumps({"jobs": [{"prompt": None, "script": "x.py"}, {"name": "watch", "prompt": PROMPT}]})),
+    "bare array": (
+        "scheduled_tasks.json",
+        json.dumps([{"id": "watch", "prompt": PROMPT}], indent=1, ensure_ascii=False),
+    ),
+    "openclaw": (
+        "jobs.json",
+        json.dumps({"jobs": [{"name": "watch", "payload": {"kind": "agent_turn", "message": PROMPT}}]}),
+    ),
+    "system event": (
+        "jobs.json",
+        json.dumps({"jobs": [{"name": "watch", "payload": {"kind": "systemEvent", "text": PROMPT}}]}),
+    ),
+    "hermes": (
+        "jobs.json",
+        json.dumps({"jobs": [{"prompt": None, "script": "x.py"}, {"name": "watch", "prompt": PROMPT}]}),
+    ),
     "codex": ("automation.toml", f'name = "watch"\n# prompt = "no"\nprompt = {json.dumps(PROMPT, ensure_ascii=False)}'),
-    "codex multi-line": ("automation.toml", f'id = "watch"\r\nprompt = """\r\nRun \\\r\n   `ls`. \\u00e9.\r\n{CLAIM}"""'),
+    "codex multi-line": (
+        "automation.toml",
+        f'id = "watch"\r\nprompt = """\r\nRun \\\r\n   `ls`. \\u00e9.\r\n{CLAIM}"""',
+    ),
     "gemini": (".gemini/commands/watch.toml", f"prompt = '''\n!{{ls}} \\n.\n{CLAIM}'''"),
-    "block scalar": (".github/workflows/a.yml", f"# é😀\n{STEP}| # why\n            Run `ls`.\n\n            {CLAIM}\n"),
+    "block scalar": (
+        ".github/workflows/a.yml",
+        f"# é😀\n{STEP}| # why\n            Run `ls`.\n\n            {CLAIM}\n",
+    ),
     "folded scalar": (".github/workflows/a.yml", f"{STEP}&p >-\n            Run\n            `ls`. {CLAIM}\n"),
     "quoted scalar": (".github/workflows/a.yml", f"{STEP}'Run `ls`. It''s late. {CLAIM}'\n"),
     "job input": (".github/workflows/a.yaml", f'{WORKFLOW}    with: {{prompt: "Run \\"ls\\".\\n{CLAIM}"}}\n'),
     "agentic": (".github/workflows/watch.md", f"---\non:\n  schedule: daily\n---\nRun `ls`.\n\n{CLAIM}\n"),
     "slicc": (".slicc/crontab", f"# jobs\n@hourly other\n7 * * * * watch scoop:a Run `ls`. {CLAIM}\n"),
-    "crontab": ("crontab", f'A=b\n7 * * * * cd /x && claude --allowedTools "a b" -p "Run \\"ls\\" 5\\%. {CLAIM}" >> log\n'),
+    "crontab": (
+        "crontab",
+        f'A=b\n7 * * * * cd /x && claude --allowedTools "a b" -p "Run \\"ls\\" 5\\%. {CLAIM}" >> log\n',
+    ),
     "crontab pipe": ("a.cron", f"\n@daily root echo 'Run ls. It'\\''s late. {CLAIM}' | /usr/bin/codex exec -\n"),
     "crontab stdin": ("crontab", f"\n7 * * * * claude -p%Run ls.%{CLAIM}\n"),
 }
@@ -47,7 +68,10 @@ def test_standard_input_is_known_by_its_shape(box, kind):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("a.json", json.dumps([{"prompt": CLAIM, "recurring": False}, {"prompt": "<<loop.md>>"}, {"prompt": "/watch 12"}])),
+        (
+            "a.json",
+            json.dumps([{"prompt": CLAIM, "recurring": False}, {"prompt": "<<loop.md>>"}, {"prompt": "/watch 12"}]),
+        ),
         ("a.json", json.dumps([{"prompt": CLAIM, "enabled": False}, {"prompt": CLAIM, "schedule": {"kind": "at"}}])),
         ("a.toml", f'status = "PAUSED"\nprompt = "{CLAIM}"'),
         ("a.yml", f"on: push\njobs:\n  a:\n    with: {{prompt: {CLAIM}}}"),
@@ -116,7 +140,11 @@ def test_a_skill_may_leave_its_frame_to_render(box):
 
 @pytest.mark.parametrize(
     ("job", "met"),
-    [({"prompt": "Read NOTES.md and act."}, True), ({"prompt": "Write a poem."}, False), ({"prompt": "Write a poem.", "script": "a.py"}, True)],
+    [
+        ({"prompt": "Read NOTES.md and act."}, True),
+        ({"prompt": "Write a poem."}, False),
+        ({"prompt": "Write a poem.", "script": "a.py"}, True),
+    ],
 )
 def test_live_query_first_on_a_verbatim_host(box, job, met):
     assert (box.findings("-", "--select", "live-query-first", stdin=json.dumps([job])) == []) == met
@@ -146,6 +174,8 @@ def test_the_hook_passes_what_does_not_recur(box):
 
 
 def test_the_hook_never_blocks_on_its_own_failure(box):
-    assert {(box.cli("hook", "--nonsense", stdin=text).exit_code) for text in ("", "[", "[]", '{"tool_input": 3}')} == {0}
+    assert {(box.cli("hook", "--nonsense", stdin=text).exit_code) for text in ("", "[", "[]", '{"tool_input": 3}')} == {
+        0
+    }
     box.write("payloadlint.toml", "nonsense = 1")
     assert hook(box, prompt=CLAIM) == {}

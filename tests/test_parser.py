@@ -142,7 +142,9 @@ def test_a_frame_line(line):
     assert (len(payload.frame), payload.queries) == (1, [])
 
 
-@pytest.mark.parametrize("line", ["Now: merge it", "Now: 3 things to do", "Now:", "Now: <pr> is next", "```\ncycle: 1\n```"])
+@pytest.mark.parametrize(
+    "line", ["Now: merge it", "Now: 3 things to do", "Now:", "Now: <pr> is next", "```\ncycle: 1\n```"]
+)
 def test_not_a_frame_line(line):
     assert payloadlint.parse(line).frame == []
 
@@ -184,7 +186,9 @@ def test_files_as_people_save_them(box, saved):
     assert places == [("hardcoded-state", 11, 9, 25)]
 
 
-@pytest.mark.parametrize(("content", "cause"), [(b"\x89PNG\r\n\x1a\n\0\0", "binary"), (b"x" * 1_048_577, "1 MiB")], ids=["png", "big"])
+@pytest.mark.parametrize(
+    ("content", "cause"), [(b"\x89PNG\r\n\x1a\n\0\0", "binary"), (b"x" * 1_048_577, "1 MiB")], ids=["png", "big"]
+)
 def test_an_unreadable_file_does_not_stop_the_others(box, content, cause):
     box.write("a.md", content)
     box.write("b.md", STALE)
@@ -192,7 +196,9 @@ def test_an_unreadable_file_does_not_stop_the_others(box, content, cause):
     assert (result.exit_code, cause in result.stderr, "hardcoded-state" in result.stdout) == (2, True, True)
 
 
-@pytest.mark.parametrize("text", ["- a\n> b\n" * 400, "#" + " " * 16_000 + "x", "[a]: b\n- c\n" * 400, "> " * 3000], ids=range(4))
+@pytest.mark.parametrize(
+    "text", ["- a\n> b\n" * 400, "#" + " " * 16_000 + "x", "[a]: b\n- c\n" * 400, "> " * 3000], ids=range(4)
+)
 def test_mistunes_traps(text):
     assert "live-query-first" in rules(text)
 

@@ -52,7 +52,9 @@ def test_sigterm_ends_the_agent(box):
 
 def test_sigint_ends_the_queries(box):
     box.write("payload.md", "!echo $$ > pid; sleep 600")
-    tick = box.spawn("render", "payload.md", "--no-check", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    tick = box.spawn(
+        "render", "payload.md", "--no-check", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
     query = box.pid("pid")
     tick.send_signal(signal.SIGINT)
     assert (tick.communicate()[0], tick.returncode, is_running(query)) == ("", 130, False)
@@ -85,7 +87,14 @@ def test_an_orphan_is_ended_at_its_timeout(box):
 def test_a_full_disk_starts_no_agent_and_leaves_the_state_whole(box):
     loop = Monitor(box)
     loop.run()
-    full = box.spawn("run", "payload.md", "--force", "--", "agent", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)))
+    full = box.spawn(
+        "run",
+        "payload.md",
+        "--force",
+        "--",
+        "agent",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
+    )
     assert "cannot write the state" in full.communicate()[1]
     assert (full.returncode, loop.calls, loop.tick(), loop.status()["cycle"]) == (7, 1, "unchanged", 2)
 

@@ -31,7 +31,14 @@ def test_a_value_stays_literal(box, query):
 
 
 @pytest.mark.parametrize(
-    "query", ["!echo $((<v> + 1))", "![[ <v> -gt 1 ]]", "!bash -c 'echo <v>'", "!eval echo <v>", "!echo a | xargs sh -c 'echo <v>'"]
+    "query",
+    [
+        "!echo $((<v> + 1))",
+        "![[ <v> -gt 1 ]]",
+        "!bash -c 'echo <v>'",
+        "!eval echo <v>",
+        "!echo a | xargs sh -c 'echo <v>'",
+    ],
 )
 def test_a_value_is_refused_where_it_would_be_evaluated(box, query):
     assert box.render(query, "--set", "v=a[$(touch pwned)]").exit_code == 2
@@ -61,8 +68,13 @@ def test_the_skeleton_renders(box):
     box.program("gh", 'echo "gh $*"')
     box.write("notes/new", "")
     os.utime(box.write("notes/old", ""), (0, time.time() - 2 * 86400))
-    box.write("payload.md", front_matter(aliases={"list_surfaces": "echo panes", "brain_search": 'echo "about $1"'}) + SKELETON)
-    shown = box.cli("render", "payload.md", *(f"--set={pair}" for pair in ("pr=7", "repo=a/b", "dir=notes", "topic=x y"))).stdout
+    box.write(
+        "payload.md",
+        front_matter(aliases={"list_surfaces": "echo panes", "brain_search": 'echo "about $1"'}) + SKELETON,
+    )
+    shown = box.cli(
+        "render", "payload.md", *(f"--set={pair}" for pair in ("pr=7", "repo=a/b", "dir=notes", "topic=x y"))
+    ).stdout
     assert all(words in shown for words in ("\ngh pr view 7 -R a/b", "\npanes\n", "\nnotes/new\n", "\nabout x y\n"))
     assert "notes/old" not in shown
     assert "payloadlint:" not in shown
@@ -89,7 +101,10 @@ def test_keys_values_and_arguments_make_separate_loops(box):
 
 def test_arguments(box):
     prose = r"$1|$@|$ARGUMENTS|${2:-x}|${4:-x}|${@:-x}|${@:2}|${@:2:1}|$5|\$1|`awk '{print $1}'`"
-    assert box.render(prose, "--arg=a", "--arg=$1", "--arg=c").stdout == "a|a $1 c|a $1 c|$1|x|a $1 c|$1 c|$1|$5|$1|`awk '{print $1}'`\n"
+    assert (
+        box.render(prose, "--arg=a", "--arg=$1", "--arg=c").stdout
+        == "a|a $1 c|a $1 c|$1|x|a $1 c|$1 c|$1|$5|$1|`awk '{print $1}'`\n"
+    )
     assert box.render("$5 ${1:-x} ${@:-y}").stdout == "$5 x y\n"
     assert box.output("""!echo "$1" | awk '{print $2}'""", "--arg", "a $(b)") == "$(b)"
 
@@ -105,7 +120,10 @@ def test_output_is_data(box):
 def test_output_is_cleaned(box, monkeypatch):
     monkeypatch.setenv("DEPLOY_PASSWORD", "hunter2hunter2")
     box.write("Makefile", "")
-    box.write("data", b"\x1b[31mred\x1b[0m\0\x07 \xff @/etc/passwd @a.txt @Makefile @someone a@b.c hunter2hunter2 " + TOKEN.encode())
+    box.write(
+        "data",
+        b"\x1b[31mred\x1b[0m\0\x07 \xff @/etc/passwd @a.txt @Makefile @someone a@b.c hunter2hunter2 " + TOKEN.encode(),
+    )
     assert box.output("!cat data") == "red \ufffd \\@/etc/passwd \\@a.txt \\@Makefile @someone a@b.c [masked] [masked]"
 
 

@@ -39,7 +39,9 @@ def test_the_examples_on_each_page(rule, example, fires):
 
 
 def test_each_rule_has_both_kinds_of_example():
-    assert {case.values[::2] for case in page_examples()} == {(rule, bad) for rule in data.rule_names() for bad in (True, False)}
+    assert {case.values[::2] for case in page_examples()} == {
+        (rule, bad) for rule in data.rule_names() for bad in (True, False)
+    }
 
 
 def test_the_skeleton_is_clean():
@@ -116,7 +118,9 @@ def test_one_finding_names_every_missing_field():
 
 
 def test_a_task_that_supervises_a_queue_is_warned():
-    assert [(f.rule, f.severity) for f in payloadlint.check(CLEAN + "Babysit the merge queue.")] == [("missing-frame", "warning")]
+    assert [(f.rule, f.severity) for f in payloadlint.check(CLEAN + "Babysit the merge queue.")] == [
+        ("missing-frame", "warning")
+    ]
 
 
 @pytest.mark.parametrize(

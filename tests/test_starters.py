@@ -71,7 +71,9 @@ def test_task_works_from_the_first_moment_of_a_repository(box):
 @needs_jq
 def test_merge_queue(box):
     loop = Starter(box, "merge-queue")
-    loop.github("pr-list", [pull_request(9, mergeStateStatus="UNKNOWN"), pull_request(8, isDraft=True), pull_request(7)])
+    loop.github(
+        "pr-list", [pull_request(9, mergeStateStatus="UNKNOWN"), pull_request(8, isDraft=True), pull_request(7)]
+    )
     loop.github("pr-list-merged", [pull_request(1)])
     assert [loop.tick(), loop.tick()] == ["sent", "unchanged"]
     assert [(pr["number"], pr["headRefOid"]) for pr in json.loads(loop.data)] == [(7, HEAD), (9, HEAD)]
@@ -108,7 +110,13 @@ def test_pr_review_asks_once_for_each_head(box):
 )
 def test_ci_watch(box, runs, verdict):
     loop = Starter(box, "ci-watch")
-    passed = {"headSha": HEAD, "workflowName": "CI", "event": "pull_request", "status": "completed", "conclusion": "success"}
+    passed = {
+        "headSha": HEAD,
+        "workflowName": "CI",
+        "event": "pull_request",
+        "status": "completed",
+        "conclusion": "success",
+    }
     loop.github("pr-view", pull_request(7))
     loop.github("run-list", [{**passed, "databaseId": number, **run} for number, run in enumerate(runs)][::-1])
     loop.run()

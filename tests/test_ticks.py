@@ -52,7 +52,11 @@ def test_the_counters(box, clock):
         loop.answer(f"OUTCOME: {reply}")
         ticks(loop, clock, 1)
         frame = dict(line[2:].split(": ") for line in loop.prompt.split("\n")[1:8])
-        return frame["consecutive-no-change-ticks"], frame["consecutive-no-push-ticks"], frame["last-genuine-dispatch-time"] != "never"
+        return (
+            frame["consecutive-no-change-ticks"],
+            frame["consecutive-no-push-ticks"],
+            frame["last-genuine-dispatch-time"] != "never",
+        )
 
     assert shown_after("verify-and-decrement a") == ("0", "0", False)
     assert shown_after("dispatch b") == ("1", "1", False)
@@ -68,7 +72,12 @@ def test_the_counters(box, clock):
 
 @pytest.mark.parametrize(
     ("volatile", "query"),
-    [(["updatedAt"], "!cat data"), ([r"/T\d+/"], "!cat data"), (["updatedAt", "/number/"], "!cat data"), ([], fence("cat data", "watch=false"))],
+    [
+        (["updatedAt"], "!cat data"),
+        ([r"/T\d+/"], "!cat data"),
+        (["updatedAt", "/number/"], "!cat data"),
+        ([], fence("cat data", "watch=false")),
+    ],
 )
 def test_volatile_parts_are_no_change(box, volatile, query):
     loop = Monitor(box, query, volatile=volatile)
@@ -265,7 +274,16 @@ def test_a_task_is_always_sent(box):
 def test_behind_render_the_prompt_gives_the_outcome_command(box):
     loop = Monitor(box, park_threshold=2)
     command = box.cli("render", "payload.md").stdout.rpartition("The command: ")[2].replace("WORD", "dispatch")
-    statuses = [subprocess.run(command, shell=True, cwd="/", env={"PATH": str(box.bin) + ":/usr/bin:/bin"} if "/payloadlint " in command else None, capture_output=True).returncode for _ in range(2)]
+    statuses = [
+        subprocess.run(
+            command,
+            shell=True,
+            cwd="/",
+            env={"PATH": str(box.bin) + ":/usr/bin:/bin"} if "/payloadlint " in command else None,
+            capture_output=True,
+        ).returncode
+        for _ in range(2)
+    ]
     assert (statuses, loop.log()[-1]["outcome"], loop.status()["no_push"]) == ([0, 2], "dispatch", 0)
     assert [box.cli("render", "payload.md").exit_code for _ in range(3)] == [0, 0, 6]
     assert [entry["result"] for entry in loop.log()] == ["sent", "sent", "escalated", "parked"]

@@ -11,6 +11,7 @@ import click
 
 from payloadlint import __version__
 from payloadlint.errors import USAGE, Interrupted, PayloadlintError
+from payloadlint.masking import reread_environment
 
 # Each command's module is imported only when it runs.
 _MODULES = {
@@ -40,6 +41,7 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> object:
+        reread_environment()
         try:
             return super().invoke(ctx)
         except PayloadlintError as error:
@@ -83,7 +85,7 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
     raise Interrupted(number)
 
 
-def main() -> None:
+def start() -> None:
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
             signal.signal(getattr(signal, name), _interrupt)

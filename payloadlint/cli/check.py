@@ -24,7 +24,13 @@ _NOTHING = (
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[PATH...|-]")
-@click.option("--format", "format_", type=click.Choice(["text", "json", "github", "sarif"]), default="text", help="How to print the findings.")
+@click.option(
+    "--format",
+    "format_",
+    type=click.Choice(["text", "json", "github", "sarif"]),
+    default="text",
+    help="How to print the findings.",
+)
 @click.option("--select", multiple=True, metavar="RULE[,RULE]", help="Run only these rules.")
 @click.option("--ignore", multiple=True, metavar="RULE[,RULE]", help="Skip these rules.")
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
@@ -66,7 +72,9 @@ def check(
         raise InputError(_NOTHING)
     for result in checked:
         if result.output:
-            click.echo(visible(result.output.decode(errors="replace")) if sys.stdout.isatty() else result.output, nl=False)
+            click.echo(
+                visible(result.output.decode(errors="replace")) if sys.stdout.isatty() else result.output, nl=False
+            )
         if not result.prompts:
             complain(f"{result.path}: holds no recurring, enabled prompt")
     if list_queries:

@@ -49,7 +49,9 @@ def _answer(event: dict[str, Any]) -> dict[str, str] | None:
     denying = [finding for finding in findings if finding.severity == "error" and finding.rule in _DENYING_RULES]
 
     def listed(opening: str, chosen: list[Any]) -> str:
-        lines = [f"- line {finding.line}, {finding.rule}: {finding.message}. Instead: {finding.help}" for finding in chosen]
+        lines = [
+            f"- line {finding.line}, {finding.rule}: {finding.message}. Instead: {finding.help}" for finding in chosen
+        ]
         return "\n".join([opening, *lines])[:_LONGEST_ANSWER]
 
     answer = {}

@@ -85,7 +85,10 @@ def status(loop: str | None, format_: str) -> None:
     """
     now = time.time()
     with open_store(create=False) as store:
-        rows = [_status_row(store, label, now) for label in (control.matching_loops(store, loop) if loop else store.labels())]
+        rows = [
+            _status_row(store, label, now)
+            for label in (control.matching_loops(store, loop) if loop else store.labels())
+        ]
     if format_ == "json":
         click.echo(json.dumps({"version": 1, "loops": [row for row, _ in rows]}))
     else:
@@ -111,11 +114,18 @@ def _status_row(store: Store, label: Label, now: float) -> tuple[dict[str, Any],
         "calls_saved": loop.calls_saved,
         "usual_gap_seconds": usual_gap and round(usual_gap, 1),
     }
-    facts = [f"{last.result} {format_duration(round(max(0, now - last.at)))} ago" if last else "first tick", f"cycle {loop.cycle}"]
+    facts = [
+        f"{last.result} {format_duration(round(max(0, now - last.at)))} ago" if last else "first tick",
+        f"cycle {loop.cycle}",
+    ]
     if state == "overdue" and usual_gap:
         facts.append(f"usually every {format_duration(usual_gap)}")
     if loop.kind == "monitor":
-        facts += [f"no-change {loop.no_change}/{loop.park_threshold}", f"no-push {loop.no_push}", f"{counted(loop.calls_saved, 'call')} saved"]
+        facts += [
+            f"no-change {loop.no_change}/{loop.park_threshold}",
+            f"no-push {loop.no_push}",
+            f"{counted(loop.calls_saved, 'call')} saved",
+        ]
     if loop.failures:
         facts.append(f"{counted(loop.failures, 'failure')} in a row")
     word = click.style(f"{state:8}", fg="red" if state in NEEDS_ATTENTION else "green")
@@ -140,7 +150,9 @@ def log(loop: str, format_: str) -> None:
 
 def _json_line(entry: Entry) -> str:
     fields = {name: round(value, 3) if isinstance(value, float) else value for name, value in entry._asdict().items()}
-    return json.dumps({"version": 1, **fields, "at": local_time(entry.at), "detail": entry.detail if entry.outcome else entry.reason})
+    return json.dumps(
+        {"version": 1, **fields, "at": local_time(entry.at), "detail": entry.detail if entry.outcome else entry.reason}
+    )
 
 
 def _text_line(entry: Entry) -> str:

@@ -7,7 +7,9 @@ import click
 from payloadlint.cleaning import visible
 from payloadlint.masking import mask
 
-text_or_json = click.option("--format", "format_", type=click.Choice(["text", "json"]), default="text", help="How to print it.")
+text_or_json = click.option(
+    "--format", "format_", type=click.Choice(["text", "json"]), default="text", help="How to print it."
+)
 
 
 def colour() -> bool | None:

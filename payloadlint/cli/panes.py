@@ -17,12 +17,23 @@ from payloadlint.times import parse_duration
 
 @click.command()
 @click.option("--socket", metavar="PATH", help="The tmux server's socket.")
-@click.option("--target", "-t", "targets", multiple=True, metavar="PATTERN", help="Only this session, window or pane; globs work.")
+@click.option(
+    "--target", "-t", "targets", multiple=True, metavar="PATTERN", help="Only this session, window or pane; globs work."
+)
 @click.option("--list-command", metavar="COMMAND", help="Instead of tmux: prints a pane a line, as ID or ID NAME.")
 @click.option("--read-command", metavar="COMMAND", help="Prints the screen of the pane whose id is $1.")
-@click.option("--idle-after", default="60s", show_default=True, metavar="DURATION", help="How long a prompt must stand unchanged.")
+@click.option(
+    "--idle-after", default="60s", show_default=True, metavar="DURATION", help="How long a prompt must stand unchanged."
+)
 @text_or_json
-def panes(socket: str | None, targets: tuple[str, ...], list_command: str | None, read_command: str | None, idle_after: str, format_: str) -> None:
+def panes(
+    socket: str | None,
+    targets: tuple[str, ...],
+    list_command: str | None,
+    read_command: str | None,
+    idle_after: str,
+    format_: str,
+) -> None:
     """Tell which terminal workers are active, busy with something long, or idle. Only reads.
 
     \b

@@ -26,16 +26,24 @@ def init(template: str, path: str | None) -> None:
         template, path = "task", template
     if template not in _STARTERS:
         raise InputError(unknown_name("template", template, _STARTERS))
-    path = os.path.join(path, _DEFAULT_PATH) if path and (os.path.isdir(path) or path.endswith(os.sep)) else path or _DEFAULT_PATH
+    path = (
+        os.path.join(path, _DEFAULT_PATH)
+        if path and (os.path.isdir(path) or path.endswith(os.sep))
+        else path or _DEFAULT_PATH
+    )
     text = _STARTERS[template].read_text("utf-8")
     try:
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
         with open(path, "x", encoding="utf-8") as file:
             file.write(text)
     except FileExistsError:
-        raise InputError(f"{path} already exists; name another path, as in: payloadlint init {template} {template}.payload.md") from None
+        raise InputError(
+            f"{path} already exists; name another path, as in: payloadlint init {template} {template}.payload.md"
+        ) from None
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror}") from error
     # A starter's front matter opens with a comment that names the values it needs.
     needs = next((line.partition("needs:")[2] for line in text.split("\n") if line.startswith("# needs:")), "")
-    click.echo(f"Wrote {path}. Edit it, then see its prompt with:\n  payloadlint render {shlex.quote(path)} --dry-run{needs}")
+    click.echo(
+        f"Wrote {path}. Edit it, then see its prompt with:\n  payloadlint render {shlex.quote(path)} --dry-run{needs}"
+    )

@@ -18,7 +18,9 @@ from payloadlint.tick.request import Request
 def _names_a_loop(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option("--no-check", is_flag=True, help="Do not lint the payload first."),
-        click.option("--arg", "arguments", multiple=True, metavar="VALUE", help="The next of $1, $2, … in queries and prose."),
+        click.option(
+            "--arg", "arguments", multiple=True, metavar="VALUE", help="The next of $1, $2, … in queries and prose."
+        ),
         click.option("--key", help="Keep this loop apart from others of the same payload."),
         click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="A value for <NAME>."),
         click.argument("file"),
@@ -27,7 +29,14 @@ def _names_a_loop(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _request(file: str, assignments: tuple[str, ...], key: str | None, arguments: tuple[str, ...], no_check: bool, **flags: object) -> Request:
+def _request(
+    file: str,
+    assignments: tuple[str, ...],
+    key: str | None,
+    arguments: tuple[str, ...],
+    no_check: bool,
+    **flags: object,
+) -> Request:
     if malformed := [assignment for assignment in assignments if "=" not in assignment]:
         raise InputError(f"--set {malformed[0]}: write NAME=VALUE")
     values = dict(assignment.split("=", 1) for assignment in assignments)

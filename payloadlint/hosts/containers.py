@@ -32,7 +32,9 @@ CONTAINERS = (
         r"---\n(?:(?!---).*\n){0,200}?on:.*\n(?:[ #].*\n){0,20}? +schedule:",
     ),
     Container("slicc", r"/\.slicc/crontab$", r"/\.slicc/crontab$"),
-    Container("crontab", r"/crontab(?:\.txt)?$|\.cron(?:tab)?$|/cron\.d/[^/.]+$", r"/crontab$|\.cron(?:tab)?$", _CRON_LINE),
+    Container(
+        "crontab", r"/crontab(?:\.txt)?$|\.cron(?:tab)?$|/cron\.d/[^/.]+$", r"/crontab$|\.cron(?:tab)?$", _CRON_LINE
+    ),
 )
 
 

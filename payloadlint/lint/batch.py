@@ -69,7 +69,9 @@ def check_one(job: Job, target: Target) -> Result | None:
 def _check(job: Job, source: Source, named: bool) -> Result | None:
     parts = job.loader.parts(source)
     if parts is None and named:
-        raise InputError(f"{source.path}: no prompts here: it is not a scheduler's file of a kind that payloadlint reads")
+        raise InputError(
+            f"{source.path}: no prompts here: it is not a scheduler's file of a kind that payloadlint reads"
+        )
     result = Result(source.path)
     findings: list[Shown] = []
     queries: list[dict[str, Any]] = []
@@ -77,14 +79,18 @@ def _check(job: Job, source: Source, named: bool) -> Result | None:
     for part in parts or ():
         prompts += 1
         if job.list_queries:
-            queries += [_listed(source, part, query) for query in (*part.payload.running(), *part.payload.setting_queries)]
+            queries += [
+                _listed(source, part, query) for query in (*part.payload.running(), *part.payload.setting_queries)
+            ]
             continue
         if job.fix and part.prompt is None:
             part, result = _fix(job, source)
             source = part.payload.source
         findings += [shown(source, finding) for finding in findings_of(source, part)]
     findings.sort(key=lambda item: (item.finding.line, item.finding.column))
-    return result._replace(prompts=prompts, findings=tuple(findings), queries=tuple(queries)) if prompts or named else None
+    return (
+        result._replace(prompts=prompts, findings=tuple(findings), queries=tuple(queries)) if prompts or named else None
+    )
 
 
 def _fix(job: Job, source: Source) -> tuple[Part, Result]:
@@ -93,7 +99,9 @@ def _fix(job: Job, source: Source) -> tuple[Part, Result]:
     after = fixing.fixed(job.loader, source, job.unsafe)
     result = Result(source.path, changed=after.text != source.text)
     if job.diff:
-        return Part(job.loader.payload(source)), result._replace(output=fixing.diff(source, after).encode(errors="replace"))
+        return Part(job.loader.payload(source)), result._replace(
+            output=fixing.diff(source, after).encode(errors="replace")
+        )
     if source.path == STDIN:
         result = result._replace(output=fixing.encoded(after))
     elif result.changed:
@@ -104,4 +112,8 @@ def _fix(job: Job, source: Source) -> tuple[Part, Result]:
 def _listed(source: Source, part: Part, query: Query) -> dict[str, Any]:
     line, column = source.position(part.outer_span(query.span).start)
     entry = {"path": source.path, "line": line, "column": column, "form": query.form, "name": query.options.name}
-    return entry | {"command": mask(query.command), "live": is_live(query.command)} | ({"job": part.job} if part.job else {})
+    return (
+        entry
+        | {"command": mask(query.command), "live": is_live(query.command)}
+        | ({"job": part.job} if part.job else {})
+    )

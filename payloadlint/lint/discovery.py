@@ -57,7 +57,10 @@ def _search(root: str, projects: Projects, unreadable: list[str]) -> Iterator[Ta
         if "pyvenv.cfg" in names and folder != root:
             continue
         ignores = ignores + _ignore_file(real, ".gitignore")
-        excludes, includes = (_patterns(project.settings_folder, patterns) for patterns in (project.settings.exclude, project.settings.include))
+        excludes, includes = (
+            _patterns(project.settings_folder, patterns)
+            for patterns in (project.settings.exclude, project.settings.include)
+        )
         below = []
         for entry in entries:
             path, whole = os.path.normpath(entry.path), os.path.join(real, entry.name)
@@ -65,7 +68,9 @@ def _search(root: str, projects: Projects, unreadable: list[str]) -> Iterator[Ta
                 if entry.name not in _NEVER_SEARCHED and not _matches(ignores + excludes, whole + "/"):
                     below.append((path, ignores))
             elif entry.is_file() and not _matches(ignores + excludes, whole):
-                if _matches(includes, whole) or re.search(_PAYLOAD_NAME, whole[len(base.rstrip(os.sep)) :].replace(os.sep, "/")):
+                if _matches(includes, whole) or re.search(
+                    _PAYLOAD_NAME, whole[len(base.rstrip(os.sep)) :].replace(os.sep, "/")
+                ):
                     yield Target(path)
                 elif _may_hold_prompts(path):
                     yield Target(path, named=False)

@@ -77,11 +77,19 @@ def _introduces_frame(lines: list[Line], row: int) -> bool:
 
 def _is_decision(sentence: Sentence) -> bool:
     orders = [clause for clause in sentence.clauses if clause.verb]
-    if any(clause.verb and clause.verb.text in ("decide", "escalate", "dispatch", "merge") and clause.mood is Mood.ORDER for clause in orders):
+    if any(
+        clause.verb and clause.verb.text in ("decide", "escalate", "dispatch", "merge") and clause.mood is Mood.ORDER
+        for clause in orders
+    ):
         return True
     conditions = [clause for clause in sentence.clauses if clause.mood is Mood.CONDITION or clause.link == "reason"]
     # `When you wake, run this` and `Check whether…` set up the query rather than branch on its output.
-    branches = [clause for clause in conditions if not clause.tokens[0].any("person") and (not clause.opener or clause.opener.text not in ("whether", "so that", "in order"))]
+    branches = [
+        clause
+        for clause in conditions
+        if not clause.tokens[0].any("person")
+        and (not clause.opener or clause.opener.text not in ("whether", "so that", "in order"))
+    ]
     looks = all(clause.verb and clause.verb.text in _READING_VERBS for clause in orders)
     return bool(branches) and not looks
 

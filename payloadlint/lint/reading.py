@@ -1,6 +1,5 @@
 """A payload with the analyses that several rules share, each done once."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 from payloadlint.lint.opening import Opening, read_opening
@@ -52,9 +51,9 @@ class Reading:
             for sentence in passage.sentences
         ]
 
-    def sentences_with(self, *tags: str) -> Iterator[tuple[Passage, Sentence]]:
+    def sentences_with(self, *tags: str) -> list[tuple[Passage, Sentence]]:
         """The sentences, other than examples and listed don'ts, that hold a word from one of these lists."""
-        return (pair for pair in self._instructions if not pair[1].tags.isdisjoint(tags))
+        return [pair for pair in self._instructions if not pair[1].tags.isdisjoint(tags)]
 
     def under(self, lead: Passage) -> list[Passage]:
         """The block that a lead-in announces."""

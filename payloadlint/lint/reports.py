@@ -50,13 +50,20 @@ def as_text(item: Shown) -> str:
     lines = [f"{style(place, bold=True)} {label} {finding.message}{job}"]
     gutter = len(str(finding.line + len(item.lines))) + 2
     for number, pieces in enumerate(item.lines, finding.line):
-        before, fault, after = visible(mask("\n".join(pieces))).replace("\t", "    ").split("\n", 2) if "PRIVATE KEY" not in "".join(pieces) else ("", "[masked]", "")
+        before, fault, after = (
+            visible(mask("\n".join(pieces))).replace("\t", "    ").split("\n", 2)
+            if "PRIVATE KEY" not in "".join(pieces)
+            else ("", "[masked]", "")
+        )
         before = "…" + before[-_CONTEXT:] if len(before) > _CONTEXT else before
         if len(fault) > 2 * _CONTEXT:
             fault, after = fault[: 2 * _CONTEXT], "…"
         after = after[:_CONTEXT] + "…" if len(after) > _CONTEXT else after
         underline = style("^" * max(1, _width(fault)), fg=colour, bold=True)
-        lines += [f"{number:>{gutter}} | {before}{fault}{after}".rstrip(), f"{'':>{gutter}} | {' ' * _width(before)}{underline}"]
+        lines += [
+            f"{number:>{gutter}} | {before}{fault}{after}".rstrip(),
+            f"{'':>{gutter}} | {' ' * _width(before)}{underline}",
+        ]
     fixable = " (--fix does this)" if finding.fixable else ""
     return "\n".join([*lines, f"{'':>{gutter}} = {style('help:', fg='cyan')} {finding.help}{fixable}", ""])
 
@@ -64,7 +71,10 @@ def as_text(item: Shown) -> str:
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)
-    return sum(0 if unicodedata.category(char) in ("Mn", "Cf") else 1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+    return sum(
+        0 if unicodedata.category(char) in ("Mn", "Cf") else 1 + (unicodedata.east_asian_width(char) in "WF")
+        for char in text
+    )
 
 
 def as_json(findings: list[Finding], files: int) -> str:
@@ -85,7 +95,9 @@ def as_github(finding: Finding) -> str:
     if finding.line == finding.end_line:
         properties |= {"col": finding.column, "endColumn": finding.end_column}
     properties["title"] = finding.rule
-    written = ",".join(f"{key}={escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}" for key, value in properties.items())
+    written = ",".join(
+        f"{key}={escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}" for key, value in properties.items()
+    )
     return f"::{finding.severity} {written}::{escaped(_with_job(finding))}%0A{escaped(finding.help)}"
 
 
@@ -104,18 +116,30 @@ def as_sarif(findings: list[Finding], errors: list[str]) -> str:
 
 def _sarif_rule(name: str) -> dict[str, Any]:
     page, summary = data.rule_page(name), data.rule_summary(name)
-    return {"id": name, "shortDescription": {"text": summary}, "fullDescription": {"text": summary}, "help": {"text": summary, "markdown": page}}
+    return {
+        "id": name,
+        "shortDescription": {"text": summary},
+        "fullDescription": {"text": summary},
+        "help": {"text": summary, "markdown": page},
+    }
 
 
 def _sarif_text(text: str) -> dict[str, str]:
     """Brackets would make a link, and braces a placeholder."""
-    return {"text": text.translate({ord("\\"): "\\\\", ord("["): "\\[", ord("]"): "\\]", ord("{"): "{{", ord("}"): "}}"})}
+    return {
+        "text": text.translate({ord("\\"): "\\\\", ord("["): "\\[", ord("]"): "\\]", ord("{"): "{{", ord("}"): "}}"})
+    }
 
 
 def _sarif_result(finding: Finding, rule_index: int) -> dict[str, Any]:
     from urllib.parse import quote
 
-    region = {"startLine": finding.line, "startColumn": finding.column, "endLine": finding.end_line, "endColumn": finding.end_column}
+    region = {
+        "startLine": finding.line,
+        "startColumn": finding.column,
+        "endLine": finding.end_line,
+        "endColumn": finding.end_column,
+    }
     location = {"artifactLocation": {"uri": quote(os.fsencode(_relative(finding.path)))}, "region": region}
     return {
         "ruleId": finding.rule,

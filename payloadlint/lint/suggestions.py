@@ -25,13 +25,16 @@ def ask_instead(claim: Claim, host: Host) -> str:
 def _command_for(claim: Claim) -> str:
     # A claim such as `it is still blocked` takes its subject from the sentence.
     tokens = claim.tokens if not tags_of(claim.tokens).isdisjoint((*TOPICS, "ref")) else claim.sentence.tokens
-    words = " ".join(token.text for token in tokens)
+    words = " ".join(token.text for token in tokens)[:400]
     topics = _topics(tokens)
     if is_no_change(claim.tokens, tags_of(claim.tokens)):
         topics = ["change", *topics]
     facts = _facts(tokens, words)
     for entry in data.table("suggestions")["query"]:
-        if entry["topic"] not in (topics[0], "any") or not set(re.findall(r"\{(\w+)\}", entry["command"])) <= facts.keys():
+        if (
+            entry["topic"] not in (topics[0], "any")
+            or not set(re.findall(r"\{(\w+)\}", entry["command"])) <= facts.keys()
+        ):
             continue
         if re.search(entry.get("words", ""), words):
             return re.sub(r"\{(\w+)\}", lambda match: facts[match[1]], entry["command"])
@@ -56,6 +59,15 @@ def _facts(tokens: list[Token], words: str) -> dict[str, str]:
     named = (token.raw.strip("`") for token in tokens if token.any("name") and not token.any("state", "weak-state"))
     if name := next((text for text in named if re.fullmatch(r"[\w./:~-]{2,60}", text)), None):
         facts["name"] = name
-    if subject := next((token.text for token in tokens if token.any("word") and token.text.isalpha() and not token.any("determiner", "number", "negation", "now", "latest", "be", "person")), None):
+    if subject := next(
+        (
+            token.text
+            for token in tokens
+            if token.any("word")
+            and token.text.isalpha()
+            and not token.any("determiner", "number", "negation", "now", "latest", "be", "person")
+        ),
+        None,
+    ):
         facts["subject"] = subject
     return facts

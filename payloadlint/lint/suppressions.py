@@ -40,7 +40,9 @@ class Suppressions:
         kept = []
         for rule, problem in found:
             rows = [None, *range(self._row(problem.span.start), self._row(problem.span.end) + 1)]
-            covering = [entries[0] for row in rows for name in (rule, "") if (entries := self._by_place.get((row, name)))]
+            covering = [
+                entries[0] for row in rows for name in (rule, "") if (entries := self._by_place.get((row, name)))
+            ]
             for entry in covering:
                 entry.used.add(rule)
             if not covering:

@@ -53,7 +53,9 @@ def from_commands(list_command: str, read_command: str, targets: Sequence[str]) 
 
 def _is_wanted(targets: Sequence[str], *names: str) -> bool:
     """A target is an id, a session, a window or a pane, or a glob for one."""
-    return not targets or any(fnmatchcase(name, target + rest) for target in targets for name in names for rest in ("", ":*", ".*"))
+    return not targets or any(
+        fnmatchcase(name, target + rest) for target in targets for name in names for rest in ("", ":*", ".*")
+    )
 
 
 def _listing(argv: list[str], what: str) -> list[str]:

@@ -12,7 +12,9 @@ def as_json(entries: list[dict[str, str]]) -> str:
 
 
 def as_text(entries: list[dict[str, str]]) -> str:
-    lines = [f"{entry['id']} {entry['name']} {entry['state']}: {entry['evidence']}" for entry in entries] or ["No panes."]
+    lines = [f"{entry['id']} {entry['name']} {entry['state']}: {entry['evidence']}" for entry in entries] or [
+        "No panes."
+    ]
     for entry in entries:
         if "screen" in entry:
             lines += [f"{_SCREEN_HEADING} {entry['name']}:", *(f"  | {line}" for line in entry["screen"].split("\n"))]

@@ -19,7 +19,9 @@ _SGR = re.compile(r"\x1b\[([\d;:]{0,64})m")
 
 class Patterns:
     def __init__(self, extra: Mapping[str, tuple[str, ...]]) -> None:
-        self._lists = {name: [re.compile(one) for one in (*own, *extra.get(name, ()))] for name, own in data.table("panes").items()}
+        self._lists = {
+            name: [re.compile(one) for one in (*own, *extra.get(name, ()))] for name, own in data.table("panes").items()
+        }
 
     def find(self, name: str, line: str) -> re.Match[str] | None:
         return next(filter(None, (pattern.search(line) for pattern in self._lists[name])), None)
@@ -56,16 +58,25 @@ def look_at(capture: Capture, patterns: Patterns) -> Look:
         row, typed = None, ""
     current = _since_last_prompt(lines, patterns) if row is None else bottom[max(0, row - 6) :]
     # Above an empty prompt a question is already answered, and in a shell so is everything else.
-    dialog = next((line for line in current[-8:] if patterns.find("dialog", line)), "") if row is None or patterns.find("dialog", bottom[row]) else ""
+    dialog = (
+        next((line for line in current[-8:] if patterns.find("dialog", line)), "")
+        if row is None or patterns.find("dialog", bottom[row])
+        else ""
+    )
     near = current[-_BOTTOM:] if row is None else bottom[max(0, row - 4) :]
     working = any(patterns.find("working", line) for line in near)
     finished = bool(current) and patterns.find("finished", current[-1]) is not None
     operation = ""
     if (row is None or working) and not finished:
-        named = (patterns.find("long-running", line) for line in (*current[:1], capture.program, *reversed(current[-_BOTTOM:])))
+        named = (
+            patterns.find("long-running", line)
+            for line in (*current[:1], capture.program, *reversed(current[-_BOTTOM:]))
+        )
         operation = next((match[0].strip() for match in named if match), "")
     summary = excerpt(bottom[-1 if row is None else row]) if bottom else ""
-    return Look(text, signature, summary, row is not None, excerpt(typed), working, excerpt(dialog), operation, finished)
+    return Look(
+        text, signature, summary, row is not None, excerpt(typed), working, excerpt(dialog), operation, finished
+    )
 
 
 def _full_and_solid(raw: str) -> list[tuple[str, str]]:
@@ -79,7 +90,9 @@ def _full_and_solid(raw: str) -> list[tuple[str, str]]:
             elif not faint:
                 solid.append(piece)
         pairs.append((clean(line)[:_LINE_KEPT], clean("".join(solid))[:_LINE_KEPT]))
-    return [(full.replace("\xa0", " ").strip(_BORDER), solid.replace("\xa0", " ").strip(_BORDER)) for full, solid in pairs]
+    return [
+        (full.replace("\xa0", " ").strip(_BORDER), solid.replace("\xa0", " ").strip(_BORDER)) for full, solid in pairs
+    ]
 
 
 def _is_faint_after(parameters: str, faint: bool) -> bool:
@@ -110,7 +123,14 @@ def _prompt_row(bottom: list[str], patterns: Patterns) -> int | None:
         boxed = row > 0 and _RULE.match(bottom[row - 1]) is not None
         if rule is not None and (rule == 0 or boxed):
             return row if len(below) - rule - 1 <= _FOOTER_LINES else None
-        return row if len(below) <= _FOOTER_LINES and all(_RULE.match(line) or patterns.find("footer", line) or patterns.find("working", line) for line in below) else None
+        return (
+            row
+            if len(below) <= _FOOTER_LINES
+            and all(
+                _RULE.match(line) or patterns.find("footer", line) or patterns.find("working", line) for line in below
+            )
+            else None
+        )
     return None
 
 
@@ -124,5 +144,9 @@ def _typed(bottom: list[str], row: int, patterns: Patterns) -> str:
 
 def _since_last_prompt(lines: list[str], patterns: Patterns) -> list[str]:
     """The last command and its output. A leading `>` is as often a quotation or npm's echo as a prompt."""
-    rows = [row for row, line in enumerate(lines) if line[0] != ">" and patterns.find("prompt", line) and not patterns.find("dialog", line)]
+    rows = [
+        row
+        for row, line in enumerate(lines)
+        if line[0] != ">" and patterns.find("prompt", line) and not patterns.find("dialog", line)
+    ]
     return lines[rows[-1] :] if rows else lines

@@ -16,7 +16,9 @@ from payloadlint.state.context import enclosing_ticks
 from payloadlint.state.store import open_store
 
 
-def survey(capture_all: Callable[[], list[Capture]], source: object, patterns: Patterns, idle_after: float, filtered: bool) -> list[dict[str, str]]:
+def survey(
+    capture_all: Callable[[], list[Capture]], source: object, patterns: Patterns, idle_after: float, filtered: bool
+) -> list[dict[str, str]]:
     """An entry a pane. `source` is whatever names this set of panes."""
     context = next(reversed(enclosing_ticks()), None)
     dry_run = any(tick.dry_run for tick in enclosing_ticks())
@@ -44,10 +46,16 @@ def _advance(
     before = {pane: History(**fields) for pane, fields in stored.get("panes", {}).items()}
     offer = stored.get("offer")
     if delivered and offer and offer["pane"] in before:
-        before[offer["pane"]] = before[offer["pane"]]._replace(shown_at=offer["at"], shown_turn=number, shown_summary=offer["summary"])
+        before[offer["pane"]] = before[offer["pane"]]._replace(
+            shown_at=offer["at"], shown_turn=number, shown_summary=offer["summary"]
+        )
     histories = {capture.id: updated(before.get(capture.id), capture, look, now, tick) for capture, look in seen}
-    verdicts = {capture.id: judge(histories[capture.id], capture, look, now, tick, idle_after) for capture, look in seen}
-    chosen = choose(histories, {capture.id: verdicts[capture.id] for capture, _ in seen if capture.screen is not None}, now, tick)
+    verdicts = {
+        capture.id: judge(histories[capture.id], capture, look, now, tick, idle_after) for capture, look in seen
+    }
+    chosen = choose(
+        histories, {capture.id: verdicts[capture.id] for capture, _ in seen if capture.screen is not None}, now, tick
+    )
     entries, offer = [], None
     for capture, look in seen:
         entries.append({"id": capture.id, "name": capture.name, **verdicts[capture.id]._asdict()})
@@ -57,4 +65,8 @@ def _advance(
     gone = {**({} if delivered else stored.get("gone", {})), **{pane: history.name for pane, history in before.items()}}
     gone = {pane: name for pane, name in gone.items() if pane not in histories}
     entries += [{"id": pane, "name": name, "state": UNKNOWN, "evidence": VANISHED} for pane, name in gone.items()]
-    return entries, {"panes": {pane: history._asdict() for pane, history in histories.items()}, "offer": offer, "gone": gone}
+    return entries, {
+        "panes": {pane: history._asdict() for pane, history in histories.items()},
+        "offer": offer,
+        "gone": gone,
+    }

@@ -43,7 +43,9 @@ def updated(old: History | None, capture: Capture, look: Look, now: float, tick:
     new = old._replace(name=capture.name, read_in=tick, steady_since=min(old.steady_since, now))
     if look.signature != old.signature:
         changed_in = tick if old.signature else ""
-        new = new._replace(signature=look.signature, matches=0, steady_since=now, changed_in=changed_in, candidate_since=None)
+        new = new._replace(
+            signature=look.signature, matches=0, steady_since=now, changed_in=changed_in, candidate_since=None
+        )
     elif old.read_in != tick:
         new = new._replace(matches=old.matches + 1)
     waiting = look.at_prompt and not (look.draft or look.working or look.dialog or capture.dead)
@@ -57,7 +59,11 @@ def updated(old: History | None, capture: Capture, look: Look, now: float, tick:
 
 def _carries_on(old: History, capture: Capture, look: Look) -> bool:
     """The command has scrolled out of sight, but the same program is still in the foreground."""
-    return bool(old.operation and capture.program) and capture.program == old.operation_program and not (look.at_prompt or look.finished)
+    return (
+        bool(old.operation and capture.program)
+        and capture.program == old.operation_program
+        and not (look.at_prompt or look.finished)
+    )
 
 
 def judge(history: History, capture: Capture, look: Look, now: float, tick: str, idle_after: float) -> Verdict:
@@ -79,7 +85,9 @@ def judge(history: History, capture: Capture, look: Look, now: float, tick: str,
     if history.candidate_since is None:
         return Verdict(UNKNOWN, draft or "a quiet screen with no prompt at the bottom")
     if history.matches and now - history.candidate_since >= idle_after:
-        return Verdict("idle", f"a prompt at the bottom, and identical full reads for at least {format_duration(idle_after)}")
+        return Verdict(
+            "idle", f"a prompt at the bottom, and identical full reads for at least {format_duration(idle_after)}"
+        )
     return Verdict("idle-candidate", f"a prompt at the bottom, not yet unchanged for {format_duration(idle_after)}")
 
 
@@ -88,7 +96,9 @@ def choose(histories: dict[str, History], verdicts: dict[str, Verdict], now: flo
 
     def rests(pane: str) -> bool:
         history = histories[pane]
-        return verdicts[pane].state == "long-running" and 0 <= now - max(history.operation_since, history.shown_at) < REST
+        return (
+            verdicts[pane].state == "long-running" and 0 <= now - max(history.operation_since, history.shown_at) < REST
+        )
 
     suspects = [pane for pane, verdict in verdicts.items() if verdict.state in _SUSPECTS and not rests(pane)]
     moving = [pane for pane in verdicts if histories[pane].changed_in == tick]
@@ -97,4 +107,6 @@ def choose(histories: dict[str, History], verdicts: dict[str, Verdict], now: flo
         state = verdicts[pane].state
         return histories[pane].shown_turn, _SUSPECTS.index(state) if state in _SUSPECTS else 0, -histories[pane].matches
 
-    return min(suspects + [pane for pane in moving if verdicts[pane].state == "long-running"] or moving, key=turn, default=None)
+    return min(
+        suspects + [pane for pane in moving if verdicts[pane].state == "long-running"] or moving, key=turn, default=None
+    )

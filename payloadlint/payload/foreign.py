@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from payloadlint.payload.model import Kind, Line, Query
-from payloadlint.payload.queries import MAX_COMMAND, inline_query
+from payloadlint.payload.queries import inline_query
 from payloadlint.source import Source, Span
 
 
@@ -12,7 +12,7 @@ def embedded_queries(source: Source, lines: list[Line]) -> Iterator[Query]:
     """``!`cmd` `` inside an ordinary fence or a quote, which does not stop those hosts."""
     for row, line in enumerate(lines):
         if line.kind in (Kind.FENCE, Kind.QUOTE) and "!`" in line.text:
-            for match in re.finditer(rf"(?<!\S)!`[^`]{{1,{MAX_COMMAND}}}+`", line.text):
+            for match in re.finditer(r"(?<!\S)!`[^`]++`", line.text):
                 yield inline_query(source, line, row, Span(*match.span()), 1, "embedded")
 
 
@@ -22,7 +22,7 @@ def brace_queries(source: Source) -> Iterator[Query]:
     for match in re.finditer(r"!?\{|\}", source.text):
         if depth:
             depth += -1 if match[0] == "}" else 1
-            if not depth and match.start() - start <= MAX_COMMAND:
+            if not depth:
                 command = source.text[start + 2 : match.start()]
                 first, last = source.row(start), source.row(match.start())
                 offsets = (start + 2, *source.starts[first + 1 : last + 1])

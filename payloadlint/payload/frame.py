@@ -5,19 +5,21 @@ import re
 from payloadlint.payload.model import TIME_FIELDS, Field, Kind, Line, field_named
 from payloadlint.source import Span
 
-_LABEL = re.compile(r"(\|[ \t]*+)?[*_`]{0,3}([A-Za-z][A-Za-z _-]{1,30}?)[*_`]{0,3}[ \t]*+(?(1):?[*_`]{0,3}[ \t]*+\||[:：])")
+_LABEL = re.compile(
+    r"(\|[ \t]*+)?[*_`]{0,3}([A-Za-z][A-Za-z _-]{1,30}?)[*_`]{0,3}[ \t]*+(?(1):?[*_`]{0,3}[ \t]*+\||[:：])"
+)
 _OPEN = re.compile(r"(?:[*_`]{1,3}(?=\s|$))?[ \t]*+[*_`\"]{0,3}")
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = (
     r"<[^<>\n]{1,80}>|\$?\{\{[^{}\n]{1,80}\}\}|\$\(date\b[^()\n]{0,120}\)|!`date\b[^`\n]{0,120}`|!date\b[^|\n]{0,120}(?<! )"
     r"|\$?\{[\w -]{1,40}\}|\$[A-Z_]{1,40}|\[[\w -]{1,40}\]|N(?![\w/])"
 )
-_TIME = re.compile(
+_TIME = (
     r"(?i)\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d?:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?: ?[AP]M)?(?:Z| ?[+-]\d\d(?::?\d\d)?| (?-i:[A-Z]{2,4}))?)?"
     r"|(?:[a-z]{3},? ){1,2} ?\d\d?,? (?:[a-z]{3} )?[\d: ]{4,14}(?:(?-i:[A-Z]{3,4})(?: \d{4})?|[+-]\d{4})?(?<! )"
     r"|\d\d?[./]\d\d?[./]\d{4}(?: \d\d?:\d\d(?::\d\d)?)?|\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?(?: (?-i:[A-Z]{3,4}))?"
     r"|\d{10,13}|never|none|n/a"
 )
-_NUMBER = re.compile(r"\d{1,15}")
+_NUMBER = r"\d{1,15}"
 # After the value there may only be a remark, so that `Now: 3 things to check` stays prose.
 _CLOSE = re.compile(r"[*_`\"]{0,3}[.,;]?[ \t]*+(?:$|[(|#—–←]|//|-+ |<-|ticks?\W*$)")
 
@@ -42,7 +44,7 @@ def _read_field(line: Line, row: int) -> Field | None:
     label_span = Span(line.start + label.start(2), line.start + label.end(2))
     patterns = (_PLACEHOLDER, _TIME if name in TIME_FIELDS else _NUMBER, *([_NUMBER] if name[:4] == "last" else []))
     for pattern in patterns:
-        if (value := pattern.match(text, start)) and _CLOSE.match(text, value.end()):
+        if (value := re.compile(pattern).match(text, start)) and _CLOSE.match(text, value.end()):
             value_span = Span(line.start + start, line.start + value.end())
             return Field(name, row, label_span, value_span, literal=pattern is not _PLACEHOLDER)
     # `Now:` and `Cycle:` alone may lead into a list; the longer labels can only be the frame.

@@ -8,11 +8,12 @@ from payloadlint.payload.blocks import classify
 from payloadlint.payload.frame import find_frame
 from payloadlint.payload.frontmatter import FrontMatter, find_front_matter, read_settings
 from payloadlint.payload.model import Field, Host, Line, Options, Payload, Query
-from payloadlint.payload.queries import MAX_COMMAND, find_queries, is_query_fence
+from payloadlint.payload.queries import find_queries, is_query_fence
 from payloadlint.payload.regions import Fence, find_regions
 from payloadlint.payload.steps import find_steps
 from payloadlint.project import Project
 from payloadlint.settings import Layer, Settings
+from payloadlint.shell.limits import require_small
 from payloadlint.source import Source, Span
 
 if TYPE_CHECKING:
@@ -53,6 +54,9 @@ def parse_payload(source: Source, header: Header, host: Host) -> Payload:
 
         queries += brace_queries(source) if "braces" in host.forms else embedded_queries(source, lines)
         queries.sort(key=lambda query: query.span)
+    setting_queries = _setting_queries(source, header)
+    for query in (*queries, *setting_queries):
+        require_small(query.command, source, query.span.start)
     return Payload(
         source=source,
         settings=_with_frame_threshold(source, header.settings, frame),
@@ -62,7 +66,7 @@ def parse_payload(source: Source, header: Header, host: Host) -> Payload:
         body_start=source.starts[body_row] if body_row < len(lines) else len(source.text),
         comments=comments,
         queries=queries,
-        setting_queries=_setting_queries(source, header),
+        setting_queries=setting_queries,
         frame=frame,
         steps=find_steps(lines),
         fences=[fence.rows for fence in fences if not is_query_fence(lines, fence)],
@@ -88,8 +92,6 @@ def _setting_queries(source: Source, header: Header) -> list[Query]:
     for keys, form, command in commands:
         node = header.tree.get(*keys) if header.tree else None
         span = node.span if node else Span(0, len(source.lines[0]))
-        if len(command) > MAX_COMMAND:
-            raise source.error(span.start, f"`{keys[-1]}` is limited to 32 KiB; move it into a script")
         start = source.text.find(command, *span) if node and "\n" not in command else -1
         offsets = (start,) if start >= 0 else ()
         queries.append(Query(command, form, source.row(span.start) + 1, span, offsets, Options(name=keys[-1])))

@@ -12,7 +12,6 @@ from payloadlint.payload.steps import label_end
 from payloadlint.settings import one_of, positive_number, time_limit
 from payloadlint.source import Source, Span
 
-MAX_COMMAND = 32 * 1024
 _COMMAND_START = re.compile(
     r"""!(?:
         [A-Za-z_]\w*+=                                                  # an assignment
@@ -38,9 +37,6 @@ def find_queries(source: Source, lines: list[Line], fences: list[Fence]) -> list
     for paragraph in _paragraphs(lines):
         if any("!" in lines[row].text for row in paragraph):
             queries += _paragraph_queries(source, lines, paragraph)
-    for query in queries:
-        if len(query.command) > MAX_COMMAND:
-            raise source.error(query.span.start, "a query is limited to 32 KiB; move it into a script")
     return sorted(queries, key=lambda query: query.span)
 
 

@@ -4,7 +4,9 @@ import re
 
 from payloadlint.payload.model import Kind, Line, Step
 
-STEP_LABEL = re.compile(r"(?i)(?:[^\w\s!`\"'(]{1,4} ?)?_{0,2}(?:step|phase)[ \t]{0,3}\d{1,3}(?:\.\d{1,2}|[a-z])?\b[*_]{0,3}")
+STEP_LABEL = re.compile(
+    r"(?i)(?:[^\w\s!`\"'(]{1,4} ?)?_{0,2}(?:step|phase)[ \t]{0,3}\d{1,3}(?:\.\d{1,2}|[a-z])?\b[*_]{0,3}"
+)
 # What makes those words a label, where `Step 1 showed…` is a sentence.
 LABEL_END = re.compile(r"[ \t]*+(?:[:.)：—–-]+[*_]{0,3}[ \t]*+|$|(?=[(!A-Z]))")
 _WORDED = (Kind.TEXT, Kind.HEADING, Kind.QUERY)

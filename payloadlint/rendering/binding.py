@@ -47,7 +47,9 @@ class Binder:
                 continue
             _refuse_as_code(script, ancestors, match, value)
             moment = self.values.moment(name)
-            if moment is not None and re.search(r"""-[ac]?newer[\s\\]+["']?$""", command[max(0, match.start() - 80) : match.start()]):
+            if moment is not None and re.search(
+                r"""-[ac]?newer[\s\\]+["']?$""", command[max(0, match.start() - 80) : match.start()]
+            ):
                 value = self._stamp_file(moment)
             variable = f"PAYLOADLINT_VALUE_{len(self.variables) + 1}"
             self.variables[variable] = value
@@ -106,7 +108,9 @@ def _quoting(ancestors: list[Node]) -> Node | None:
 
 
 def _is_whole_argument(command: str, quoting: Node, match: re.Match[str]) -> bool:
-    return quoting.type != "heredoc_body" and command[quoting.start_byte : quoting.end_byte].lstrip("$")[1:-1] == match[0]
+    return (
+        quoting.type != "heredoc_body" and command[quoting.start_byte : quoting.end_byte].lstrip("$")[1:-1] == match[0]
+    )
 
 
 def _follows_sigil(command: str, start: int, quoting: Node | None) -> bool:
@@ -114,7 +118,9 @@ def _follows_sigil(command: str, start: int, quoting: Node | None) -> bool:
     if quoting and quoting.type in ("raw_string", "ansi_c_string"):
         return False
     before = command[max(0, start - 64) : start]
-    return (len(before) - len(before.rstrip("\\"))) % 2 == 1 or (before.endswith("$") and quoting is not None and quoting.type == "string")
+    return (len(before) - len(before.rstrip("\\"))) % 2 == 1 or (
+        before.endswith("$") and quoting is not None and quoting.type == "string"
+    )
 
 
 def _refuse_as_code(script: Script, ancestors: list[Node], match: re.Match[str], value: str) -> None:
@@ -125,9 +131,22 @@ def _refuse_as_code(script: Script, ancestors: list[Node], match: re.Match[str],
         node.type in ("arithmetic_expansion", "subscript")
         or (node.type in ("compound_statement", "test_command") and script.text.startswith("((", node.start_byte))
         or (node.type == "c_style_for_statement" and match.end() <= script.text.find("))", node.start_byte))
-        or (node.type == "expansion" and re.match(r"\$\{\w+(?:\[.\])?:[^-=?+]", script.text[node.start_byte : node.end_byte]))
-        or (node.type == "test_operator" or any(script.text[child.start_byte : child.end_byte] in _NUMERIC_TESTS for child in node.children if child.type == "test_operator"))
-        or (node.type in ("command", "declaration_command") and re.match(r"let |(?:declare|local|typeset) -\w*i", script.text[node.start_byte : node.start_byte + 20]))
+        or (
+            node.type == "expansion"
+            and re.match(r"\$\{\w+(?:\[.\])?:[^-=?+]", script.text[node.start_byte : node.end_byte])
+        )
+        or (
+            node.type == "test_operator"
+            or any(
+                script.text[child.start_byte : child.end_byte] in _NUMERIC_TESTS
+                for child in node.children
+                if child.type == "test_operator"
+            )
+        )
+        or (
+            node.type in ("command", "declaration_command")
+            and re.match(r"let |(?:declare|local|typeset) -\w*i", script.text[node.start_byte : node.start_byte + 20])
+        )
         for node in ancestors
     )
     if arithmetic:
@@ -156,5 +175,8 @@ def _is_literal(command: str, body: Node) -> bool:
 def _open_heredoc(command: str, body: Node) -> list[tuple[int, int, str]]:
     """Turn `<<'EOF'` into `<<EOF` with the same text, so that a variable can stand in it."""
     start = _heredoc_start(body)
-    escapes = [(match.start(), match.start(), "\\") for match in re.compile(r"[\\$`]").finditer(command, body.start_byte, body.end_byte)]
+    escapes = [
+        (match.start(), match.start(), "\\")
+        for match in re.compile(r"[\\$`]").finditer(command, body.start_byte, body.end_byte)
+    ]
     return [(start.start_byte, start.end_byte, unquote(command[start.start_byte : start.end_byte])), *escapes]

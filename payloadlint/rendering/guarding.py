@@ -39,7 +39,11 @@ def prelude(command: str, ok: frozenset[int], stop_at_failure: bool) -> str:
     stop = ""
     if stop_at_failure:
         # Unlike `set -e`, the trap sees every stage's status and can honour ok=. But `set +e` cannot switch it off.
-        stop = "set -e; " if re.search(r"\bset \+\w*e", command) else """set -E; trap '__pl_judge $? "${PIPESTATUS[@]}"' ERR; """
+        stop = (
+            "set -e; "
+            if re.search(r"\bset \+\w*e", command)
+            else """set -E; trap '__pl_judge $? "${PIPESTATUS[@]}"' ERR; """
+        )
     return f"__pl_fine=' {statuses} '; {_helpers()} {stop}"
 
 
@@ -75,7 +79,12 @@ def _flags(script: Script, index: int, stage: Stage, stop_at_failure: bool) -> s
         readers = script.stages[index + 1 : index + 4]
         if any(reader.words and reader.words[0].text == "head" for reader in readers) and not is_search(call):
             flags += "e"
-    lost = flow.substituted or flow.before_and or flow.tested or (stage.piped and not stop_at_failure and ";" in script.text)
+    lost = (
+        flow.substituted
+        or flow.before_and
+        or flow.tested
+        or (stage.piped and not stop_at_failure and ";" in script.text)
+    )
     answers = is_predicate(call) and not (stage.piped or call.program == "false")
     consumed = flow.rescued or by_hand or flow.in_function or (flow.tested and not stage.piped)
     if lost and not consumed and not answers and call.program not in script.functions:

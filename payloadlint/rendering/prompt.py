@@ -11,7 +11,11 @@ from payloadlint.rendering.values import Values
 def render_body(payload: Payload, values: Values, outputs: list[Output], templates: Templates) -> str:
     """One pass over the author's text: nothing that is put in is read again."""
     text = payload.source.text
-    edits = [*_frame_edits(payload, values, templates), *_output_edits(payload, outputs, templates), *_comment_edits(payload)]
+    edits = [
+        *_frame_edits(payload, values, templates),
+        *_output_edits(payload, outputs, templates),
+        *_comment_edits(payload),
+    ]
     pieces, kept = [], payload.body_start
     for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
         pieces += [mask(values.fill_prose(text[kept:start])), new]
@@ -24,7 +28,9 @@ def _frame_edits(payload: Payload, values: Values, templates: Templates) -> list
     for field in payload.frame:
         label, separator = payload.text_at(field.label), payload.source.text[field.label.end : field.value.start]
         separator += " " * (separator[-1:] == ":")
-        line = templates.fill("frame", name=field.name, label=label, separator=separator, value=values.in_prose(field.name))
+        line = templates.fill(
+            "frame", name=field.name, label=label, separator=separator, value=values.in_prose(field.name)
+        )
         edits.append((field.label.start, field.value.end, line))
     return edits
 
@@ -47,7 +53,9 @@ def _output_edits(payload: Payload, outputs: list[Output], templates: Templates)
         if query.form == "inline":
             # A block cannot stand in mid-sentence or in a table, so it follows the line or the table.
             row = query.line - 1
-            while line.kind is Kind.TABLE and row + 1 < len(payload.lines) and payload.lines[row + 1].kind is Kind.TABLE:
+            while (
+                line.kind is Kind.TABLE and row + 1 < len(payload.lines) and payload.lines[row + 1].kind is Kind.TABLE
+            ):
                 row += 1
             end = payload.lines[row].start + len(payload.lines[row].text.rstrip())
             if line.text.strip() != payload.text_at(query.span):

@@ -82,7 +82,9 @@ class Runner:
 
     def _run(self, job: Prepared) -> Output:
         options = job.query.options
-        limit = _PROGRESS_LIMIT if job.query.form == "progress" else options.max_bytes or self.payload.settings.max_bytes
+        limit = (
+            _PROGRESS_LIMIT if job.query.form == "progress" else options.max_bytes or self.payload.settings.max_bytes
+        )
         for attempt in range(options.retries + 1):
             if attempt and self._cancel.wait(min(0.25 * 2 ** min(attempt - 1, 5), 5)):
                 break
@@ -97,7 +99,9 @@ class Runner:
         if options.optional:
             return Output(job.query, clean(job.shown), failure, job.since_last, failed=True)
         kind = "the progress query" if job.query.form == "progress" else "query"
-        raise QueryError(f"{self.payload.source.path}:{job.query.line}: {kind} `{excerpt(clean(job.shown), 300)}` failed: {failure}")
+        raise QueryError(
+            f"{self.payload.source.path}:{job.query.line}: {kind} `{excerpt(clean(job.shown), 300)}` failed: {failure}"
+        )
 
     def _execute(self, job: Prepared, limit: int) -> process.Completed:
         options = job.query.options
@@ -145,8 +149,14 @@ def _kept_text(done: process.Completed, limit: int, keep: str | None) -> str:
 
 
 def too_large(payload: Payload, outputs: list[Output], size: int) -> QueryError:
-    parts = [(len(output.text.encode()), f"line {output.query.line}: `{excerpt(output.command)}`") for output in outputs if output.query.form != "progress"]
+    parts = [
+        (len(output.text.encode()), f"line {output.query.line}: `{excerpt(output.command)}`")
+        for output in outputs
+        if output.query.form != "progress"
+    ]
     parts.append((len(payload.source.text.encode()), "the payload's own text"))
     largest = "".join(f"\n  {length} bytes from {what}" for length, what in sorted(parts, reverse=True)[:3])
     limit = payload.settings.max_prompt_bytes
-    return QueryError(f"{payload.source.path}: the prompt has at least {size} bytes, over max-prompt-bytes ({limit}). The largest parts:{largest}")
+    return QueryError(
+        f"{payload.source.path}: the prompt has at least {size} bytes, over max-prompt-bytes ({limit}). The largest parts:{largest}"
+    )

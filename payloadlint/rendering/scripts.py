@@ -70,7 +70,9 @@ def _aliases_used(command: str, aliases: Mapping[str, str]) -> dict[str, str]:
 def _function(name: str, command: str) -> str:
     """An alias that does not say where its arguments go gets them at its end."""
     outside_single_quotes = re.sub(r"""("(?:[^"\\]|\\.)*+")|'[^']*+'""", r"\1", command)
-    if not re.search(r"\$\{?[1-9@*]", outside_single_quotes) and not re.search(r"(?:\b(?:done|fi|esac)|[;})&])$", command):
+    if not re.search(r"\$\{?[1-9@*]", outside_single_quotes) and not re.search(
+        r"(?:\b(?:done|fi|esac)|[;})&])$", command
+    ):
         command += ' "$@"'
     # Forgetting itself lets an alias call the program that it is named after.
     return f"{name}() ( unset -f {name}; {guarded(command, False)}\n); "
@@ -85,7 +87,9 @@ def _require(payload: Payload, missing: dict[str, int], tools: dict[str, int]) -
         faults.append(f"no value for {places}; give {flags}, or set `vars`")
     if tools:
         places = ", ".join(f"{name} (line {line})" for name, line in tools.items())
-        faults.append(f"no alias for the agent tool {places}; under `aliases`, give the shell command that does its job")
+        faults.append(
+            f"no alias for the agent tool {places}; under `aliases`, give the shell command that does its job"
+        )
     if not os.path.isdir(payload.cwd):
         faults.append(f"`cwd` is not a folder: {payload.cwd}")
     if faults:

@@ -55,7 +55,9 @@ def escape_attachments(text: str, cwd: str) -> str:
 
     def escaped(match: re.Match[str]) -> str:
         word = match[1].rstrip(".,;:!?)]}\"'")
-        path_like = re.search(r"""^["'~.{]|[/\\]|\.\w""", match[1][:1] + word) or (word and os.path.lexists(os.path.join(cwd, word)))
+        path_like = re.search(r"""^["'~.{]|[/\\]|\.\w""", match[1][:1] + word) or (
+            word and os.path.lexists(os.path.join(cwd, word))
+        )
         return "\\@" if path_like else "@"
 
     return re.sub(r"(?<![\w\\@])@(?=([^\s@]{1,255}))", escaped, text) if "@" in text else text

@@ -7,7 +7,9 @@ from payloadlint import data
 from payloadlint.shell.calls import SHELLS, Call, calls_in
 
 _WRITE_METHODS = {"POST", "PUT", "PATCH", "DELETE"}
-_SQL_WRITE = r"(?i)(?:^|;)\s{0,40}(?:insert\s+into|update\s+\S+\s+set|delete\s+from|(?:drop|alter|create)\s+\w|truncate\s)"
+_SQL_WRITE = (
+    r"(?i)(?:^|;)\s{0,40}(?:insert\s+into|update\s+\S+\s+set|delete\s+from|(?:drop|alter|create)\s+\w|truncate\s)"
+)
 
 
 @cache

@@ -23,7 +23,11 @@ class TickContext(NamedTuple):
 def enclosing_ticks() -> list[TickContext]:
     """The ticks that this process runs inside, outermost first."""
     entries = [entry.split(":") for entry in os.environ.get(VARIABLE, "").split(",")]
-    return [TickContext(parts[0], int(parts[1]), "dry" in parts) for parts in entries if len(parts) > 1 and parts[1].isdecimal()]
+    return [
+        TickContext(parts[0], int(parts[1]), "dry" in parts)
+        for parts in entries
+        if len(parts) > 1 and parts[1].isdecimal()
+    ]
 
 
 def for_children(tick: TickContext, settings: Settings) -> dict[str, str]:

@@ -27,7 +27,9 @@ def make_private(folder: str) -> None:
 
 
 def unwritable(path: str, cause: object) -> StateError:
-    return StateError(f"cannot write the state in {path}: {cause}. Free some space, fix the permissions or set {VARIABLE}")
+    return StateError(
+        f"cannot write the state in {path}: {cause}. Free some space, fix the permissions or set {VARIABLE}"
+    )
 
 
 @contextlib.contextmanager

@@ -67,7 +67,9 @@ def _connect(path: str, create: bool) -> sqlite3.Connection:
         raise unwritable(path, error.strerror) from error
     connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
     try:
-        version, application = (connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("user_version", "application_id"))
+        version, application = (
+            connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("user_version", "application_id")
+        )
         if version > VERSION:
             raise StateError(
                 f"the state in {path} has format {version}, newer than this payloadlint's {VERSION}, and was left "
@@ -163,7 +165,9 @@ class Store:
         return [digest for digest in digests if not self._run(query, (loop_id, digest)).fetchone()]
 
     def remember(self, loop_id: str, digests: Iterable[bytes]) -> None:
-        self._connection.executemany("INSERT OR IGNORE INTO progress VALUES (?, ?)", ((loop_id, one) for one in digests))
+        self._connection.executemany(
+            "INSERT OR IGNORE INTO progress VALUES (?, ?)", ((loop_id, one) for one in digests)
+        )
 
     def snapshot(self, loop_id: str) -> dict[str, str] | None:
         row = self._run("SELECT content FROM snapshots WHERE loop = ?", (loop_id,)).fetchone()
@@ -189,7 +193,9 @@ class Store:
     def amend(self, loop_id: str, number: int, **fields: object) -> None:
         assert fields.keys() <= set(Entry._fields)
         assignments = ", ".join(f"{name} = ?" for name in fields)
-        self._run(f"UPDATE journal SET {assignments} WHERE loop = ? AND number = ?", (*fields.values(), loop_id, number))
+        self._run(
+            f"UPDATE journal SET {assignments} WHERE loop = ? AND number = ?", (*fields.values(), loop_id, number)
+        )
 
     def journal(self, loop_id: str) -> list[Entry]:
         """Oldest first."""

@@ -43,7 +43,9 @@ class _Relay:
             self.flush(self._pending.rfind(b"\n") + 1)
 
     def _inside_key(self) -> bool:
-        return len(self._pending) < 65536 and len(re.findall(KEY_BEGIN.encode(), self._pending)) > len(re.findall(KEY_END.encode(), self._pending))
+        return len(self._pending) < 65536 and len(re.findall(KEY_BEGIN.encode(), self._pending)) > len(
+            re.findall(KEY_END.encode(), self._pending)
+        )
 
     def flush(self, length: int | None = None) -> None:
         text = mask(self._pending[:length].decode(errors="replace"))
@@ -68,13 +70,25 @@ def locate(agent: Sequence[str], cwd: str) -> list[str] | str:
 
 
 def ask(
-    command: Sequence[str], prompt: str, cwd: str, env: Mapping[str, str], timeout: float, before_start: Callable[[process.Identity], None]
+    command: Sequence[str],
+    prompt: str,
+    cwd: str,
+    env: Mapping[str, str],
+    timeout: float,
+    before_start: Callable[[process.Identity], None],
 ) -> Answer:
     out, err = _Relay(sys.stdout), _Relay(sys.stderr)
     started = time.monotonic()
     try:
         status = process.run_agent(
-            command, prompt.encode(errors="replace"), cwd=cwd, env={**env, "PWD": cwd}, timeout=timeout, before_start=before_start, stdout=out, stderr=err
+            command,
+            prompt.encode(errors="replace"),
+            cwd=cwd,
+            env={**env, "PWD": cwd},
+            timeout=timeout,
+            before_start=before_start,
+            stdout=out,
+            stderr=err,
         )
     except OSError as error:
         return Answer("", 0, f"the agent could not be started: {error}")
@@ -83,9 +97,13 @@ def ask(
         err.flush()
     seconds = time.monotonic() - started
     if status is None:
-        return Answer("", seconds, f"the agent timed out after {format_duration(timeout)} and was ended", timed_out=True)
+        return Answer(
+            "", seconds, f"the agent timed out after {format_duration(timeout)} and was ended", timed_out=True
+        )
     reply = unwrap(out.kept.decode(errors="replace"))
     if status:
         last_words = clean(bytes(err.kept[-16384:])).strip() or reply.error or clean(reply.text[-16384:]).strip()
-        return Answer("", seconds, f"the agent exited with status {status}: {excerpt(last_words[-300:], 300)}".rstrip(": "))
+        return Answer(
+            "", seconds, f"the agent exited with status {status}: {excerpt(last_words[-300:], 300)}".rstrip(": ")
+        )
     return Answer(reply.text, seconds, reply.error and f"the agent reported an error: {reply.error}")

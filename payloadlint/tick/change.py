@@ -43,7 +43,9 @@ class Comparison:
                 self._news[name] = steady
         queues = [output for output in outputs if output.query.options.queue]
         empty = bool(queues) and all(not (queue.failed or queue.cut) and _is_nothing(queue.text) for queue in queues)
-        self.readings = Readings(digest(json.dumps(self.snapshot)), digest(json.dumps(self._news)) if self._news else "", empty)
+        self.readings = Readings(
+            digest(json.dumps(self.snapshot)), digest(json.dumps(self._news)) if self._news else "", empty
+        )
 
     def _steady(self, text: str) -> str:
         """JSON becomes a line an item with its keys sorted, which also makes the diff readable."""
@@ -58,7 +60,7 @@ class Comparison:
             elif self._keys and plain != text:
                 # A pattern has cut into the JSON, so the keys can only be found as text.
                 names = "|".join(re.escape(json.dumps(key)) for key in self._keys)
-                plain = re.sub(rf'''(?:{names})\s*:\s*(?:"(?:[^"\\]|\\.)*+"|[\w.+-]+)''', "", plain)
+                plain = re.sub(rf"""(?:{names})\s*:\s*(?:"(?:[^"\\]|\\.)*+"|[\w.+-]+)""", "", plain)
         except RecursionError:
             pass
         # Parsing undoes JSON's escapes, which may have hidden a control code or a secret.
@@ -76,7 +78,10 @@ class Comparison:
         lines = ["the payload's own text changed"] if before.get(_TEXT) != self.snapshot[_TEXT] else []
         for name, text in self.snapshot.items():
             if name != _TEXT and text != before.get(name):
-                lines += [f"{name}:", *(_changed_lines(before.get(name, ""), text) or ["(only the order or spacing changed)"])]
+                lines += [
+                    f"{name}:",
+                    *(_changed_lines(before.get(name, ""), text) or ["(only the order or spacing changed)"]),
+                ]
         lines += [f"{name}: new output, shown above" for name in self._news]
         if len(lines) > _DIFF_LINES:
             lines[_DIFF_LINES:] = [f"… and {len(lines) - _DIFF_LINES} more lines"]
@@ -86,7 +91,9 @@ class Comparison:
 def progress_ids(text: str) -> set[bytes]:
     """One id a line, or the items of a JSON list."""
     documents = _json_documents(text) if text.lstrip().startswith("[") else None
-    lines = text.split("\n") if documents is None else [line for document in documents for line in _item_lines(document)]
+    lines = (
+        text.split("\n") if documents is None else [line for document in documents for line in _item_lines(document)]
+    )
     return {bytes.fromhex(digest(line.strip())) for line in lines if line.strip()}
 
 

@@ -20,7 +20,9 @@ def matching_loops(store: Store, name: str) -> list[Label]:
     path = os.path.realpath(name)
     found = [label for label in labels if label.id == name] or [label for label in labels if label.path == path]
     if not found:
-        raise InputError(f"no loop is known by `{name}`: it has not had a tick yet. `payloadlint status` lists the loops")
+        raise InputError(
+            f"no loop is known by `{name}`: it has not had a tick yet. `payloadlint status` lists the loops"
+        )
     return found
 
 
@@ -37,7 +39,9 @@ def one_loop(store: Store, name: str) -> Label:
 def park(ledger: Ledger) -> None:
     with ledger.change():
         if ledger.loop.kind != "monitor":
-            raise InputError(f"{ledger.label} is a task, which is always sent; set `kind: monitor`, or stop its schedule")
+            raise InputError(
+                f"{ledger.label} is a task, which is always sent; set `kind: monitor`, or stop its schedule"
+            )
         ledger.loop = ledger.loop._replace(parked_by_hand=True)
 
 

@@ -43,5 +43,7 @@ def _is_overdue(last: float, gaps: list[tuple[float, float]], usual: float, now:
     if silence <= 2.5 * usual + MINUTE:
         return False
     half_gap = min(usual, DAY) / 2
-    habitual = (length for start, length in gaps if last - start > DAY / 2 and (last - start + half_gap) % DAY <= 2 * half_gap)
+    habitual = (
+        length for start, length in gaps if last - start > DAY / 2 and (last - start + half_gap) % DAY <= 2 * half_gap
+    )
     return silence > max(habitual, default=0) + usual + MINUTE

@@ -32,7 +32,12 @@ def due(loop: Loop, settings: Settings, now: float) -> list[str]:
             kinds.append("parked")
     if loop.failures >= FAILURES_TO_HOLD and untold_for(DAY, "failing"):
         kinds.append("failing")
-    if is_capped(loop, settings, now) and untold_for(DAY, "max-sends") and loop.cycle > loop.last_complete_cycle and not loop.parked_by_hand:
+    if (
+        is_capped(loop, settings, now)
+        and untold_for(DAY, "max-sends")
+        and loop.cycle > loop.last_complete_cycle
+        and not loop.parked_by_hand
+    ):
         kinds.append("max-sends")
     return kinds
 
@@ -61,7 +66,9 @@ class Notifier(NamedTuple):
         from payloadlint.rendering.templating import Templates
 
         values = {
-            "kind": ("agent" if loop.escalation_untold and "parked" in loop.told else loop.parked) if kind == "parked" else kind,
+            "kind": ("agent" if loop.escalation_untold and "parked" in loop.told else loop.parked)
+            if kind == "parked"
+            else kind,
             "reminder": kind in loop.told,
             "name": str(self.label),
             "id": self.label.id,

@@ -46,7 +46,11 @@ def unwrap(stdout: str) -> Reply:
         except (ValueError, RecursionError):
             continue
         result = document[-1] if isinstance(document, list) and document else document
-        if not isinstance(result, dict) or result.get("type", "result") != "result" or not result.keys() & {"result", "subtype"}:
+        if (
+            not isinstance(result, dict)
+            or result.get("type", "result") != "result"
+            or not result.keys() & {"result", "subtype"}
+        ):
             continue
         text = result.get("result")
         failed = result.get("is_error") is True or str(result.get("subtype")).startswith("error")
@@ -72,8 +76,14 @@ def read_outcomes(reply: str, prompt: str) -> list[Outcome]:
         echoed = tuple(said[index : index + 2]) in pairs or (index > 0 and tuple(said[index - 1 : index + 1]) in pairs)
         if not echoed and not (only_echoes and said[index] not in own_words):
             detail = match[3].lstrip("*_`").lstrip(" \t:—–,.").removeprefix("- ").rstrip()
-            if match[1] and not match[3].startswith(match[1][::-1]) and match[1][::-1] not in lines[index][match.end(1) : match.start(2)]:
-                detail = detail.removesuffix(".").removesuffix(match[1][::-1]) if match[1][::-1] in detail[-5:] else detail
+            if (
+                match[1]
+                and not match[3].startswith(match[1][::-1])
+                and match[1][::-1] not in lines[index][match.end(1) : match.start(2)]
+            ):
+                detail = (
+                    detail.removesuffix(".").removesuffix(match[1][::-1]) if match[1][::-1] in detail[-5:] else detail
+                )
             found[make_outcome(match[2], detail)] = None
     return list(found)
 

@@ -37,7 +37,9 @@ def at_time(loop: Loop, now: float) -> Loop:
     step = now - loop.clock
     if step >= 0:
         return loop._replace(clock=now)
-    flight = loop.flight and loop.flight._replace(started=loop.flight.started + step, deadline=loop.flight.deadline + step)
+    flight = loop.flight and loop.flight._replace(
+        started=loop.flight.started + step, deadline=loop.flight.deadline + step
+    )
     return loop._replace(
         **{name: value + step for name in _TIMES if (value := getattr(loop, name))},
         clock=now,
@@ -60,7 +62,9 @@ def observe(loop: Loop, readings: Readings, now: float) -> Loop:
     return loop
 
 
-def decide(loop: Loop, readings: Readings, settings: Settings, now: float, force: bool = False, rendering: bool = False) -> Decision:
+def decide(
+    loop: Loop, readings: Readings, settings: Settings, now: float, force: bool = False, rendering: bool = False
+) -> Decision:
     """The first matching row of the table in docs/cron.md, for a loop that has observed these readings."""
     if loop.kind != "monitor":
         return Decision("sent", "a task is always sent")
@@ -218,4 +222,6 @@ def _afresh(loop: Loop) -> Loop:
 
 def _with_failures(loop: Loop, failures: int) -> Loop:
     ended = failures < FAILURES_TO_HOLD
-    return loop._replace(failures=failures, told={kind: when for kind, when in loop.told.items() if not (ended and kind == "failing")})
+    return loop._replace(
+        failures=failures, told={kind: when for kind, when in loop.told.items() if not (ended and kind == "failing")}
+    )

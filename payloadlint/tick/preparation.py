@@ -30,7 +30,9 @@ class Plan(NamedTuple):
 class Reading:
     """A tick's queries, run once. Plans are made from them as often as the state changes under us."""
 
-    def __init__(self, request: Request, payload: Payload, ledger: Ledger, base: Mapping[str, str], dry_run: bool) -> None:
+    def __init__(
+        self, request: Request, payload: Payload, ledger: Ledger, base: Mapping[str, str], dry_run: bool
+    ) -> None:
         self._request, self.payload, self._ledger = request, payload, ledger
         self.started = ledger.loop.clock
         loop_id, cycle = ledger.label.id, ledger.loop.cycle + 1
@@ -47,7 +49,15 @@ class Reading:
 
     def _values(self, loop: Loop) -> Values:
         settings = self.payload.settings
-        frame = Frame(self.started, loop.cycle, loop.last_action, loop.last_dispatch, loop.no_change, loop.no_push, settings.park_threshold)
+        frame = Frame(
+            self.started,
+            loop.cycle,
+            loop.last_action,
+            loop.last_dispatch,
+            loop.no_change,
+            loop.no_push,
+            settings.park_threshold,
+        )
         return Values(frame, {**settings.vars, **self._request.values}, self._request.arguments)
 
     def plan(self, rendering: bool, force: bool = False) -> Plan:
@@ -57,7 +67,9 @@ class Reading:
             loop = loop._replace(parked=None, parked_by_hand=False)
         loop = policy.observe(loop, self.readings, self.started)
         decision = policy.decide(loop, self.readings, settings, self.started, force, rendering)
-        return Plan(before, loop, decision, self._prompt(loop, decision, rendering) if decision.result == "sent" else None)
+        return Plan(
+            before, loop, decision, self._prompt(loop, decision, rendering) if decision.result == "sent" else None
+        )
 
     def _prompt(self, loop: Loop, decision: policy.Decision, rendering: bool) -> str:
         from payloadlint.rendering.prompt import render_body

@@ -32,8 +32,12 @@ class Request(NamedTuple):
     def label(self) -> Label:
         path = os.path.realpath(self.path)
         identity = digest(json.dumps([path, self.key, sorted(self.values.items()), self.arguments]))[:12]
-        values = {name: MASK if secret_name(name) else clean(value)[:200] for name, value in sorted(self.values.items())}
-        return Label(identity, path, self.key and clean(self.key), values, tuple(clean(one)[:200] for one in self.arguments))
+        values = {
+            name: MASK if secret_name(name) else clean(value)[:200] for name, value in sorted(self.values.items())
+        }
+        return Label(
+            identity, path, self.key and clean(self.key), values, tuple(clean(one)[:200] for one in self.arguments)
+        )
 
     def load(self) -> Payload:
         source = read_source(self.path)
@@ -73,4 +77,6 @@ def require_no_errors(payload: Payload, passed_before: str | None) -> None:
     if errors:
         report = "\n".join(unstyle(as_text(shown(payload.source, finding))) for finding in errors)
         rules = ", ".join(dict.fromkeys(finding.rule for finding in errors))
-        raise LintError(f"{payload.source.path} has lint errors ({rules}), so nothing ran; --no-check skips the check\n\n{report.rstrip()}")
+        raise LintError(
+            f"{payload.source.path} has lint errors ({rules}), so nothing ran; --no-check skips the check\n\n{report.rstrip()}"
+        )

@@ -8,7 +8,16 @@ from typing import NamedTuple
 
 from payloadlint import process
 from payloadlint.cleaning import clean
-from payloadlint.errors import AGENT_FAILED, NO_OUTCOME, PARKED, InputError, Interrupted, LintError, ParkedError, QueryError
+from payloadlint.errors import (
+    AGENT_FAILED,
+    NO_OUTCOME,
+    PARKED,
+    InputError,
+    Interrupted,
+    LintError,
+    ParkedError,
+    QueryError,
+)
 from payloadlint.payload.model import OUTCOMES, Payload
 from payloadlint.state.context import enclosing_ticks
 from payloadlint.state.folder import loop_lock
@@ -62,7 +71,9 @@ def run(request: Request, agent: Sequence[str], force: bool) -> Ending:
 
 
 def _parked(ledger: Ledger, plan: Plan) -> ParkedError:
-    return ParkedError(f"{ledger.label} is parked ({plan.decision.reason}); `payloadlint resume {ledger.label.id}` restarts it")
+    return ParkedError(
+        f"{ledger.label} is parked ({plan.decision.reason}); `payloadlint resume {ledger.label.id}` restarts it"
+    )
 
 
 def _refuse_recursion(request: Request) -> None:
@@ -153,7 +164,9 @@ class _Tick:
             require_no_errors(self._payload, self._ledger.loop.checked)
         return Reading(self._request, self._payload, self._ledger, os.environ, dry_run=False)
 
-    def _commit(self, reading: Reading, plan: Plan, agent: process.Identity | None, obstacle: str | None = None) -> None:
+    def _commit(
+        self, reading: Reading, plan: Plan, agent: process.Identity | None, obstacle: str | None = None
+    ) -> None:
         """Store the reading with the decision: a skip, the intent to send, or what stands in the way of that."""
         ledger, decision = self._ledger, plan.decision
         with ledger.change():
@@ -164,7 +177,9 @@ class _Tick:
             if decision.result == "empty":
                 ledger.store.save_snapshot(ledger.label.id, reading.comparison.snapshot)
             result = "failed" if obstacle else decision.result if plan.prompt is None else RUNNING
-            entry = ledger.log(Entry(self._started, loop.cycle, result, obstacle or decision.reason, query_seconds=reading.seconds))
+            entry = ledger.log(
+                Entry(self._started, loop.cycle, result, obstacle or decision.reason, query_seconds=reading.seconds)
+            )
             if obstacle:
                 ledger.loop = policy.fail_agent(loop, obstacle, self._started)
             elif plan.prompt is None:
@@ -173,7 +188,19 @@ class _Tick:
                 deadline = time.time() + reading.payload.settings.timeout
                 counts = not reading.readings.empty
                 owner = process.identify(os.getpid())
-                ledger.loop = policy.begin(loop, Flight(loop.cycle, min(self._started, loop.clock), deadline, entry, owner, agent, counts, decision.escalating))
+                ledger.loop = policy.begin(
+                    loop,
+                    Flight(
+                        loop.cycle,
+                        min(self._started, loop.clock),
+                        deadline,
+                        entry,
+                        owner,
+                        agent,
+                        counts,
+                        decision.escalating,
+                    ),
+                )
 
     def _send(self, reading: Reading, plan: Plan, prompt: str, agent: Sequence[str]) -> Ending:
         from payloadlint.tick.agent import ask, locate
@@ -183,7 +210,14 @@ class _Tick:
         if isinstance(command, str):
             self._commit(reading, plan, None, obstacle=clean(command))
             return Ending(AGENT_FAILED, command)
-        answer = ask(command, prompt, payload.cwd, reading.environment, payload.settings.timeout, lambda started: self._commit(reading, plan, started))
+        answer = ask(
+            command,
+            prompt,
+            payload.cwd,
+            reading.environment,
+            payload.settings.timeout,
+            lambda started: self._commit(reading, plan, started),
+        )
         if ledger.loop.flight is None:
             self._commit(reading, plan, None, obstacle=answer.failure)
             return Ending(AGENT_FAILED, answer.failure)
@@ -247,7 +281,9 @@ class _Tick:
             ledger.log(Entry(self._started, ledger.loop.cycle, "failed", reason))
             ledger.loop = policy.fail(ledger.loop, reason)
             if self._payload:
-                ledger.loop = ledger.loop._replace(kind=self._payload.kind, park_threshold=self._payload.settings.park_threshold)
+                ledger.loop = ledger.loop._replace(
+                    kind=self._payload.kind, park_threshold=self._payload.settings.park_threshold
+                )
 
     def notify(self) -> None:
         settings = self._payload.settings if self._payload else self._request.fallback_settings()

@@ -26,14 +26,21 @@ PEAK_MEMORY = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1]
 
 def payloads():
     """Endless different payloads of about 45 lines and 2.3 KB, with a stale claim in one sentence of twenty."""
-    cases = [json.loads(line) for path in sorted((ROOT / "tests/corpus").glob("*.jsonl")) for line in path.read_text("utf-8").splitlines()]
+    cases = [
+        json.loads(line)
+        for path in sorted((ROOT / "tests/corpus").glob("*.jsonl"))
+        for line in path.read_text("utf-8").splitlines()
+    ]
     lines = [case for case in cases if "fires" in case and "\n" not in case["text"] and case["text"][0].isalpha()]
     weights = [1 if case["fires"] else 19 for case in lines]
     chance = random.Random(1)
     while True:
         prose = [case["text"] for case in chance.choices(lines, weights, k=29)]
         query = f"!gh pr list -R acme/app{chance.randrange(10**6)} --limit 100 --json number,state,reviewDecision"
-        steps = [f"Step {n + 2}: act\n" + "".join(f"- {line}\n" if n % 2 else f"{line}\n" for line in prose[n::4]) for n in range(4)]
+        steps = [
+            f"Step {n + 2}: act\n" + "".join(f"- {line}\n" if n % 2 else f"{line}\n" for line in prose[n::4])
+            for n in range(4)
+        ]
         yield f"{FRAME}\nStep 1: read\n{query}\n!git log --oneline -{chance.randrange(1, 99)}\n\n" + "\n".join(steps)
 
 
@@ -67,7 +74,10 @@ def checking():
     # Laid out as slash commands, since skillsaw reads only the files of an agent.
     names = [write(f"many/.claude/commands/p{number}.payload.md", next(texts)) for number in range(1000)]
     many = [COMMAND, "check", "many"]
-    for rival, arguments, target in (("skillsaw", ["lint", "many"], 0.4), ("rumdl", ["check", "--no-cache", *names], 8)):
+    for rival, arguments, target in (
+        ("skillsaw", ["lint", "many"], 0.4),
+        ("rumdl", ["check", "--no-cache", *names], 8),
+    ):
         if shutil.which(rival):
             yield f"check, 1,000 files / {rival}", target, *ratio(many, [rival, *arguments], runs=3)
         else:
@@ -76,17 +86,29 @@ def checking():
     short, long = (write(f"{count}.md", "\n".join(next(texts) for _ in range(count))) for count in (40, 400))
     yield "check, 18,000 lines / 1,800 lines", 11, *ratio([COMMAND, "check", long], [COMMAND, "check", short], runs=3)
     for what, target in (("1,000 files", "many"), ("18,000 lines", long)):
-        printed = subprocess.run([sys.executable, "-c", PEAK_MEMORY, COMMAND, "check", target], capture_output=True).stdout
-        yield f"peak MB of a process, {what}", 100, int(printed.split()[-1]) / (2**20 if sys.platform == "darwin" else 2**10), ""
+        printed = subprocess.run(
+            [sys.executable, "-c", PEAK_MEMORY, COMMAND, "check", target], capture_output=True
+        ).stdout
+        yield (
+            f"peak MB of a process, {what}",
+            100,
+            int(printed.split()[-1]) / (2**20 if sys.platform == "darwin" else 2**10),
+            "",
+        )
 
 
 def ticking():
-    monitor = write("monitor.md", front_matter(progress="echo 1") + FRAME + COUNTERS + "!ls monitor.md\n!echo hi | cat\n\nDispatch.\n")
+    monitor = write(
+        "monitor.md",
+        front_matter(progress="echo 1") + FRAME + COUNTERS + "!ls monitor.md\n!echo hi | cat\n\nDispatch.\n",
+    )
     tick = [COMMAND, "run", monitor, "--", "echo", "OUTCOME: dispatch x"]
     yield "skipped tick / python -c pass", 14, *ratio(tick, PYTHON, runs=21)
     age_the_state(ticks=100_000, loops=1000)
     yield "the same, after 100,000 ticks, among 1,000 loops", 14, *ratio(tick, PYTHON, runs=21)
-    eight, single = (write(f"jobs{count}.md", front_matter(jobs=8) + FRAME + "!sleep 0.5; ls\n" * count) for count in (8, 1))
+    eight, single = (
+        write(f"jobs{count}.md", front_matter(jobs=8) + FRAME + "!sleep 0.5; ls\n" * count) for count in (8, 1)
+    )
     yield "8 queries of 0.5 s with jobs: 8 / one", 1.6, *ratio([COMMAND, "render", eight], [COMMAND, "render", single])
 
 
@@ -114,5 +136,8 @@ if __name__ == "__main__":
         for measure in (checking, ticking):
             for name, target, value, detail in measure():
                 missed |= value > target
-                print(f"{name:50} {value:6.2f}  at most {target:<4} {'MISSED' if value > target else 'ok':6}  {detail}", flush=True)
+                print(
+                    f"{name:50} {value:6.2f}  at most {target:<4} {'MISSED' if value > target else 'ok':6}  {detail}",
+                    flush=True,
+                )
     sys.exit(missed)

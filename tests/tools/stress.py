@@ -16,7 +16,9 @@ from pathlib import Path
 
 from tests.support import COUNTERS, FRAME, PROGRAM, front_matter
 
-PAYLOAD = front_matter(progress="true", park_threshold=10**6, max_sends=10**6) + FRAME + COUNTERS + "!cat data\n\nDispatch.\n"
+PAYLOAD = (
+    front_matter(progress="true", park_threshold=10**6, max_sends=10**6) + FRAME + COUNTERS + "!cat data\n\nDispatch.\n"
+)
 AGENT = """
 mkdir "running$1" || echo overlap >> faults
 { grep -c interrupted; echo "$PAYLOADLINT_TICK"; } | xargs >> "calls$1"
@@ -30,7 +32,11 @@ class Rig:
         folder.mkdir()
         (folder / "payload.md").write_text(PAYLOAD)
         (folder / "data").write_text("x")
-        self.options = {"cwd": folder, "env": {**os.environ, "PAYLOADLINT_STATE_DIR": str(folder / "state")}, "text": True}
+        self.options = {
+            "cwd": folder,
+            "env": {**os.environ, "PAYLOADLINT_STATE_DIR": str(folder / "state")},
+            "text": True,
+        }
 
     def start(self, key=""):
         command = [*PROGRAM, "run", "payload.md", "--force", f"--key=k{key}", "--", "sh", "-c", AGENT, "sh", key]
@@ -58,14 +64,22 @@ def kill_at_random(folder, kills):
         time.sleep(length * chance.uniform(0.3, 1.1))
         tick.kill()
         faults += [error for error in [tick.communicate()[1]] if "Traceback" in error or tick.returncode > 0]
-    while (folder / "running").exists() or json.loads(rig.ask("log", "payload.md").splitlines()[-1])["result"] != "sent":
+    while (folder / "running").exists() or json.loads(rig.ask("log", "payload.md").splitlines()[-1])[
+        "result"
+    ] != "sent":
         rig.start().communicate()
     rig.start().communicate()
-    log = {entry["cycle"]: entry["result"] for line in rig.ask("log", "payload.md").splitlines() if (entry := json.loads(line))["result"] != "busy"}
+    log = {
+        entry["cycle"]: entry["result"]
+        for line in rig.ask("log", "payload.md").splitlines()
+        if (entry := json.loads(line))["result"] != "busy"
+    }
     calls = [(int(line.split(":")[1]), line[0] != "0") for line in (folder / "calls").read_text().splitlines()]
     faults += ["a cycle is missing"] * (sorted(log) != list(range(1, len(log) + 1)))
     faults += [f"cycle {cycle} is not in the log" for cycle, _ in calls if cycle not in log]
-    faults += [f"cycle {cycle} was not warned" for cycle, warned in calls if log.get(cycle - 1) == "failed" and not warned]
+    faults += [
+        f"cycle {cycle} was not warned" for cycle, warned in calls if log.get(cycle - 1) == "failed" and not warned
+    ]
     return faults + ["a cycle was sent twice"] * (len(dict(calls)) != len(calls)) + rig.faults()
 
 

@@ -6,13 +6,41 @@ from collections.abc import Iterator
 from payloadlint.hosts.cronlines import cron_entries
 from payloadlint.hosts.infer import VERBATIM
 from payloadlint.hosts.prompt import Prompt, units
-from payloadlint.payload.queries import MAX_COMMAND
+from payloadlint.shell.limits import require_small
 from payloadlint.shell.syntax import Stage, Word, parse_script
 from payloadlint.source import Source, Span
 
-_AGENTS = {"claude", "codex", "gemini", "opencode", "pi", "aider", "amp", "goose", "cursor-agent", "copilot", "qwen", "llm", "openclaw", "hermes"}
+_AGENTS = {
+    "claude",
+    "codex",
+    "gemini",
+    "opencode",
+    "pi",
+    "aider",
+    "amp",
+    "goose",
+    "cursor-agent",
+    "copilot",
+    "qwen",
+    "llm",
+    "openclaw",
+    "hermes",
+}
 _PROMPT_FLAGS = {"-p", "--print", "--prompt", "--message", "exec", "run", "-t", "--text", "-x"}
-_OTHER_TEXT_FLAGS = {"--allowedTools", "--allowed-tools", "--disallowedTools", "--system-prompt", "--append-system-prompt", "--settings", "--mcp-config", "--add-dir", "--cd", "-C", "-c", "--title"}
+_OTHER_TEXT_FLAGS = {
+    "--allowedTools",
+    "--allowed-tools",
+    "--disallowedTools",
+    "--system-prompt",
+    "--append-system-prompt",
+    "--settings",
+    "--mcp-config",
+    "--add-dir",
+    "--cd",
+    "-C",
+    "-c",
+    "--title",
+}
 _QUOTINGS = {1: units(r"(\\%|\S)"), 2: units(r"""(\\["\\$`%]|\S)"""), 3: units(r"\\\s|(\\.|\S)")}
 _STDIN = units(r"(\\%|[^\s%])")
 
@@ -22,8 +50,7 @@ def read(source: Source) -> Iterator[Prompt]:
         line = source.text[entry.start : entry.end]
         if _AGENTS.isdisjoint(re.findall(r"[\w-]+", line)):
             continue
-        if len(line) > MAX_COMMAND:
-            raise source.error(entry.start, "a crontab line is limited to 32 KiB")
+        require_small(line, source, entry.start)
         # cron ends the command at the first bare %, even inside quotes, and sends the rest to standard input.
         command, *rest = re.split(r"(?<!\\)%", line)
         script = parse_script(command)
@@ -39,7 +66,7 @@ def read(source: Source) -> Iterator[Prompt]:
             echoed = before.words[1:] if echoes and before else ()
             if word := _prompt_word(arguments) or _prompt_word(echoed):
                 live = (fed and not echoed) or re.search(r"\$\((?!date|cat)", word.text) is not None
-                host = VERBATIM._replace(prerun=live and command[word.start] != "'" or (fed and not echoed))
+                host = VERBATIM._replace(prerun=(live and command[word.start] != "'") or (fed and not echoed))
                 written = Span(entry.start + word.start, entry.start + word.end)
                 yield Prompt(source, word.text.replace("\\%", "%"), written, _shell_units, job, host)
             elif rest:

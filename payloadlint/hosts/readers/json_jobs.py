@@ -23,7 +23,9 @@ def read(source: Source) -> Iterator[Prompt] | None:
         jobs = [document]
     if not isinstance(jobs, list):
         return None
-    if jobs and not any(isinstance(job, dict) and job.keys() & {"prompt", "payload", "schedule", "cron"} for job in jobs):
+    if jobs and not any(
+        isinstance(job, dict) and job.keys() & {"prompt", "payload", "schedule", "cron"} for job in jobs
+    ):
         return None
     return _prompts(source, jobs)
 

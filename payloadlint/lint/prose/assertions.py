@@ -1,7 +1,14 @@
 """Judge any asserted clause, with a verb or without."""
 
 from payloadlint.lint.prose.fragments import judge_fragment
-from payloadlint.lint.prose.statements import COMPARISONS, Certainty, is_no_change, judge_statement, says_now, verb_index
+from payloadlint.lint.prose.statements import (
+    COMPARISONS,
+    Certainty,
+    is_no_change,
+    judge_statement,
+    says_now,
+    verb_index,
+)
 from payloadlint.lint.prose.tokens import Tags, Token, tags_of
 
 

@@ -129,7 +129,11 @@ def _link_at(tokens: list[Token], index: int, current: list[Token], link: str) -
         if token.text not in ("since", "as", "given", "considering"):
             return "reason"
         verb = has_finite_verb(ahead[:9]) and not ahead[0].any("latest", "be", "past")
-        return "reason" if verb and (not current or token.text == "since" or ahead[0].any("pronoun", "determiner")) else None
+        return (
+            "reason"
+            if verb and (not current or token.text == "since" or ahead[0].any("pronoun", "determiner"))
+            else None
+        )
     if "result" in tags:
         return "result"
     if "contrast" in tags:
@@ -183,14 +187,18 @@ def _is_imperative(word: Token, rest: list[Token]) -> bool:
         # An unlisted word in front of an object is a verb all the same.
         unlisted = word.tags <= {"word", "reset", "hang", "review", "speech", "name"} and not word.text.endswith("ly")
         objects = ("the", "a", "an", "any", "it", "them", "each", "every", "all", "your")
-        return ("silence" in word.tags and " " in word.text) or (unlisted and bool(rest) and rest[0].text in objects and not has_finite_verb(rest))
+        return ("silence" in word.tags and " " in word.text) or (
+            unlisted and bool(rest) and rest[0].text in objects and not has_finite_verb(rest)
+        )
     if not rest:
         return not word.any(*TOPICS, "weak-state", "status") or word.text in ("merge", "retry", "rebase", "restart")
     if rest[0].any("be", "have", "modal", "now") and rest[0].text not in ("now", "again", "for now", "today"):
         return False
     if not word.any("checking") and rest[0].any("plural") and rest[1:2] and rest[1].any("be", "have"):
         return False
-    if not word.any(*TOPICS, "weak-state", "status") or (word.text == "check" and not any(token.any("number") for token in rest[1:2])):
+    if not word.any(*TOPICS, "weak-state", "status") or (
+        word.text == "check" and not any(token.any("number") for token in rest[1:2])
+    ):
         return True
     # `Build 412 failed` and `Merge queue is stuck` begin with a noun; `Merge approved PRs` does not.
     for index, token in enumerate(rest[:5]):
@@ -208,12 +216,16 @@ def _is_imperative(word: Token, rest: list[Token]) -> bool:
 def _assign_moods(clauses: list[Clause], question: bool) -> None:
     # In `It is over when:` the condition is the list that follows.
     opens_a_list = len(clauses[-1].tokens) > 1 and clauses[-1].tokens[-1].any("condition") if clauses else False
-    supposing = "fronted" if opens_a_list else ""  # why statements are not asserted here: "fronted" lasts to the end, "local" to the next stop
+    supposing = (
+        "fronted" if opens_a_list else ""
+    )  # why statements are not asserted here: "fronted" lasts to the end, "local" to the next stop
     for index, clause in enumerate(clauses):
         _strip_factive(clause)
         previous = clauses[index - 1] if index else None
         following = clauses[index + 1] if index + 1 < len(clauses) else None
-        excuse = clause.link == "reason" and previous is not None and previous.tokens[-1].text in ("just", "only", "merely")
+        excuse = (
+            clause.link == "reason" and previous is not None and previous.tokens[-1].text in ("just", "only", "merely")
+        )
         if supposing == "local" and clause.link in ("stop", "reason", "result", "aside") and not excuse:
             supposing = ""
         clause.verb, banned = (None, False) if clause.link in ("condition", "relative") else order_verb(clause.tokens)
@@ -257,7 +269,11 @@ def _is_condition(clause: Clause, following: Clause | None) -> bool:
     if clause.link == "condition":
         # `When you last looked` and `when we rotated the keys` are dates.
         dated = clause.opener is not None and clause.opener.text == "when" and clause.tokens[0].any("person")
-        return not (dated and any(token.any("past", "event") for token in clause.tokens[1:3]) and not clause.tags & {"be", "have"})
+        return not (
+            dated
+            and any(token.any("past", "event") for token in clause.tokens[1:3])
+            and not clause.tags & {"be", "have"}
+        )
     first = clause.tokens[0]
     if first.text in ("should", "were") and clause.link == "start":
         return following is not None
@@ -268,17 +284,21 @@ def _is_condition(clause: Clause, following: Clause | None) -> bool:
         # `PR #41 → blocked` gives a value; `blocked → ask why` gives a rule.
         if "ref" in clause.tags and "now" in clause.tags:
             return False
-        return not (following.tokens[0].any("state", "mark", "number") and clause.tags.isdisjoint({"state", "weak-state", "be"}))
+        return not (
+            following.tokens[0].any("state", "mark", "number") and clause.tags.isdisjoint({"state", "weak-state", "be"})
+        )
     return False
 
 
 def _suppose_main_clause(clauses: list[Clause], index: int) -> None:
     """`The PR is ready when CI is green` says nothing of any PR. `It is blocked until Monday` does."""
     opener = clauses[index].opener
-    if opener is None or clauses[index].detached and opener.any("condition"):
+    if opener is None or (clauses[index].detached and opener.any("condition")):
         return
     for clause in reversed(clauses[:index]):
-        if clause.mood is Mood.STATEMENT and (opener.text not in _UNCONDITIONING or clause.tags.isdisjoint({"ref", "now", "numbered"})):
+        if clause.mood is Mood.STATEMENT and (
+            opener.text not in _UNCONDITIONING or clause.tags.isdisjoint({"ref", "now", "numbered"})
+        ):
             clause.mood = Mood.SUPPOSED
         if clause.link != "and":
             break
@@ -303,7 +323,12 @@ def _is_hypothetical(clause: Clause) -> bool:
     for index, token in enumerate(clause.tokens):
         if "modal" in token.tags:
             return token.text not in ("can't", "cannot", "won't") or "ref" not in clause.tags
-        if token.text in ("mean", "means") or ("be" in token.tags and index and "criteria" in clause.tokens[index - 1].tags and not clause.tokens[index - 1].any(*TOPICS)):
+        if token.text in ("mean", "means") or (
+            "be" in token.tags
+            and index
+            and "criteria" in clause.tokens[index - 1].tags
+            and not clause.tokens[index - 1].any(*TOPICS)
+        ):
             return True
         if token.any(*FINITE):
             break

@@ -18,7 +18,9 @@ def lead_up(passage: Passage, sentence: Sentence) -> list[Token]:
         return []
     index = passage.sentences.index(sentence)
     before = passage.sentences[max(0, index - 2) : index] or (passage.lead.sentences[-1:] if passage.lead else [])
-    return [token for other in before for token in other.affirmed()] + [token for cell in passage.columns for token in cell]
+    return [token for other in before for token in other.affirmed()] + [
+        token for cell in passage.columns for token in cell
+    ]
 
 
 def is_endorsed(sentence: Sentence, token: Token) -> bool:
@@ -29,9 +31,15 @@ def is_endorsed(sentence: Sentence, token: Token) -> bool:
     outer = sentence.clauses[sentence.clauses.index(clause) - 1]
     if clause.link == "relative" and any(word.any("negation") and word.text != "no" for word in outer.tokens[-4:]):
         return False  # `does not prove that…`
-    if clause.mood is Mood.QUESTION or sentence.tokens[0].text == "not" and sentence.tokens[-1].text == ":" or any(word.text in _DISOWNING for word in sentence.tokens if not word.any("quote")):
+    if (
+        clause.mood is Mood.QUESTION
+        or (sentence.tokens[0].text == "not" and sentence.tokens[-1].text == ":")
+        or any(word.text in _DISOWNING for word in sentence.tokens if not word.any("quote"))
+    ):
         return False
-    return not any(_denies(clause.tokens, index, token) for index, word in enumerate(clause.tokens) if word.any("negation"))
+    return not any(
+        _denies(clause.tokens, index, token) for index, word in enumerate(clause.tokens) if word.any("negation")
+    )
 
 
 def _is_supposed(sentence: Sentence, clause: Clause, token: Token) -> bool:
@@ -40,7 +48,13 @@ def _is_supposed(sentence: Sentence, clause: Clause, token: Token) -> bool:
         return False
     main = next((word for word in clause.tokens[2:] if word.any("modal")), None)
     unparted = all(other.mood is Mood.CONDITION for other in sentence.clauses)
-    return not (unparted and (token is sentence.tokens[-2 if sentence.tokens[-1].any("punct") else -1] or (main and main.start < token.start)))
+    return not (
+        unparted
+        and (
+            token is sentence.tokens[-2 if sentence.tokens[-1].any("punct") else -1]
+            or (main and main.start < token.start)
+        )
+    )
 
 
 def _denies(tokens: list[Token], index: int, token: Token) -> bool:
@@ -52,8 +66,21 @@ def _denies(tokens: list[Token], index: int, token: Token) -> bool:
     if word.text == "without" or (word.text == "no" and token.any("reset")):
         return token in tokens[index + 1 : index + 3]
     if word.start > token.start:
-        return not {"count", "count as", "job", "enough", "an", "acceptable", "allowed", "valid", "proof", "evidence"}.isdisjoint(after)
+        return not {
+            "count",
+            "count as",
+            "job",
+            "enough",
+            "an",
+            "acceptable",
+            "allowed",
+            "valid",
+            "proof",
+            "evidence",
+        }.isdisjoint(after)
     if word.text in ("no", "nothing"):
-        return not {"reason", "proof", "evidence", "grounds", "sign", "excuse"}.isdisjoint(after) and "life" not in after
+        return (
+            not {"reason", "proof", "evidence", "grounds", "sign", "excuse"}.isdisjoint(after) and "life" not in after
+        )
     between = [other for other in tokens[index + 1 :] if other.start < token.start]
     return not any(other.text in ("=", "means", "should", "counts as", "is", "are") for other in between[1:])

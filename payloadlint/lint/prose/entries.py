@@ -9,10 +9,37 @@ from payloadlint.lint.prose.statements import COMPARISONS, CORE_TOPICS, STATES, 
 from payloadlint.lint.prose.tokens import TOPICS, Token, tags_of
 
 # After a label, these are more often chosen than observed.
-_CHOICES = {"enabled", "disabled", "high", "low", "normal", "full", "good", "out", "draft", "quiet", "skipped", "scheduled"}
+_CHOICES = {
+    "enabled",
+    "disabled",
+    "high",
+    "low",
+    "normal",
+    "full",
+    "good",
+    "out",
+    "draft",
+    "quiet",
+    "skipped",
+    "scheduled",
+}
 _CHOICES |= {"warm", "short", "free", "clear", "fixed", "slow", "flat", "silent", "read-only"}
 _USED_UP = {"used", "remaining", "left", "spent", "free", "ago", "new", "errors", "failures", "warnings"}
-_BOUNDS = {"max", "maximum", "min", "minimum", "most", "least", "or", "under", "over", "below", "above", "within", "per"}
+_BOUNDS = {
+    "max",
+    "maximum",
+    "min",
+    "minimum",
+    "most",
+    "least",
+    "or",
+    "under",
+    "over",
+    "below",
+    "above",
+    "within",
+    "per",
+}
 _PROVISIONED = {"retries", "attempts", "replicas", "workers", "memory", "cpu", "ram", "temperature", "level", "agents"}
 _PROVISIONED |= {"nodes", "size", "epochs", "iterations"}
 
@@ -32,7 +59,11 @@ def judge_entry(label: list[Token], value: list[Token], reporting: bool) -> Cert
         return None
     reporting = reporting or label[-1].any("status") or label[0].any("latest", "now")
     core = is_specific(label) or not named.isdisjoint(CORE_TOPICS)
-    if head[0].any("mark") and sum(token.any("mark") for token in value) > 1 and not tags_of(value) & {"number", *TOPICS}:
+    if (
+        head[0].any("mark")
+        and sum(token.any("mark") for token in value) > 1
+        and not tags_of(value) & {"number", *TOPICS}
+    ):
         return Certainty.NONE  # a legend
     if "mark" in tags_of(head) or _is_state(label, head, reporting):
         return Certainty.SURE if core and tags_of(head) & {"state", "mark"} else Certainty.LIKELY
@@ -46,20 +77,37 @@ def judge_entry(label: list[Token], value: list[Token], reporting: bool) -> Cert
 
 
 def _first_part(value: list[Token]) -> list[Token]:
-    ends = (index for index, token in enumerate(value) if index and "punct" in token.tags and token.text in ",;(—.|" or (index and token.text == "until"))
+    ends = (
+        index
+        for index, token in enumerate(value)
+        if (index and "punct" in token.tags and token.text in ",;(—.|") or (index and token.text == "until")
+    )
     return [token for token in value[: next(ends, None)] if token.raw != "("]
 
 
 def _ends_in_a_state(value: list[Token]) -> bool:
     """`13 violations, failing`"""
-    return 2 < len(value) < 9 and sum(token.text == "," for token in value) == 1 and value[-2].text == "," and value[-1].any("state")
+    return (
+        2 < len(value) < 9
+        and sum(token.text == "," for token in value) == 1
+        and value[-2].text == ","
+        and value[-1].any("state")
+    )
 
 
 def _is_form(label: list[Token], value: list[Token], head: list[Token]) -> bool:
     """A template's blank, a list of possible values, an example or a criterion."""
-    if label_scope(label) in (Scope.SAMPLE, Scope.CRITERIA) or "slot" in tags_of([*label, *head]) or (is_choice(value) and not is_specific(label)):
+    if (
+        label_scope(label) in (Scope.SAMPLE, Scope.CRITERIA)
+        or "slot" in tags_of([*label, *head])
+        or (is_choice(value) and not is_specific(label))
+    ):
         return True
-    return head[0].any("condition") or head[0].text in ("what", "what's", "which", "how", "who") or (head[0].any("quote") and not tags_of(label) & {"status", "latest"})
+    return (
+        head[0].any("condition")
+        or head[0].text in ("what", "what's", "which", "how", "who")
+        or (head[0].any("quote") and not tags_of(label) & {"status", "latest"})
+    )
 
 
 def is_instruction(words: list[Token]) -> bool:
@@ -72,8 +120,14 @@ def is_instruction(words: list[Token]) -> bool:
 def _is_setting(label: list[Token], value: list[Token]) -> bool:
     if not any(token.any("setting") for token in label) or tags_of(label) & {"latest", "status", "now"}:
         return False
-    observed = tags_of(value) & {"mark", "state", "now"} or any(token.text in (*_USED_UP, "of") for token in (*label, *value))
-    return not observed or label[0].text in ("max", "maximum", "min", "minimum") or any(token.text in ("threshold", "limit") for token in label[-1:]) and "now" not in tags_of(value)
+    observed = tags_of(value) & {"mark", "state", "now"} or any(
+        token.text in (*_USED_UP, "of") for token in (*label, *value)
+    )
+    return (
+        not observed
+        or label[0].text in ("max", "maximum", "min", "minimum")
+        or (any(token.text in ("threshold", "limit") for token in label[-1:]) and "now" not in tags_of(value))
+    )
 
 
 def is_choice(value: list[Token]) -> bool:
@@ -100,8 +154,16 @@ def _is_state(label: list[Token], head: list[Token], reporting: bool) -> bool:
         return True
     observed = reporting or is_specific(label) or "now" in tags_of(head)
     if word.any("weak-state"):
-        return observed or (word.text not in _CHOICES and (len(label) < 4 or not named.isdisjoint(TOPICS)) and (alone or not word.any("past") or bool(named & set(TOPICS))))
-    return word.any("past", "ing", "state-verb") and not word.any("lasting") and (observed or (len(content) < 3 and word.any("past", "ing") and bool(named & {"name", *TOPICS}))) or (word.any("past") and not word.any("lasting") and any(token.any(*STATES) for token in content[1:3]))
+        return observed or (
+            word.text not in _CHOICES
+            and (len(label) < 4 or not named.isdisjoint(TOPICS))
+            and (alone or not word.any("past") or bool(named & set(TOPICS)))
+        )
+    return (
+        word.any("past", "ing", "state-verb")
+        and not word.any("lasting")
+        and (observed or (len(content) < 3 and word.any("past", "ing") and bool(named & {"name", *TOPICS})))
+    ) or (word.any("past") and not word.any("lasting") and any(token.any(*STATES) for token in content[1:3]))
 
 
 def _judge_under_state(label: list[Token], value: list[Token], reporting: bool) -> Certainty | None:
@@ -117,27 +179,45 @@ def _judge_under_state(label: list[Token], value: list[Token], reporting: bool) 
         return Certainty.SURE if "ref" in tags_of(head) and not has_finite_verb(head) else Certainty.LIKELY
     if has_finite_verb(head) or head[0].any("generic"):
         return Certainty.NONE
-    amount = head[0].any("number") and not head[0].text.endswith("+") and len(head) < 4 and label[-1].text not in _CHOICES
+    amount = (
+        head[0].any("number") and not head[0].text.endswith("+") and len(head) < 4 and label[-1].text not in _CHOICES
+    )
     tracked = label[-1].text in ("done", "completed", "in progress", "remaining", "on", "by")
     return Certainty(reporting or amount or tracked or head[0].any("name") or head[0].text == "none")
 
 
 def _is_figure(label: list[Token], head: list[Token], reporting: bool) -> bool:
     place = next((index for index, token in enumerate(head[:3]) if "number" in token.tags), None)
-    if place is not None and any(token.text in ("of", "/") and after.any("number") for token, after in pairwise(head[:5])):
+    if place is not None and any(
+        token.text in ("of", "/") and after.any("number") for token, after in pairwise(head[:5])
+    ):
         return True
-    if place is None or head[place].text.endswith("x") or any(token.text in ("faster", "slower") for token in head) or any(token.text in _BOUNDS or token.text in COMPARISONS for token in head[: place + 2]):
+    if (
+        place is None
+        or head[place].text.endswith("x")
+        or any(token.text in ("faster", "slower") for token in head)
+        or any(token.text in _BOUNDS or token.text in COMPARISONS for token in head[: place + 2])
+    ):
         return False
     number, named, given = head[place], tags_of(label), tags_of(head)
     if number.text.endswith("+") or ("-" in number.text[1:] and not (reporting and "moment" in number.tags)):
         return False
     out_of = "/" in number.text and "ratio" in number.tags
-    tallied = place + 1 < len(head) and head[place + 1].any("pr", "issue", "queue", "past") and not head[place + 1].any("lasting") and not place
+    tallied = (
+        place + 1 < len(head)
+        and head[place + 1].any("pr", "issue", "queue", "past")
+        and not head[place + 1].any("lasting")
+        and not place
+    )
     if reporting or out_of or tallied or given & set(STATES) or any(token.text in _USED_UP for token in head):
         return True
     if place or number.any("moment") or number.any("word"):
         return False
-    if "measured" in number.tags or named & {"latest", "now", "status", *STATES} or (label[-1].any("past") or label[0].any("past")) and not named & {"lasting"}:
+    if (
+        "measured" in number.tags
+        or named & {"latest", "now", "status", *STATES}
+        or ((label[-1].any("past") or label[0].any("past")) and not named & {"lasting"})
+    ):
         return True
     if label[-1].text in _PROVISIONED:
         return "ratio" in given
@@ -157,7 +237,11 @@ def _is_report(label: list[Token], head: list[Token], reporting: bool) -> bool:
     if "git" in named and head[0].any("version"):
         return True
     if label[0].any("latest", "now") and (len(label) > 1 or label[0].any("name")):
-        return bool(given & {"number", "version", "ref", "name", *STATES}) or (len(head) < 5 and not head[0].any("determiner"))
+        return bool(given & {"number", "version", "ref", "name", *STATES}) or (
+            len(head) < 5 and not head[0].any("determiner")
+        )
     if label[-1].text in ("status", "blocker", "blockers", "progress") and not head[0].any("generic"):
         return not head[0].any("code", "determiner") or "=" in head[0].text
-    return says_now(head) or ((reporting or not named.isdisjoint(TOPICS)) and bool(judge_clause([*label, *head], reporting)))
+    return says_now(head) or (
+        (reporting or not named.isdisjoint(TOPICS)) and bool(judge_clause([*label, *head], reporting))
+    )

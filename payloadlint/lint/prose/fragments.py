@@ -22,7 +22,11 @@ def judge_fragment(tokens: list[Token], tags: Tags, reporting: bool) -> Certaint
         return Certainty.SURE
     if words[0].any("number") and len(words) > 2 and any(token.raw.isupper() and token.any(*STATES) for token in words):
         return Certainty.LIKELY  # a row pasted from a terminal
-    return _judge_count(words, tags, reporting) or _judge_state(words, tags, reporting) or _judge_reading(tokens, words, tags, reporting)
+    return (
+        _judge_count(words, tags, reporting)
+        or _judge_state(words, tags, reporting)
+        or _judge_reading(tokens, words, tags, reporting)
+    )
 
 
 def _predicated(words: list[Token], loosely: bool = False) -> int | None:
@@ -30,7 +34,9 @@ def _predicated(words: list[Token], loosely: bool = False) -> int | None:
     for index, token in enumerate(words):
         after = words[index + 1] if index + 1 < len(words) else None
         is_state = token.any(*STATES) or (loosely and token.any("past", "ing") and not token.any("lasting", *TOPICS))
-        if is_state and (after is None or after.any(*_AFTER_A_STATE) or token.text in ("awaiting", "pending", "behind", "ahead")):
+        if is_state and (
+            after is None or after.any(*_AFTER_A_STATE) or token.text in ("awaiting", "pending", "behind", "ahead")
+        ):
             return index
     return None
 
@@ -46,8 +52,16 @@ def _judge_count(words: list[Token], tags: Tags, reporting: bool) -> Certainty:
     known = not tags.isdisjoint(TOPICS)
     texts = [token.text for token in words]
     if _predicated(words) is not None or (known and ("state" in tags or "new" in texts or "open" in texts)):
-        return Certainty.SURE if exact and tags & CORE_TOPICS else Certainty.LIKELY if exact or known or reporting or "now" in tags else Certainty.NONE
-    placed = "now" in tags or (exact and "queue" in tags and "in" in texts) or (reporting and (known or "plural" in tags))
+        return (
+            Certainty.SURE
+            if exact and tags & CORE_TOPICS
+            else Certainty.LIKELY
+            if exact or known or reporting or "now" in tags
+            else Certainty.NONE
+        )
+    placed = (
+        "now" in tags or (exact and "queue" in tags and "in" in texts) or (reporting and (known or "plural" in tags))
+    )
     return Certainty(placed or (exact and "of" in texts[1:3] and _predicated(words, loosely=True) is not None))
 
 
@@ -59,16 +73,28 @@ def _judge_state(words: list[Token], tags: Tags, reporting: bool) -> Certainty:
         return Certainty(words[0].text == "still" and len(words) > 1 and words[1].any("ing", "negation", "preposition"))
     state = words[index]
     if index == 0:
-        waits = state.text in ("waiting", "blocked", "stuck") and len(words) > 2 and words[1].text in ("on", "for", "by", "at")
-        return Certainty(waits or (len(words) > 1 and (numbered or says_now(words) or (reporting and state.any(*STATES)))))
+        waits = (
+            state.text in ("waiting", "blocked", "stuck")
+            and len(words) > 2
+            and words[1].text in ("on", "for", "by", "at")
+        )
+        return Certainty(
+            waits or (len(words) > 1 and (numbered or says_now(words) or (reporting and state.any(*STATES))))
+        )
     if numbered:
         return Certainty.SURE if state.any("state") else Certainty.LIKELY
-    if index > 6 or (state.any("ing") and not state.any("state") and not (says_now(words) or "now" in tags)) or (words[0].any("ing") and not words[0].any(*TOPICS)):
+    if (
+        index > 6
+        or (state.any("ing") and not state.any("state") and not (says_now(words) or "now" in tags))
+        or (words[0].any("ing") and not words[0].any(*TOPICS))
+    ):
         return Certainty.NONE
     if reporting or says_now(words) or words[index - 1].text == "still" or words[index - 1].any("number"):
         return Certainty.LIKELY
     named = not tags.isdisjoint((*TOPICS, "name"))
-    return Certainty(named and (state.any("state") or (len(words) < 5 and state.any("weak-state") and not state.any("past"))))
+    return Certainty(
+        named and (state.any("state") or (len(words) < 5 and state.any("weak-state") and not state.any("past")))
+    )
 
 
 def _judge_reading(tokens: list[Token], words: list[Token], tags: Tags, reporting: bool) -> Certainty:
@@ -77,5 +103,12 @@ def _judge_reading(tokens: list[Token], words: list[Token], tags: Tags, reportin
         return Certainty.LIKELY
     if "setting" in tags or tags.isdisjoint(("number", "version")):
         return Certainty.NONE
-    at = any(token.text == "at" and after.any("ratio", "measured") for token, after in zip(words, words[1:], strict=False))
-    return Certainty(at or (says_now(words) and len(words) > 2 and not words[0].any("preposition")) or says_now(words[:1]) and "moment" not in tags or (reporting and bool(tags & {"ratio", "measured"})))
+    at = any(
+        token.text == "at" and after.any("ratio", "measured") for token, after in zip(words, words[1:], strict=False)
+    )
+    return Certainty(
+        at
+        or (says_now(words) and len(words) > 2 and not words[0].any("preposition"))
+        or (says_now(words[:1]) and "moment" not in tags)
+        or (reporting and bool(tags & {"ratio", "measured"}))
+    )

@@ -12,8 +12,12 @@ from payloadlint.payload.model import Kind, Line, Payload
 from payloadlint.payload.steps import label_end
 
 # A quote is someone else's words, unless it is a call-out in the author's own voice.
-_CALLOUT = re.compile(r"(?i)\s*+>\s*+(?:[⚠🚨❗ℹ✅❌]|\**+(?:note|warning|important|status|update|heads.up|fyi|current|last)\b)")
-_EXAMPLE_TAG = re.compile(r"\s*<(/?)[\w-]*(?:example|template|format|sample|criteria|_if\b|when|condition|goal|verif|done)", re.IGNORECASE)
+_CALLOUT = re.compile(
+    r"(?i)\s*+>\s*+(?:[⚠🚨❗ℹ✅❌]|[*\[!]*+(?:note|warning|important|status|update|heads.up|fyi|current|last)\b)"
+)
+_EXAMPLE_TAG = re.compile(
+    r"\s*<(/?)[\w-]*(?:example|template|format|sample|criteria|_if\b|when|condition|goal|verif|done)", re.IGNORECASE
+)
 
 
 class Scope(Enum):
@@ -55,7 +59,9 @@ def _split(payload: Payload, words: Vocabulary) -> Iterator[Passage]:
         row += 1
         if line.kind is not Kind.TABLE:
             columns = []
-        worded = line.kind in (Kind.TEXT, Kind.HEADING, Kind.TABLE) or (line.kind is Kind.QUOTE and _CALLOUT.match(line.text))
+        worded = line.kind in (Kind.TEXT, Kind.HEADING, Kind.TABLE) or (
+            line.kind is Kind.QUOTE and _is_callout(lines, first)
+        )
         if not worded or (line.kind is Kind.TABLE and is_table_rule(line.text)):
             continue
         while line.kind is Kind.TEXT and row < len(lines) and wraps(lines[row - 1], lines[row], words, text):
@@ -71,8 +77,12 @@ def _split(payload: Payload, words: Vocabulary) -> Iterator[Passage]:
             yield passage
 
 
+def _is_callout(lines: list[Line], row: int) -> bool:
+    return any(_CALLOUT.match(line.text) for line in lines[max(0, row - 1) : row + 1] if line.kind is Kind.QUOTE)
+
+
 def _first_word(line: Line) -> int:
-    return line.text.index(">") + 1 if line.kind is Kind.QUOTE else label_end(line)
+    return line.text.find(">") + 1 if line.kind is Kind.QUOTE else label_end(line)
 
 
 def _cells(tokens: list[Token]) -> list[list[Token]]:
@@ -110,7 +120,9 @@ def _assign_scopes(lines: list[Line], passages: list[Passage]) -> None:
             sections.append((line.level, passage.scope if kept or own is None else own))
             leads.clear()
         elif own is not None:
-            binding = passage.scope not in (Scope.PLAIN, Scope.STATUS) and (passage.direct or passage.scope is Scope.SAMPLE)
+            binding = passage.scope not in (Scope.PLAIN, Scope.STATUS) and (
+                passage.direct or passage.scope is Scope.SAMPLE
+            )
             leads.append((passage, passage.scope if binding else inherited if own is Scope.PLAIN else own))
         previous = passage
 
@@ -139,7 +151,9 @@ def _leads_into(lead: Passage, previous: Passage | None, passage: Passage, lines
         if line.kind is Kind.HEADING:
             return lead.tokens[-1].text == ":"
         return lead.tokens[-1].text == ":" or bool(line.marker) or line.kind is Kind.TABLE or len(lead.tokens) < 6
-    if line.kind is Kind.HEADING or (not line.marker and line.indent <= lead.line.indent and passage.tokens[-1].text == ":"):
+    if line.kind is Kind.HEADING or (
+        not line.marker and line.indent <= lead.line.indent and passage.tokens[-1].text == ":"
+    ):
         return False
     if lines[passage.row - 1].kind is not Kind.BLANK:
         return bool(line.marker) or not previous.line.marker or line.indent > 0
@@ -154,10 +168,17 @@ def _scope_under(passage: Passage) -> Scope | None:
     text = passage.line.text.strip()
     titled = passage.line.kind is Kind.HEADING or (text[:2] == "**" == text[-2:] and len(passage.tokens) < 8)
     # A short line with no full stop is a title too, as in `Acceptance criteria` or `Page me if`.
-    unfinished = "punct" not in last.tokens[-1].tags and not passage.line.marker and len(passage.tokens) < 9 and ":" not in text
+    unfinished = (
+        "punct" not in last.tokens[-1].tags and not passage.line.marker and len(passage.tokens) < 9 and ":" not in text
+    )
     if titled or unfinished or last.tokens[-1].text == ":":
         return announced_scope(last, titled or unfinished)
-    if passage.line.marker or not last.tags.isdisjoint({"sample", "criteria"}) or "following" in text or "below" in text:
+    if (
+        passage.line.marker
+        or not last.tags.isdisjoint({"sample", "criteria"})
+        or "following" in text
+        or "below" in text
+    ):
         scope = announced_scope(last, False)
         return scope if scope is not Scope.STATUS and (passage.line.marker or last.orders()) else Scope.PLAIN
     return None
@@ -179,7 +200,11 @@ def announced_scope(sentence: Sentence, titled: bool) -> Scope:
     verbs = [clause.verb for clause in sentence.orders() if clause.verb]
     if any(verb.any("speech") or verb.text in ("fill", "summarise", "summarize", "produce") for verb in verbs):
         return Scope.SAMPLE
-    if any(verb.any("checking") or verb.text in ("look", "classify", "label", "treat", "find", "identify", "stop", "skip", "escalate", "do") for verb in verbs):
+    if any(
+        verb.any("checking")
+        or verb.text in ("look", "classify", "label", "treat", "find", "identify", "stop", "skip", "escalate", "do")
+        for verb in verbs
+    ):
         return Scope.CRITERIA
     return scope
 
@@ -191,15 +216,54 @@ def label_scope(tokens: list[Token]) -> Scope:
     if not words:
         return Scope.PLAIN
     cues = {token.text for token in tokens if "sample" in token.tags}
-    if cues - {"good", "bad", "like", "valid", "correct", "wrong", "allowed", "possible", "key"} or (words[0] in cues and words[0] != "key") or words[-1:] == ["key"] == words[:1]:
+    if (
+        cues - {"good", "bad", "like", "valid", "correct", "wrong", "allowed", "possible", "key"}
+        or (words[0] in cues and words[0] != "key")
+        or words[-1:] == ["key"] == words[:1]
+    ):
         return Scope.SAMPLE
-    if any(token.any("setting") and token.text in ("target", "targets", "config", "configuration", "settings", "parameters", "limits", "thresholds", "sla", "slas", "defaults", "deadlines", "allocation") for token in tokens) and not tags & {"latest", "status"}:
+    if any(
+        token.any("setting")
+        and token.text
+        in (
+            "target",
+            "targets",
+            "config",
+            "configuration",
+            "settings",
+            "parameters",
+            "limits",
+            "thresholds",
+            "sla",
+            "slas",
+            "defaults",
+            "deadlines",
+            "allocation",
+        )
+        for token in tokens
+    ) and not tags & {"latest", "status"}:
         return Scope.CRITERIA
-    if (("like" in cues or "looks like" in words) and "now" not in tags) or (words[-1] in ("output", "states", "statuses", "codes", "values", "levels", "reply", "response") and "latest" not in tags):
+    if (("like" in cues or "looks like" in words) and "now" not in tags) or (
+        words[-1] in ("output", "states", "statuses", "codes", "values", "levels", "reply", "response")
+        and "latest" not in tags
+    ):
         return Scope.SAMPLE
-    if "condition" in tags or (not tags_of(tokens[-2:]) & {"ci", "service"} or "criteria" in tags_of(tokens[-2:-1] if tokens[-1].text == ":" else tokens[-1:])) and any("criteria" in token.tags and not token.any(*TOPICS) for token in tokens):
+    if "condition" in tags or (
+        (
+            not tags_of(tokens[-2:]) & {"ci", "service"}
+            or "criteria" in tags_of(tokens[-2:-1] if tokens[-1].text == ":" else tokens[-1:])
+        )
+        and any("criteria" in token.tags and not token.any(*TOPICS) for token in tokens)
+    ):
         return Scope.CRITERIA
-    if words[0] in ("before", "after", "do", "always") or words[-1] in ("verification", "validation", "verify", "check", "ensure", "confirm"):
+    if words[0] in ("before", "after", "do", "always") or words[-1] in (
+        "verification",
+        "validation",
+        "verify",
+        "check",
+        "ensure",
+        "confirm",
+    ):
         return Scope.CRITERIA if "latest" not in tags else Scope.STATUS
     if not tags.isdisjoint({"status", "latest", "now"}) and not (has_finite_verb(tokens) and len(words) > 8):
         return Scope.STATUS

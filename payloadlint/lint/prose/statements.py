@@ -64,7 +64,11 @@ def says_now(tokens: list[Token]) -> bool:
 def is_specific(tokens: list[Token]) -> bool:
     """Whether these words pick out one thing by number: `#41`, `PR 41`, `worker-3`."""
     for before, token in zip([None, *tokens], tokens, strict=False):
-        if token.any("ref", "version") or ("numbered" in token.tags and token.any(*TOPICS)):
+        if (
+            token.any("ref", "version")
+            or (token.any("url") and "/pull/" in token.text)
+            or ("numbered" in token.tags and token.any(*TOPICS))
+        ):
             return True
         if token.text.isdigit() and before and before.any(*TOPICS) and not before.any("meta", "plural", "verb"):
             return before.text not in ("phase", "stage")
@@ -103,7 +107,10 @@ def verb_index(tokens: list[Token]) -> int | None:
     if auxiliaries:
         return auxiliaries[0]
     for index, token in enumerate(tokens[:-1]):
-        if "possessive" in token.tags and tokens[index + 1].any("now", "state", "negation") and not tokens[-1].any(*TOPICS):
+        if "possessive" in token.tags and (
+            tokens[index + 1].text in ("been", "still")
+            or (tokens[index + 1].any("now", "state", "negation") and not tokens[-1].any(*TOPICS))
+        ):
             return index
     return next((index for index in range(1, len(tokens)) if _is_main_verb(tokens, index)), None)
 
@@ -142,7 +149,7 @@ def _judge_existence(statement: Statement, reporting: bool) -> Certainty:
     if things[0].any("number", "negation") and stateful:
         return Certainty.SURE if known else Certainty.LIKELY
     counts_work = "number" in tags_of(things[:5]) and (reporting or bool(said & {"pr", "issue", "queue", "measured"}))
-    happening = known and ("state" in said or "ing" in said and "issue" in said or says_now(statement.predicate))
+    happening = known and ("state" in said or ("ing" in said and "issue" in said) or says_now(statement.predicate))
     return Certainty.LIKELY if counts_work or happening else Certainty.NONE
 
 
@@ -152,13 +159,20 @@ def _judge(statement: Statement, reporting: bool, premise: bool) -> Certainty:
     numbered = is_specific(subject)
     surely_now = says_now([*subject, *statement.predicate])
     pronoun = len(subject) == 1 and first.any("pronoun")
-    addressed = first.text in ("you", "you're") or (first.text == "your" and not (about & set(TOPICS) and statement.said & {"now", *STATES} or "state" in statement.verb.tags))
+    addressed = first.text in ("you", "you're") or (
+        first.text == "your"
+        and not ((about & set(TOPICS) and statement.said & {"now", *STATES}) or "state" in statement.verb.tags)
+    )
     if addressed or _is_about_the_prompt(subject) or "slot" in about:
         return Certainty.NONE
     if pronoun and not (premise or reporting or surely_now or "enum" in statement.said):
         return Certainty.NONE
     counted = first.any("number") or first.text in _QUANTIFIERS or (first.text == "only" and "number" in about)
-    gerund = first.any("ing") and not first.any("lasting") and (len(subject) == 1 or subject[1].any("determiner", "generic", "plural"))
+    gerund = (
+        first.any("ing")
+        and not first.any("lasting")
+        and (len(subject) == 1 or subject[1].any("determiner", "generic", "plural"))
+    )
     a_kind = first.any("generic", "relative") or (first.any(*STATES) and subject[-1].any("plural"))
     general = (gerund or a_kind) and not (first.any("determiner", *TOPICS) or counted)
     if general and not (numbered or surely_now):
@@ -171,14 +185,29 @@ def _judge(statement: Statement, reporting: bool, premise: bool) -> Certainty:
     ruled = any(token.text in ("after", "before", "without", "only") for token in statement.predicate[1:4])
     if ruled and not pointed and (bare_plural or transience is not Transience.STATE_WORD):
         return Certainty.NONE
-    passing = "being" in [token.text for token in statement.predicate[:2]] or (statement.verb.any("have") and "number" in statement.said)
+    passing = "being" in [token.text for token in statement.predicate[:2]] or (
+        statement.verb.any("have") and "number" in statement.said
+    )
     if bare_plural and not (statement.dated or reporting or passing):
         # `Backups are running` may be news, but `Logs are rotated` is how things work.
         return Certainty(transience is Transience.STATE_WORD or (transience is Transience.OF_ANYTHING and known))
     if transience is Transience.STATE_WORD and known:
         return Certainty.LIKELY if ruled else Certainty.SURE
-    particular = known or reporting or counted or bool(about & {"name", "possessive", "person"}) or first.text in ("our", "my") or _is_proper_name(subject)
-    needed = Transience.OF_A_NAMED_THING if numbered or surely_now else Transience.OF_A_KNOWN_THING if particular or statement.dated else Transience.OF_ANYTHING
+    particular = (
+        known
+        or reporting
+        or counted
+        or bool(about & {"name", "possessive", "person"})
+        or first.text in ("our", "my")
+        or _is_proper_name(subject)
+    )
+    needed = (
+        Transience.OF_A_NAMED_THING
+        if numbered or surely_now
+        else Transience.OF_A_KNOWN_THING
+        if particular or statement.dated
+        else Transience.OF_ANYTHING
+    )
     if transience < needed and not (surely_now and (known or about & {"name"} or statement.said & {"number", "name"})):
         return Certainty.NONE
     stateful = not statement.said.isdisjoint(STATES) or statement.verb.any(*STATES) or "number" in statement.said
@@ -192,7 +221,9 @@ def _is_proper_name(subject: list[Token]) -> bool:
 
 def _is_about_the_prompt(subject: list[Token]) -> bool:
     head = next((index for index, token in enumerate(subject) if index and token.any("preposition")), len(subject))
-    return subject[head - 1].any("meta", "query-output") or (subject[0].text == "this" and len(subject) > 1 and not subject[-1].any(*TOPICS, "now"))
+    return subject[head - 1].any("meta", "query-output") or (
+        subject[0].text == "this" and len(subject) > 1 and not subject[-1].any(*TOPICS, "now")
+    )
 
 
 def _transience(statement: Statement, counted: bool) -> Transience:
@@ -200,13 +231,27 @@ def _transience(statement: Statement, counted: bool) -> Transience:
     been = any(token.text == "been" for token in statement.predicate[:3])
     if verb.any("be", "possessive") or (verb.any("have") and been):
         return _of_complement(statement, perfect=been)
-    if verb.any("have") and content and content[0].any("past", "event") and not (content[1:] and content[0].any("state") and content[1].any("plural")):
+    if (
+        verb.any("have")
+        and content
+        and content[0].any("past", "event")
+        and not (content[1:] and content[0].any("state") and content[1].any("plural"))
+    ):
         return Transience.STATE_WORD if content[0].any("state") else Transience.OF_ANYTHING
     if verb.any("do", "modal"):
         denied = verb.any("negation") or "negation" in tags_of(statement.predicate[:1])
-        return Transience.OF_A_KNOWN_THING if denied and (verb.text.startswith("did") or statement.dated) else Transience(denied)
+        return (
+            Transience.OF_A_KNOWN_THING
+            if denied and (verb.text.startswith("did") or statement.dated)
+            else Transience(denied)
+        )
     if verb.any("event", "past"):
-        placed = statement.dated or counted or bool(statement.said & {"number", "moment", "state"}) or "latest" in statement.about
+        placed = (
+            statement.dated
+            or counted
+            or bool(statement.said & {"number", "moment", "state"})
+            or "latest" in statement.about
+        )
         if verb.any("state"):
             return Transience.STATE_WORD if placed or is_specific(statement.subject) else Transience.OF_A_KNOWN_THING
         return Transience.OF_A_KNOWN_THING if placed or verb.any(*STATES) else Transience.OF_A_NAMED_THING
@@ -220,7 +265,12 @@ def _of_present_verb(statement: Statement, counted: bool) -> Transience:
     if "setting" in statement.about or "slot" in said:
         return Transience.LASTING
     if stem in _OUTCOME_VERBS:
-        definite = counted or statement.dated or "number" in said or bool(statement.about & {"determiner", "possessive"} and statement.about & {"ci", "pr", "git"})
+        definite = (
+            counted
+            or statement.dated
+            or "number" in said
+            or bool(statement.about & {"determiner", "possessive"} and statement.about & {"ci", "pr", "git"})
+        )
         return Transience.OF_A_KNOWN_THING if definite else Transience.OF_A_NAMED_THING
     if not content or not (verb.any("have") or stem in _HOLDING_VERBS):
         if statement.dated and "number" in said:
@@ -228,8 +278,13 @@ def _of_present_verb(statement: Statement, counted: bool) -> Transience:
         return Transience.OF_A_NAMED_THING if statement.dated else Transience.LASTING
     amount = content[0].any("number") and "setting" not in said
     if verb.any("have") or stem in ("hold", "contain", "show", "report"):
-        troubled = any(token.any("state") or token.text.startswith(("conflict", "failure", "alarm", "alert")) for token in content[:4])
-        if troubled or (amount and (said & {*STATES, "pr", "issue", "queue", "measured"} or "queue" in statement.about or counted)):
+        troubled = any(
+            token.any("state") or token.text.startswith(("conflict", "failure", "alarm", "alert"))
+            for token in content[:4]
+        )
+        if troubled or (
+            amount and (said & {*STATES, "pr", "issue", "queue", "measured"} or "queue" in statement.about or counted)
+        ):
             return Transience.OF_ANYTHING if amount else Transience.OF_A_KNOWN_THING
     if counted and statement.subject[0].any("number") and statement.subject[-1].any("plural") and stem != "require":
         return Transience.OF_A_KNOWN_THING
@@ -250,42 +305,99 @@ def _of_complement(statement: Statement, perfect: bool) -> Transience:
     if head.any("state", "mark") or (head.any("preposition") and "enum" in tags_of(rest[:1])):
         return Transience.STATE_WORD
     if head.any("ing") and not head.any("preposition"):
-        return Transience.OF_ANYTHING if len(statement.subject) > 1 or statement.about & {"name", *TOPICS} or statement.said & {"number", "now"} else Transience.OF_A_KNOWN_THING
-    marked = any(token.any("now") or token.text in _DEGREES for token in statement.predicate[:2]) or statement.predicate[-1].text == "yet"
-    if perfect or "being" in [token.text for token in statement.predicate[:2]] or (marked and not head.any("generic", "determiner", "lasting")):
+        return (
+            Transience.OF_ANYTHING
+            if len(statement.subject) > 1 or statement.about & {"name", *TOPICS} or statement.said & {"number", "now"}
+            else Transience.OF_A_KNOWN_THING
+        )
+    marked = (
+        any(token.any("now") or token.text in _DEGREES for token in statement.predicate[:2])
+        or statement.predicate[-1].text == "yet"
+    )
+    if (
+        perfect
+        or "being" in [token.text for token in statement.predicate[:2]]
+        or (marked and not head.any("generic", "determiner", "lasting"))
+    ):
         return Transience.OF_ANYTHING
-    if head.any("number", "version") or (head.text in ("at", "on", "over", "under", "past") and tags_of(rest[:3]) & {"number", "version"}):
+    if head.any("number", "version") or (
+        head.text in ("at", "on", "over", "under", "past") and tags_of(rest[:3]) & {"number", "version"}
+    ):
         return _of_figure(statement, content)
     if head.any("weak-state") or (head.any("past") and head.text.startswith("un")):
         # `is done by a script` and `is sent to the channel` say how things work.
-        procedural = head.any("past") and bool(rest) and rest[0].text in ("by", "via", "through", "as", "using", "to", "with", "from", "in", "into", "for") and not after_past
-        procedural = procedural and head.text not in ("locked", "held", "delayed", "closed", "finished", "untested") and not head.text.startswith("un")
-        if procedural or head.text in ("fine", "good", "normal", "valid", "skipped", "ok", "okay", "available", "clear", "short", "free") and not statement.about & {"service", "ci", "worker"}:
+        procedural = (
+            head.any("past")
+            and bool(rest)
+            and rest[0].text in ("by", "via", "through", "as", "using", "to", "with", "from", "in", "into", "for")
+            and not after_past
+        )
+        procedural = (
+            procedural
+            and head.text not in ("locked", "held", "delayed", "closed", "finished", "untested")
+            and not head.text.startswith("un")
+        )
+        if procedural or (
+            head.text
+            in ("fine", "good", "normal", "valid", "skipped", "ok", "okay", "available", "clear", "short", "free")
+            and not statement.about & {"service", "ci", "worker"}
+        ):
             return Transience.OF_A_NAMED_THING
-        return Transience.OF_ANYTHING if statement.subject[0].text in ("the", "our", "my") and not statement.subject[-1].any("plural") else Transience.OF_A_KNOWN_THING
+        return (
+            Transience.OF_ANYTHING
+            if statement.subject[0].text in ("the", "our", "my") and not statement.subject[-1].any("plural")
+            else Transience.OF_A_KNOWN_THING
+        )
     if head.any("preposition"):
         counted = statement.subject[0].any("number") and statement.subject[-1].any("plural")
         placed = head.text in ("in", "on", "with", "under", "at")
         # `is in maintenance mode` is a state, and `is in /etc` an address.
-        in_a_state = placed and bool(rest) and not tags_of(rest[:4]) & {"name", "url", "code", "quote", "file", "meta", "number"} and rest[0].text not in ("the", "this", "our", "my")
-        return Transience.OF_A_KNOWN_THING if counted or in_a_state or tags_of(rest[:3]) & set(STATES) else Transience(placed)
+        in_a_state = (
+            placed
+            and bool(rest)
+            and not tags_of(rest[:4]) & {"name", "url", "code", "quote", "file", "meta", "number"}
+            and rest[0].text not in ("the", "this", "our", "my")
+        )
+        return (
+            Transience.OF_A_KNOWN_THING
+            if counted or in_a_state or tags_of(rest[:3]) & set(STATES)
+            else Transience(placed)
+        )
     if head.any("past"):
-        return Transience.OF_A_KNOWN_THING if after_past and statement.said & {"now", "number"} else Transience.OF_A_NAMED_THING
+        return (
+            Transience.OF_A_KNOWN_THING
+            if after_past and statement.said & {"now", "number"}
+            else Transience.OF_A_NAMED_THING
+        )
     if head.any("generic", "determiner"):
-        return Transience.OF_A_KNOWN_THING if statement.dated and "state" in statement.said else Transience(bool(statement.said & {"state", "now"}))
+        return (
+            Transience.OF_A_KNOWN_THING
+            if statement.dated and "state" in statement.said
+            else Transience(bool(statement.said & {"state", "now"}))
+        )
     if "latest" in statement.about and head.any("name", "ref") and "setting" not in statement.about:
         return Transience.OF_A_KNOWN_THING
     if head.text in ("past", "on", "off"):
         return Transience.OF_A_KNOWN_THING
-    return Transience.LASTING if head.any("name", "url", "code", "quote") and not statement.dated else Transience.OF_A_NAMED_THING
+    return (
+        Transience.LASTING
+        if head.any("name", "url", "code", "quote") and not statement.dated
+        else Transience.OF_A_NAMED_THING
+    )
 
 
 def _of_figure(statement: Statement, content: list[Token]) -> Transience:
     near = tags_of(content[:5])
-    if statement.subject[-1].any("setting") or "moment" in near or any(token.text in ("port", "least", "most") for token in content[:3]):
+    if (
+        statement.subject[-1].any("setting")
+        or "moment" in near
+        or any(token.text in ("port", "least", "most") for token in content[:3])
+    ):
         return Transience.LASTING
     if near & {*STATES, "measured"} or any(token.text in ("old", "through") for token in content[:4]):
         return Transience.OF_ANYTHING
-    if statement.about & {"figure", "latest"} or (content[0].any("preposition") and near & {"ratio", "version", "task"}):
+    if statement.about & {"figure", "latest"} or (
+        content[0].any("preposition") and near & {"ratio", "version", "task"}
+    ):
         return Transience.OF_ANYTHING
     return Transience.OF_ANYTHING if content[0].text == "at" else Transience.OF_A_NAMED_THING

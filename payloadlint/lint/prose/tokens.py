@@ -1,16 +1,24 @@
 """Words, each tagged with the lists that it is in and with its shape."""
 
 import re
-from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, lru_cache
+from operator import attrgetter
 
 from payloadlint import data
+from payloadlint.lint.gh import all_fields
 from payloadlint.source import Span
 
 TOPICS = ("pr", "worker", "queue", "issue", "ci", "git", "service", "file", "task", "figure")
 Tags = frozenset[str]
+_NO_TAGS: Tags = frozenset()
+_TAGS = attrgetter("tags")
+_LONGEST_PHRASE = 8
+_LONGEST_TEXT = 504
+_MOST_REMEMBERED = 50_000
 _TOKEN = re.compile(
-    r"""(?P<url>https?://[^\s<>)\]]*[^\s<>)\].,;:])
+    r"""[ ]?((?P<plain>[A-Za-z]++(?=[\s,;)]|[.:?!](?:\s|$)|$)(?<!\betc)(?<!\bvs))
+    |(?P<url>https?://[^\s<>)\]]*[^\s<>)\].,;:])
     |(?P<ref>(?:\w[\w./-]{0,80})?\#\d++\b|!\d++\b)
     |(?P<number>[~≈+$€£-]{0,2}\d++(?:[.,:/-]\d++)*+(?:%|\+|T\d[\d:.+Z-]*+|[a-zA-Z]{1,3}\b)?(?![\w-]))
     |(?P<word>e\.g\.|i\.e\.|etc\.|vs\.|(?:~?\.{0,2}/|--?|@)?[^\W_](?:[^\W_]++|[-_./:'’&]++(?=[^\W_]))*+)
@@ -19,36 +27,68 @@ _TOKEN = re.compile(
     |(?P<quote>"[^"]{1,400}+"|“[^“”]{1,400}+”|„[^„“]{1,400}+“|«[^«»]{1,400}+»|(?<!\w)['‘](?:[^'‘’\n]|['’](?=\w)){1,200}+['’])
     |(?P<arrow>-{1,2}>|={1,2}>|[→⇒➜➡⟶])
     |(?P<mark>:(?:white_check_mark|heavy_check_mark|x|red_circle|(?:large_)?green_circle|hourglass):|[✅❌✓✔✗✘☑⚠⏳⌛🟢🔴🟡🟠🔵🔄🚧⛔🚫⏸❎])
-    |(?P<punct>[=!<>]=|--|\.{4,}+|(?<=\ )\.\.(?=\ )|\[(?=\d+\ \w)|[,;:.!?()=<>|/—–·≠：，。；？（）≥≤&+]|(?<=\s)-(?=\s))""",
+    |(?P<punct>[=!<>]=|--|\.{4,}+|(?<=\ )\.\.(?=\ )|\[(?=\d+\ \w)|[,;:.!?()=<>|/—–·≠：，。；？（）≥≤&+]|(?<=\s)-(?=\s)))""",
     re.VERBOSE,
 )
-_PLAIN_PUNCTUATION = {"：": ":", "，": ",", "。": ".", "；": ";", "？": "?", "（": "(", "）": ")", "[": "(", "≠": "not", "–": "—", "--": "—", "-": "—"}
+_PLAIN_PUNCTUATION = {
+    "：": ":",
+    "，": ",",
+    "。": ".",
+    "；": ";",
+    "？": "?",
+    "（": "(",
+    "）": ")",
+    "[": "(",
+    "≠": "not",
+    "–": "—",
+    "--": "—",
+    "-": "—",
+}
 _SHAPES = {name: frozenset({name}) for name in _TOKEN.groupindex}
 _INFLECTED = {*TOPICS, "state-verb", "criteria", "sample", "status", "setting", "counter", "chatter", "idle-hint"}
 _INFLECTED |= {"reviewable", "long-operation", "decision-column", "meta", "speech"}
 # `BLOCKED`, `#41` and `<count>` mean what they would without their backticks.
-_KEPT_IN_CODE = {"enum", "state", "weak-state", "ref", "slot", "number", "counter", "mark", "idle-hint", "chatter", *TOPICS}
+_KEPT_IN_CODE = {
+    "enum",
+    "state",
+    "weak-state",
+    "ref",
+    "slot",
+    "number",
+    "counter",
+    "mark",
+    "idle-hint",
+    "chatter",
+    *TOPICS,
+}
+
+
+Entry = tuple[str, str, Tags, Callable[..., bool]]
 
 
 class Token:
-    __slots__ = ("end", "raw", "start", "tags", "text")
+    """`text` is in lower case, without the marks of code or a quotation. `any(*tags)` says if it has one of them."""
 
-    def __init__(self, raw: str, text: str, tags: Tags, start: int, end: int) -> None:
-        self.raw = raw
-        self.text = text  # in lower case, without the marks of code or a quotation
-        self.tags = tags
+    __slots__ = ("any", "end", "raw", "start", "tags", "text")
+
+    def __init__(self, entry: Entry, start: int, end: int) -> None:
+        self.raw, self.text, self.tags, self.any = entry
         self.start = start
         self.end = end
 
-    def any(self, *tags: str) -> bool:
-        return not self.tags.isdisjoint(tags)
 
-    def __repr__(self) -> str:
-        return f"{self.raw}/{'+'.join(sorted(self.tags))}"
+@cache
+def _has_any(tags: Tags) -> Callable[..., bool]:
+    """The hottest call in the linter. Cached for each set of tags, it is answered without running any Python."""
+    return cache(lambda *wanted: not tags.isdisjoint(wanted))
+
+
+def _entry(raw: str, text: str, tags: Tags) -> Entry:
+    return raw, text, tags, _has_any(tags)
 
 
 def tags_of(tokens: Iterable[Token]) -> Tags:
-    return frozenset().union(*[token.tags for token in tokens])
+    return _NO_TAGS.union(*map(_TAGS, tokens))
 
 
 def span_of(tokens: list[Token]) -> Span:
@@ -59,7 +99,8 @@ class Vocabulary:
     def __init__(self, extra: Iterable[tuple[str, tuple[str, ...]]]) -> None:
         self._lists: dict[str, set[str]] = {}
         self._phrase_starts: set[str] = set()
-        self._seen: dict[str, tuple[str, Tags]] = {}
+        self._phrases: set[str] = set()
+        self._seen: dict[str, Entry] = {}
         for name, words in data.table("words").items():
             for word in words.split():
                 self._add(word.replace("_", " "), name)
@@ -70,35 +111,45 @@ class Vocabulary:
 
     def _add(self, word: str, name: str) -> None:
         self._lists.setdefault(word, set()).add(name)
+        if " " in word:
+            self._phrases |= {word, f"{word}s"} if name in _INFLECTED else {word}
         while " " in word:
             word = word.rpartition(" ")[0]
             self._phrase_starts.add(word)
 
     def tokenize(self, text: str, start: int, end: int) -> list[Token]:
         tokens: list[Token] = []
-        seen = self._seen
-        may_join = False
+        seen, phrase_starts = self._seen, self._phrase_starts
+        openers = []
         for match in _TOKEN.finditer(text, start, end):
-            raw = match[0]
-            known = seen.get(raw) or self._classify(raw, match.lastgroup or "")
-            tokens.append(Token(raw, *known, *match.span()))
-            may_join = may_join or known[0] in self._phrase_starts
-        return self._join_phrases(tokens) if may_join else tokens
+            raw = match[1]
+            entry = seen.get(raw) or self._classify(raw, _shape(match))
+            if entry[1] in phrase_starts:
+                openers.append(len(tokens))
+            end = match.end()
+            tokens.append(Token(entry, end - len(raw), end))
+        joined = 0  # tokens that phrases have taken up so far
+        free = 0
+        for index in openers:
+            if index - joined >= free and (length := self._join_phrase(tokens, index - joined)):
+                free = index - joined + 1
+                joined += length
+        return tokens
 
-    def _join_phrases(self, tokens: list[Token]) -> list[Token]:
-        joined = []
-        index = 0
-        while index < len(tokens):
-            best = token = tokens[index]
-            phrase, following = token.text, index + 1
-            index += 1
-            while phrase in self._phrase_starts and following < len(tokens) and not token.any("code", "quote"):
-                last = tokens[following]
-                phrase, following = f"{phrase} {last.text}", following + 1
-                if (tags := self._listed(phrase)) and not last.any("code", "quote"):
-                    best, index = Token(phrase, phrase, frozenset({"word", *tags}), token.start, last.end), following
-            joined.append(best)
-        return joined
+    def _join_phrase(self, tokens: list[Token], index: int) -> int:
+        """Make the longest listed phrase that starts here one token. Returns how many it took up."""
+        first = tokens[index]
+        phrase, best, taken = first.text, None, 0
+        for count, token in enumerate(tokens[index + 1 : index + _LONGEST_PHRASE], 1):
+            phrase = f"{phrase} {token.text}"
+            if phrase in self._phrases and not (token.any("code", "quote") or first.any("code", "quote")):
+                best, taken = (phrase, token.end), count
+            if phrase not in self._phrase_starts:
+                break
+        if best:
+            entry = _entry(best[0], best[0], frozenset({"word", *self._listed(best[0])}))
+            tokens[index : index + taken + 1] = [Token(entry, first.start, best[1])]
+        return taken
 
     def _listed(self, word: str) -> set[str]:
         tags = set(self._lists.get(word, ()))
@@ -108,8 +159,9 @@ class Vocabulary:
                     return tags | inherited | {"plural"}
         return tags
 
-    def _classify(self, raw: str, shape: str) -> tuple[str, Tags]:
-        text = raw.lower().replace("’", "'")
+    def _classify(self, raw: str, shape: str) -> Entry:
+        # Rules match patterns against this text, which a bound keeps linear.
+        text = raw[:_LONGEST_TEXT].lower().replace("’", "'")
         tags = _SHAPES[shape]
         if shape == "word":
             tags = self._word_tags(raw, text)
@@ -121,13 +173,16 @@ class Vocabulary:
         elif shape == "code":
             text = text.strip("` ")
             inner = _TOKEN.fullmatch(raw.strip("` "))
-            inherited = self._classify(inner[0], inner.lastgroup or "")[1] if inner else frozenset()
+            inherited = self._classify(inner[1], _shape(inner))[2] if inner else _NO_TAGS
             tags |= {"name"} | inherited & _KEPT_IN_CODE
         elif shape == "number":
             tags |= _number_tags(raw)
-        if len(self._seen) < 50_000:
-            self._seen[raw] = text, tags
-        return text, tags
+        if shape in ("word", "code") and re.split(r"[^\w]", raw.lstrip("`."), maxsplit=1)[0] in all_fields():
+            tags |= {"gh-field"}
+        entry = _entry(raw, text, tags)
+        if len(self._seen) < _MOST_REMEMBERED:
+            self._seen[raw] = entry
+        return entry
 
     def _word_tags(self, raw: str, text: str) -> Tags:
         tags = self._listed(text) | {"word"}
@@ -152,7 +207,13 @@ class Vocabulary:
         parts = [self._listed(part) for part in re.split(r"[-_./:]+", text)[:8]]
         if "/" in text and all(part & {"state", "weak-state"} for part in parts):
             return {"slot"}
-        tags = {"name"}.union(*parts, self._listed(text.replace("_", "-"))) & {"name", "counter", "setting", "latest", *TOPICS}
+        tags = {"name"}.union(*parts, self._listed(text.replace("_", "-"))) & {
+            "name",
+            "counter",
+            "setting",
+            "latest",
+            *TOPICS,
+        }
         if re.fullmatch(r"[A-Z_]+_[A-Z]+ED|(?:mid|half)-\w+|\w+-free", raw):
             tags.add("weak-state")
         if re.fullmatch(r"[A-Z]{1,10}-\d+|(?:PR|MR)\d+", raw):
@@ -164,12 +225,20 @@ class Vocabulary:
         return tags
 
 
+def _shape(match: re.Match[str]) -> str:
+    return "word" if match["plain"] else next(name for name in _SHAPES if match[name])
+
+
 def _number_tags(raw: str) -> set[str]:
     tags = {"ratio"} if re.fullmatch(r"\d+/\d+|.*%", raw) else set()
     if re.search(r"\d:\d\d|\d{4}-\d\d", raw):
         return {"moment"}
     # People choose round numbers, so one with many digits was measured.
-    if len(re.sub(r"\D", "", raw).strip("0")) > 2 and re.fullmatch(r"\D*\d+(?:,\d{3})*(?:\.\d+)?\D*", raw) and not raw.isdigit():
+    if (
+        len(re.sub(r"\D", "", raw).strip("0")) > 2
+        and re.fullmatch(r"\D*\d+(?:,\d{3})*(?:\.\d+)?\D*", raw)
+        and not raw.isdigit()
+    ):
         tags.add("measured")
     return tags
 

@@ -11,7 +11,18 @@ from payloadlint.payload.steps import label_end
 
 _LABEL = re.compile(r"[*_`]{0,2}[^\s:,.][^:,.]{0,40}[:：][*_`]{0,2}(?:\s|$)|\w+=")
 _ITEM = re.compile(r"[^\w\s`\"'(*#<\[—-]|[a-z][.)] |.{0,40}(?:→|->|=>)|\S+ {3}")
-_GRAMMAR = ("determiner", "generic", "preposition", "conjunction", "be", "have", "modal", "condition", "relative", "reason")
+_GRAMMAR = (
+    "determiner",
+    "generic",
+    "preposition",
+    "conjunction",
+    "be",
+    "have",
+    "modal",
+    "condition",
+    "relative",
+    "reason",
+)
 _MID_SENTENCE = (*_GRAMMAR, *STATES, "past", "ing", "verb", "adverb", "plural", "pronoun")
 _FULL_LINE = 60
 _READ = 200
@@ -32,7 +43,9 @@ def wraps(above: Line, line: Line, words: Vocabulary, text: str) -> bool:
     after = words.tokenize(text, line.start + line.content, min(line.end, line.start + line.content + _READ))
     if not (before and after):
         return False
-    if before[-1].any(*_GRAMMAR) and before[-1].text not in ("that", "this") or (before[-1].any("verb") and not before[-1].any(*TOPICS, *STATES) and "-" not in before[-1].text[3:]):
+    if (before[-1].any(*_GRAMMAR) and before[-1].text not in ("that", "this")) or (
+        before[-1].any("verb") and not before[-1].any(*TOPICS, *STATES) and "-" not in before[-1].text[3:]
+    ):
         return True
     if _LABEL.match(start) or _ITEM.match(start) or _starts_afresh(before, after):
         return False
@@ -47,7 +60,9 @@ def _starts_afresh(before: list[Token], after: list[Token]) -> bool:
     if after[0].raw[0].isupper() and order_verb(after)[0]:
         return True
     last_stop = max((index for index, token in enumerate(before) if token.text in (".", ";")), default=0)
-    if tags_of(before[last_stop:]) & {"condition", "checking", "relative", "reason", "modal", "ban"} or after[0].any("be", "have"):
+    if tags_of(before[last_stop:]) & {"condition", "checking", "relative", "reason", "modal", "ban"} or after[0].any(
+        "be", "have"
+    ):
         return False
     first_clause = next((index for index, token in enumerate(after) if token.any("punct")), len(after))
     return first_clause > 1 and judge_clause(after[:first_clause]) is Certainty.SURE

@@ -30,7 +30,9 @@ def check(reading: Reading) -> Iterator[Problem]:
         elif command := gh_command(call):
             yield from _operands(query, call, command)
             yield from _unknown_fields(query, call, command)
-            if command == "pr checks" and not (call.has("--json") or len(query.options.ok) > 1 or call.stage.flow.rescued or call.stage.flow.tested):
+            if command == "pr checks" and not (
+                call.has("--json") or len(query.options.ok) > 1 or call.stage.flow.rescued or call.stage.flow.tested
+            ):
                 yield Problem(
                     "warning",
                     query.locate(*call.span),
@@ -55,15 +57,26 @@ def _operands(query: Query, call: Call, command: str) -> Iterator[Problem]:
     if command in _BY_NUMBER and len(operands) == 2 and ("/" in operands[0].text or "repo" in operands[0].text.lower()):
         repo, number = operands
         written = [query.command[word.start : word.end] for word in operands]
-        swapped = (Edit(query.locate(repo.start, repo.end), written[1]), Edit(query.locate(number.start, number.end), f"-R {written[0]}"))
+        swapped = (
+            Edit(query.locate(repo.start, repo.end), written[1]),
+            Edit(query.locate(number.start, number.end), f"-R {written[0]}"),
+        )
         yield Problem(
             "warning",
             query.locate(repo.start, number.end),
             f"`gh {command}` takes the repository after -R, not as the argument {quoted(repo.text)}",
             f"write `gh {command} {number.text[:60]} -R {repo.text[:100]}`",
-            Fix(swapped) if is_editable(query, repo) and is_editable(query, number) and not call.has("-R", "--repo") else None,
+            Fix(swapped)
+            if is_editable(query, repo) and is_editable(query, number) and not call.has("-R", "--repo")
+            else None,
         )
-    elif command in _BY_NUMBER - {"run view"} and not operands and call.has("-R", "--repo") and query.form != "alias" and not call.stage.joiner:
+    elif (
+        command in _BY_NUMBER - {"run view"}
+        and not operands
+        and call.has("-R", "--repo")
+        and query.form != "alias"
+        and not call.stage.joiner
+    ):
         message = f"`gh {command}` with -R needs a number, URL or branch"
         yield Problem("warning", query.locate(*call.span), message, f"write `gh {command} <number> -R <repo>`")
 
@@ -75,7 +88,11 @@ def _unknown_fields(query: Query, call: Call, command: str) -> Iterator[Problem]
             if field[0] in known:
                 continue
             start = word.start + (query.command[word.start : word.start + 1] in ("'", '"')) + field.start()
-            span = query.locate(start, start + len(field[0])) if is_editable(query, word) else query.locate(word.start, word.end)
+            span = (
+                query.locate(start, start + len(field[0]))
+                if is_editable(query, word)
+                else query.locate(word.start, word.end)
+            )
             guess = nearest(field[0], known)
             advice = f"did you mean `{guess}`?" if guess else f"`gh {command} --json` lists the fields"
             yield Problem("warning", span, f"`gh {command}` has no field {quoted(field[0])}", advice)

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
 from payloadlint import data
 from payloadlint.errors import nearest
-from payloadlint.lint.gh import add_fields, fetched_fields, gh_command
+from payloadlint.lint.gh import add_fields, all_fields, fetched_fields, gh_command
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.prose.clauses import Sentence
 from payloadlint.lint.prose.tokens import Token, span_of
@@ -14,19 +13,27 @@ from payloadlint.lint.reading import Reading
 from payloadlint.shell.meaning import programs
 
 _BETWEEN = {"is", "=", "==", "!=", ":", "not", "isn't", "equals", "shows", "reads", "says", "becomes", "of", "still"}
-_BETWEEN |= {"either", "neither", "now", "comes", "back", "as", "set", "to", "was", "turns", "reports", "anything", "but", "field", "value"}
-
-
-@cache
-def _all_fields() -> frozenset[str]:
-    fields = data.table("gh")["fields"]
-    return frozenset(name for command, names in fields.items() if command[:4] != "repo" for name in names.split())
+_BETWEEN |= {
+    "either",
+    "neither",
+    "now",
+    "comes",
+    "back",
+    "as",
+    "set",
+    "to",
+    "was",
+    "turns",
+    "reports",
+    "anything",
+    "but",
+    "field",
+    "value",
+}
 
 
 def check(reading: Reading) -> Iterator[Problem]:
-    tests = [
-        test for _, sentence in reading.sentences_with("condition", "arrow", "relative", "punct") for test in _tested_fields(sentence)
-    ]
+    tests = [test for _, sentence in reading.sentences_with("gh-field") for test in _tested_fields(sentence)]
     if not tests:
         return
     gh_calls = [call for _, call in reading.calls if call.program == "gh"]
@@ -37,16 +44,30 @@ def check(reading: Reading) -> Iterator[Problem]:
     commands += re.findall(r"--json[ =]\S+", reading.told)
     mentioned = set(re.findall(r"\w+", " ".join(commands))) | nested
     plain = programs("filters") | programs("constant") | {"gh", "git"}
-    only_gh = all(call.program in plain and gh_command(call)[:3] != "api" and call.program != "cat" for _, call in reading.calls)
+    only_gh = all(
+        call.program in plain and gh_command(call)[:3] != "api" and call.program != "cat" for _, call in reading.calls
+    )
     subjects = {gh_command(call).partition(" ")[0] for call in gh_calls}
     for token, field, values in tests:
         distinctive = not field.islower() or field == "mergeable"
         if not (distinctive or (gh_calls and only_gh and (values or token.any("code")))):
             continue
         # The rollup's own `state` is never what prose about a PR's state means.
-        wrong = [] if field in nested and "run" not in subjects and (field != "state" or fetched & {"reviews", "latestReviews"} or _are_check_states(values)) else list(_wrong_values(field, values, subjects, gh_commands={gh_command(call) for call in gh_calls}))
+        wrong = (
+            []
+            if field in nested
+            and "run" not in subjects
+            and (field != "state" or fetched & {"reviews", "latestReviews"} or _are_check_states(values))
+            else list(_wrong_values(field, values, subjects, gh_commands={gh_command(call) for call in gh_calls}))
+        )
         yield from wrong
-        if not wrong and field not in mentioned and gh_calls and (only_gh or not _has_opaque_query(reading)) and (distinctive or token.any("code")):
+        if (
+            not wrong
+            and field not in mentioned
+            and gh_calls
+            and (only_gh or not _has_opaque_query(reading))
+            and (distinctive or token.any("code"))
+        ):
             yield Problem(
                 "warning",
                 span_of([token]),
@@ -62,11 +83,16 @@ def _are_check_states(values: list[tuple[Token, str]]) -> bool:
 
 def _has_opaque_query(reading: Reading) -> bool:
     """A script or a raw API call may print any field."""
-    return any(call.program != "git" and (call.program != "gh" or gh_command(call)[:3] == "api") and call.program not in programs("constant") | programs("filters") - {"cat"} for _, call in reading.calls)
+    return any(
+        call.program != "git"
+        and (call.program != "gh" or gh_command(call)[:3] == "api")
+        and call.program not in programs("constant") | programs("filters") - {"cat"}
+        for _, call in reading.calls
+    )
 
 
 def _tested_fields(sentence: Sentence) -> Iterator[tuple[Token, str, list[tuple[Token, str]]]]:
-    fields = _all_fields()
+    fields = all_fields()
     branches = "arrow" in sentence.tags or sentence.tokens[0].text == "|" or sentence.conditional
     tests = (clause for clause in sentence.clauses if clause.link == "relative" or (branches and clause.verb is None))
     conditions = {id(token) for clause in tests for token in clause.tokens}
@@ -86,23 +112,54 @@ def _values_after(rest: list[Token]) -> list[tuple[Token, str]]:
         text = token.raw.strip("`\"'“”")
         if token.text in (("or", ",", "/", "|", "nor") if values else _BETWEEN):
             continue
-        literal = text.isupper() or text in ("true", "false") or (token.any("code", "quote") and text not in _all_fields())
-        if not literal or (values and text in ("PR", "CI", "DO", "STOP", "DM")) or not (values or token is not rest[0] or text.isupper()):
+        literal = (
+            text.isupper() or text in ("true", "false") or (token.any("code", "quote") and text not in all_fields())
+        )
+        if (
+            not literal
+            or (values and text in ("PR", "CI", "DO", "STOP", "DM"))
+            or not (values or token is not rest[0] or text.isupper())
+        ):
             break
         values += [(token, part) for part in text.split("/")]
     return values
 
 
-def _wrong_values(field: str, values: list[tuple[Token, str]], subjects: set[str], gh_commands: set[str]) -> Iterator[Problem]:
+def _wrong_values(
+    field: str, values: list[tuple[Token, str]], subjects: set[str], gh_commands: set[str]
+) -> Iterator[Problem]:
     tables = data.table("gh")["values"]
     holders = [name for name in tables if field in tables[name]]
-    allowed = sorted({value for name in [name for name in holders if name in subjects] or holders for value in tables[name][field].split()})
-    if not allowed or (field == "state" and "pr checks" in gh_commands) or (field.islower() and field != "mergeable" and subjects.isdisjoint(holders)):
+    allowed = sorted(
+        {
+            value
+            for name in [name for name in holders if name in subjects] or holders
+            for value in tables[name][field].split()
+        }
+    )
+    if (
+        not allowed
+        or (field == "state" and "pr checks" in gh_commands)
+        or (field.islower() and field != "mergeable" and subjects.isdisjoint(holders))
+    ):
         return
     for token, value in values:
         if value.lower() in (*(known.lower() for known in allowed), "null", "empty"):
             continue
-        owner = next((name for table in tables.values() for name, known in table.items() if value in known.split()), None)
+        owner = next(
+            (name for table in tables.values() for name, known in table.items() if value in known.split()), None
+        )
         guess = nearest(value, allowed)
-        advice = f"{value} is a value of `{owner}`" if owner else f"did you mean {guess}?" if guess else "use one of its values"
-        yield Problem("warning", span_of([token]), f"`{field}` is never {value[:60]}", f"{advice} (`{field}` is one of {', '.join(allowed)})")
+        advice = (
+            f"{value} is a value of `{owner}`"
+            if owner
+            else f"did you mean {guess}?"
+            if guess
+            else "use one of its values"
+        )
+        yield Problem(
+            "warning",
+            span_of([token]),
+            f"`{field}` is never {value[:60]}",
+            f"{advice} (`{field}` is one of {', '.join(allowed)})",
+        )

@@ -77,14 +77,26 @@ def _move_up(payload: Payload, opening: Opening, query: Query) -> Fix | None:
     if payload.source.text[query.span.end : last.end].strip():
         return None  # a suppression on its line belongs where it is
     column = query.span.start - first.start
-    moved = re.sub(rf"(?m)^[ \t]{{0,{column}}}", "", payload.text_at(query.span)) if query.form == "fence" else payload.text_at(query.span)
+    moved = (
+        re.sub(rf"(?m)^[ \t]{{0,{column}}}", "", payload.text_at(query.span))
+        if query.form == "fence"
+        else payload.text_at(query.span)
+    )
     keeps_label = label_end(first) > first.content or first.marker[:1].isdigit()
     removal = Edit(query.span if keeps_label else Span(first.start - 1, last.end), "")
     row = opening.rows.start
     if not payload.steps:
         framed = [field.row for field in payload.frame if field.row < opening.deadline]
-        row = max(framed) if framed and not (opening.decision and opening.decision.start < lines[max(framed)].start) else -1
-    elif (opening.decision and opening.decision.start < lines[row].end) or lines[row + 1].kind is Kind.MARKUP or lines[row + 1].text.strip()[:1].islower():
+        row = (
+            max(framed)
+            if framed and not (opening.decision and opening.decision.start < lines[max(framed)].start)
+            else -1
+        )
+    elif (
+        (opening.decision and opening.decision.start < lines[row].end)
+        or lines[row + 1].kind is Kind.MARKUP
+        or lines[row + 1].text.strip()[:1].islower()
+    ):
         return Fix((insertion(lines[row].start, f"{moved}\n\n"), removal), safe=False)
     if row < 0:
         return Fix((insertion(payload.body_start, f"{moved}\n\n"), removal), safe=False)
@@ -100,10 +112,17 @@ def _promote_backticks(reading: Reading) -> Fix | None:
             continue
         for token in sentence.affirmed():
             command = token.raw.strip("`")
-            late = payload.source.row(token.start) > opening.deadline or (opening.decision and opening.decision.start < token.start)
+            late = payload.source.row(token.start) > opening.deadline or (
+                opening.decision and opening.decision.start < token.start
+            )
             if "code" not in token.tags or late or "\n" in command or " " not in command or parse_script(command).error:
                 continue
             known = all(call.program in programs("readers") for call in calls_in(command))
-            if known and is_live(command) and _only_reads(command) and not payload.source.text[token.start - 1 : token.start].strip():
+            if (
+                known
+                and is_live(command)
+                and _only_reads(command)
+                and not payload.source.text[token.start - 1 : token.start].strip()
+            ):
                 return Fix((insertion(token.start, "!"),), safe=False)
     return None

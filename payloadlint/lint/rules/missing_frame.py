@@ -9,7 +9,17 @@ from payloadlint.lint.suggestions import written_for
 from payloadlint.payload.frame import placeholder_for
 from payloadlint.payload.model import BASIC_FIELDS, FIELDS, MONITOR_FIELDS, Payload
 
-_SUPERVISING = {"babysit", "supervise", "shepherd", "monitor", "watch", "drain", "oversee", "babysitting", "supervising"}
+_SUPERVISING = {
+    "babysit",
+    "supervise",
+    "shepherd",
+    "monitor",
+    "watch",
+    "drain",
+    "oversee",
+    "babysitting",
+    "supervising",
+}
 
 
 def check(reading: Reading) -> Iterator[Problem]:
@@ -31,7 +41,9 @@ def check(reading: Reading) -> Iterator[Problem]:
         yield Problem("warning", span, ", and ".join(faults), advice)
         return
     wanted = ["now"] * bool(fixed) + missing
-    edits = [Edit(field.value, placeholder_for("now")) for field in fixed] + ([_add(payload, missing)] if missing else [])
+    edits = [Edit(field.value, placeholder_for("now")) for field in fixed] + (
+        [_add(payload, missing)] if missing else []
+    )
     advice = "write " + ", ".join(f"`- {name}: {placeholder_for(name)}`" for name in wanted)
     if any("last-action-timestamp" in payload.lines[row].text for rows in payload.fences for row in rows):
         advice += " outside any code fence"

@@ -13,9 +13,25 @@ from payloadlint.payload.model import OUTCOMES
 
 _ADVICE = "end each tick in dispatch, verify-and-decrement or escalate-park"
 _SILENCE_TOKENS = ("HEARTBEAT_OK", "NO_REPLY", "[SILENT]")
+_WORTH_A_LOOK = re.compile(
+    r"watch|monitor|wait|observ|stand|an eye|poll|track|silen|quiet|nothing|no |without|empty|blank|repl|respond|answer|anything"
+)
 _SPEAKERS = {"you", "you're", "you'll", "i", "i'm", "i'll", "we", "we're"}
 # With one of these, a passive phrase is being looked for or got rid of.
-_NOT_SAYING = {"search", "grep", "filter", "delete", "remove", "ignore", "replace", "instead of", "rather", "skip", "count", "label"}
+_NOT_SAYING = {
+    "search",
+    "grep",
+    "filter",
+    "delete",
+    "remove",
+    "ignore",
+    "replace",
+    "instead of",
+    "rather",
+    "skip",
+    "count",
+    "label",
+}
 _SILENCE = (
     r"(?:\b(?:stay|remain|be|keep|output|reply|respond|say|print)(?: \w+ly)? (?:silent|quiet)"
     r"|\b(?:say|output|print|post|send|write|report|reply with) nothing|\b(?:produce|give|emit|send) no (?:output|reply|response)"
@@ -34,6 +50,13 @@ def check(reading: Reading) -> Iterator[Problem]:
         span = last.sentences[-1].span if last else reading.first_words()
         yield Problem("error", span, f"this monitor names none of {', '.join(OUTCOMES)}", f"add a last step: {_ADVICE}")
     for passage, sentence in reading.sentences_with("speech", "silence", "passive", "quote"):
+        text = reading.payload.text_at(sentence.span).lower()
+        if not (
+            sentence.tags & {"silence", "passive"}
+            or _WORTH_A_LOOK.search(text)
+            or (reading.payload.settings.words and "quote" in sentence.tags)
+        ):
+            continue
         if _orders_passive_output(reading, sentence):
             yield Problem(severity, sentence.span, f"{reading.quote(sentence.span)} orders passive output", _ADVICE)
         elif _orders_silence(sentence) and not _is_a_branch(passage, sentence):
@@ -43,13 +66,19 @@ def check(reading: Reading) -> Iterator[Problem]:
 
 def _orders_passive_output(reading: Reading, sentence: Sentence) -> bool:
     tokens = sentence.tokens
-    if any(token.text in _NOT_SAYING for token in tokens) or any(token.any("slot") and token.text != "..." for token in tokens):
+    if any(token.text in _NOT_SAYING for token in tokens) or any(
+        token.any("slot") and token.text != "..." for token in tokens
+    ):
         return False
-    speaks = next((token for token in tokens if token.any("speech") or token.text in ("saying", "confirming", "stating")), None)
+    speaks = next(
+        (token for token in tokens if token.any("speech") or token.text in ("saying", "confirming", "stating")), None
+    )
     for index, token in enumerate(tokens):
         if token.any("quote", "code"):
             inner = vocabulary(reading.payload.settings.words).tokenize(token.text, 0, len(token.text))
-            passive = any(_is_passive(inner, place, quoted=True) for place in range(len(inner))) and "slot" not in tags_of(inner[:-1])
+            passive = any(
+                _is_passive(inner, place, quoted=True) for place in range(len(inner))
+            ) and "slot" not in tags_of(inner[:-1])
             passive = passive and (speaks is not None or bool(sentence.orders()))
         else:
             passive = speaks is not None and speaks.start < token.start and _is_passive(tokens, index, quoted=False)
@@ -66,17 +95,26 @@ def _is_passive(tokens: list[Token], index: int, quoted: bool) -> bool:
     before = tokens[max(0, index - 4) : index]
     if re.match(r"(?:is )?(?:ongoing|continu|active|under way|in progress)", text_of(tokens[index + 1 : index + 3])):
         return True
-    if re.search(r"continu\w+ to$", text_of(before)) or (token.any("passive") and any(word.text in _SPEAKERS for word in before)):
+    if re.search(r"continu\w+ to$", text_of(before)) or (
+        token.any("passive") and any(word.text in _SPEAKERS for word in before)
+    ):
         return True
     if not token.any("passive"):
         return False
     if quoted:
         return index == 0 or before[-1].any("punct") or before[-1].text in ("still", "keep", "just")
-    return [word.text for word in before[-1:]] == ["still"] and before[-2:-1] != [] and before[-2].any("speech", "punct", "preposition") and not before[-2].any("plural")
+    return (
+        [word.text for word in before[-1:]] == ["still"]
+        and before[-2:-1] != []
+        and before[-2].any("speech", "punct", "preposition")
+        and not before[-2].any("plural")
+    )
 
 
 def _orders_silence(sentence: Sentence) -> bool:
-    if not sentence.clauses[-1].verb and not sentence.clauses[0].verb or any(token.raw.strip("`\"'") in _SILENCE_TOKENS for token in sentence.tokens):
+    if (not sentence.clauses[-1].verb and not sentence.clauses[0].verb) or any(
+        token.raw.strip("`\"'") in _SILENCE_TOKENS for token in sentence.tokens
+    ):
         return False
     bans = text_of([token for clause in sentence.clauses if clause.mood is Mood.BAN for token in clause.tokens])
     return bool(re.search(_SILENCE, text_of(sentence.affirmed())) or re.fullmatch(_NO_REPLY, bans))
@@ -84,6 +122,19 @@ def _orders_silence(sentence: Sentence) -> bool:
 
 def _is_a_branch(passage: Passage, sentence: Sentence) -> bool:
     earlier = passage.sentences[: passage.sentences.index(sentence)]
-    labelled = len(sentence.clauses) > 1 and sentence.clauses[0].verb is None and "habit" not in sentence.clauses[0].tags and not re.match(r"step|whatever|regardless|no matter", sentence.tokens[0].text)
-    scoped = passage.scope is Scope.CRITERIA and (passage.direct or not re.search("always|every|any tick", text_of(sentence.tokens)))
-    return sentence.conditional or labelled or scoped or bool(passage.cells) or any(other.conditional for other in earlier[-1:])
+    labelled = (
+        len(sentence.clauses) > 1
+        and sentence.clauses[0].verb is None
+        and "habit" not in sentence.clauses[0].tags
+        and not re.match(r"step|whatever|regardless|no matter", sentence.tokens[0].text)
+    )
+    scoped = passage.scope is Scope.CRITERIA and (
+        passage.direct or not re.search("always|every|any tick", text_of(sentence.tokens))
+    )
+    return (
+        sentence.conditional
+        or labelled
+        or scoped
+        or bool(passage.cells)
+        or any(other.conditional for other in earlier[-1:])
+    )

@@ -17,7 +17,9 @@ def check(suppressions: Suppressions, rules_run: list[str]) -> Iterator[Problem]
         for rule in entry.rules:
             if rule not in data.rule_names():
                 message = unknown_name("rule", rule, data.rule_names())
-                yield Problem("warning", entry.span, message, "`payloadlint explain` lists the rules; put a reason after --")
+                yield Problem(
+                    "warning", entry.span, message, "`payloadlint explain` lists the rules; put a reason after --"
+                )
             elif rule in rules_run and rule not in entry.used and rule != "stale-suppression":
                 advice = "delete it, or move it onto or just above the line that it is for"
                 yield Problem("warning", entry.span, f"this suppression of `{rule}` matches nothing", advice)

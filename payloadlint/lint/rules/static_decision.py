@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from payloadlint.lint.problems import Problem
+from payloadlint.lint.prose.assertions import judge_clause
 from payloadlint.lint.prose.claims import Claim
 from payloadlint.lint.prose.clauses import Clause, Mood, Sentence
 from payloadlint.lint.prose.context import is_endorsed
-from payloadlint.lint.prose.assertions import judge_clause
 from payloadlint.lint.prose.tokens import TOPICS
 from payloadlint.lint.reading import Reading
 from payloadlint.source import Span
@@ -44,12 +44,20 @@ def _decision(sentence: Sentence, premises: list[Claim], following: Sentence | N
     clauses = sentence.clauses
     for claim in premises:
         after = [clause for clause in clauses if clause.tokens[0].start >= claim.span.end]
-        runs_on = claim.clause is clauses[0] and any(token.any("verb") and not token.any(*TOPICS) for token in claim.tokens[3:])
+        runs_on = claim.clause is clauses[0] and any(
+            token.any("verb") and not token.any(*TOPICS) for token in claim.tokens[3:]
+        )
         if claim.clause and claim.clause.link == "reason" and (runs_on or any(map(_acts, clauses))):
             return sentence.span
         if any(clause.link == "result" and (_acts(clause) or any(map(_acts, after))) for clause in after):
             return sentence.span
-        if after and after[0].link in ("comma", "stop", "colon", "arrow") and _acts(after[0]) and not sentence.conditional and not _looks(after[0]):
+        if (
+            after
+            and after[0].link in ("comma", "stop", "colon", "arrow")
+            and _acts(after[0])
+            and not sentence.conditional
+            and not _looks(after[0])
+        ):
             return sentence.span
         if following and following.tokens[0].any("result") and any(map(_acts, following.clauses)):
             return Span(sentence.span.start, following.span.end)
@@ -63,8 +71,16 @@ def _blames_an_event(sentence: Sentence) -> bool:
     for clause in sentence.clauses:
         if clause.link != "reason" or clause.mood is not Mood.STATEMENT or "query-output" in clause.tags:
             continue
-        event = clause.tokens[0].text in ("the", "today's", "yesterday's") and (clause.tags & {"issue", "state", "latest"} or any(token.text in ("ongoing", "freeze") for token in clause.tokens))
-        if event and clause.opener and clause.opener.text in ("due to", "because of", "owing to") and any(map(_acts, sentence.clauses)):
+        event = clause.tokens[0].text in ("the", "today's", "yesterday's") and (
+            clause.tags & {"issue", "state", "latest"}
+            or any(token.text in ("ongoing", "freeze") for token in clause.tokens)
+        )
+        if (
+            event
+            and clause.opener
+            and clause.opener.text in ("due to", "because of", "owing to")
+            and any(map(_acts, sentence.clauses))
+        ):
             return True
     return False
 
@@ -82,9 +98,20 @@ def _relies_on_memory(sentence: Sentence) -> bool:
                 return True
     for index, token in enumerate(affirmed):
         if "memory" in token.tags:
-            ruled_out = any(word.any("negation") or word.text in ("instead of", "rather", "ignore", "discard", "over", "than", "distrust", "forget") for word in affirmed[max(0, index - 5) : index])
-            a_store = token.text in ("from memory", "your memory") and index + 1 < len(affirmed) and affirmed[index + 1].any("file", "figure", "name")
-            a_store = a_store or any(word.text in ("evict", "load", "free", "unload", "flush", "drop", "cache", "serve", "serves") for word in affirmed[:index])
+            ruled_out = any(
+                word.any("negation")
+                or word.text in ("instead of", "rather", "ignore", "discard", "over", "than", "distrust", "forget")
+                for word in affirmed[max(0, index - 5) : index]
+            )
+            a_store = (
+                token.text in ("from memory", "your memory")
+                and index + 1 < len(affirmed)
+                and affirmed[index + 1].any("file", "figure", "name")
+            )
+            a_store = a_store or any(
+                word.text in ("evict", "load", "free", "unload", "flush", "drop", "cache", "serve", "serves")
+                for word in affirmed[:index]
+            )
             a_store = a_store or not is_endorsed(sentence, token)
             if sentence.orders() and not ruled_out and not a_store:
                 return True

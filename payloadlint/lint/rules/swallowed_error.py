@@ -36,29 +36,47 @@ def _swallows(script: Script, index: int) -> bool:
     if words[:2] in (["set", "+e"], ["set", "+o"]):
         return words[-1] in ("+e", "pipefail", "errexit") and "$?" not in script.text
     if stage.kind == "if_statement":
-        fallback = re.fullmatch(r"(?s)if ! (.*?)[;\n]\s*then\s+((?:echo|printf) [^;\n]*)[;\s]+fi", script.text[stage.span.start : stage.span.end][:2000])
+        fallback = re.fullmatch(
+            r"(?s)if ! (.*?)[;\n]\s*then\s+((?:echo|printf) [^;\n]*)[;\s]+fi",
+            script.text[stage.span.start : stage.span.end][:2000],
+        )
         asked = script.stages[index + 1 : index + 2]
         return bool(fallback and not re.search(_ADMITS_FAILURE, fallback[2])) and not _guards_a_question(asked)
     if stage.joiner is None:
-        return index > 0 and words in (["true"], ["exit", "0"]) and script.text[: stage.span.start].rstrip(" ").endswith(";") and index == len(script.stages) - 1
+        return (
+            index > 0
+            and words in (["true"], ["exit", "0"])
+            and script.text[: stage.span.start].rstrip(" ").endswith(";")
+            and index == len(script.stages) - 1
+        )
     if stage.joiner.text != "||" or stage.flow.tested or _guards_a_question(script.stages[max(0, index - 20) : index]):
         return False
     fallback = script.text[stage.span.start : stage.span.end]
     if stage.compound:
-        return not re.search(r"\b(?:exit|return)\b(?! 0)|\bfalse\b", fallback) and not re.search(_ADMITS_FAILURE, fallback) and "echo" in fallback
+        return (
+            not re.search(r"\b(?:exit|return)\b(?! 0)|\bfalse\b", fallback)
+            and not re.search(_ADMITS_FAILURE, fallback)
+            and "echo" in fallback
+        )
     if stage.kind == "variable_assignment":
         return "$?" not in fallback and "$(" not in fallback
     if words[:1] in (["cat"], ["jq"]):
         return words[1:] == ["/dev/null"] or "-n" in words
-    return words == ["exit", "0"] or (bool(words) and words[0] in _QUIET and not re.search(_ADMITS_FAILURE, fallback) and "$?" not in fallback)
+    return words == ["exit", "0"] or (
+        bool(words) and words[0] in _QUIET and not re.search(_ADMITS_FAILURE, fallback) and "$?" not in fallback
+    )
 
 
 def _guards_a_question(before: tuple[Stage, ...]) -> bool:
     """In `test -f x && echo yes || echo no` the fallback is the other answer."""
     for stage in reversed([stage for stage in before if not stage.flow.substituted] or before):
         calls = wrapped_calls(stage)
-        if stage.kind == "test_command" or (calls and (is_predicate(calls[-1]) or (is_search(calls[-1]) and calls[-1].has("-q") and not stage.joiner))):
+        if stage.kind == "test_command" or (
+            calls and (is_predicate(calls[-1]) or (is_search(calls[-1]) and calls[-1].has("-q") and not stage.joiner))
+        ):
             return True
-        if not (calls and calls[-1].program in ("echo", "printf", "cat") and stage.joiner and stage.joiner.text == "&&"):
+        if not (
+            calls and calls[-1].program in ("echo", "printf", "cat") and stage.joiner and stage.joiner.text == "&&"
+        ):
             break
     return False

@@ -19,7 +19,9 @@ def check(reading: Reading) -> Iterator[Problem]:
         default = data.table("gh")["default-limits"].get(command)
         if default and not call.values("-L", "--limit") and query.form != "alias":
             last = call.words[-1]
-            editable = is_editable(query, call.words[0]) and "--" not in call.arguments and not last.text.startswith("-")
+            editable = (
+                is_editable(query, call.words[0]) and "--" not in call.arguments and not last.text.startswith("-")
+            )
             after = last if editable else call.operands(("-R", "--repo"))[1]
             fix = Fix((insertion(query.locate(after.start, after.end).end, " --limit 100"),))
             yield Problem(
@@ -41,7 +43,9 @@ def check(reading: Reading) -> Iterator[Problem]:
 def _is_one_page(call: Call) -> bool:
     path, _, parameters = subcommands(call)[1].partition("?")
     parts = path.strip("/").split("/")
-    listed = parts[-1] in data.table("gh")["collections"].split() and not (parts[0] == "repos" and len(parts) == 3 and "<" not in parts[1] and "$" not in parts[1])
+    listed = parts[-1] in data.table("gh")["collections"].split() and not (
+        parts[0] == "repos" and len(parts) == 3 and "<" not in parts[1] and "$" not in parts[1]
+    )
     # A small per_page asks for the newest few on purpose.
     few = re.search(r"\bper_page=(?:\d|10)\b", " ".join([parameters, *call.arguments]))
     return (listed or parts[0] == "search") and api_method(call) == "GET" and not call.has("--paginate") and not few

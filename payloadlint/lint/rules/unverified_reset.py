@@ -20,7 +20,9 @@ def check(reading: Reading) -> Iterator[Problem]:
             continue
         triggers = list(_triggers(reading, passage, sentence))
         if signal := next(filter(None, map(_weak_signal, triggers)), None):
-            message = f'{reading.quote(sentence.span)} resets a counter on "{signal.raw[:40]}", which proves no progress'
+            message = (
+                f'{reading.quote(sentence.span)} resets a counter on "{signal.raw[:40]}", which proves no progress'
+            )
             yield Problem("error", sentence.span, message, _ADVICE)
         elif _has_no_proof(sentence, triggers):
             message = f"{reading.quote(sentence.span)} resets a counter without any finished work"
@@ -30,13 +32,25 @@ def check(reading: Reading) -> Iterator[Problem]:
 def _resets_a_counter(passage: Passage, sentence: Sentence) -> bool:
     tokens = sentence.tokens
     for index, token in enumerate(tokens):
-        zeroed = token.text in ("0", "zero") and index > 0 and tokens[index - 1].text in ("to", "=", "at", "from", "->", "→")
+        zeroed = (
+            token.text in ("0", "zero") and index > 0 and tokens[index - 1].text in ("to", "=", "at", "from", "->", "→")
+        )
         if not (token.any("reset") or zeroed):
             continue
-        alone = not any(word.any("word") and not word.any("reset") for word in tokens[index + 1 :]) or tokens[index + 1].text in ("it", "them", "on", "when")
+        alone = not any(word.any("word") and not word.any("reset") for word in tokens[index + 1 :]) or tokens[
+            index + 1
+        ].text in ("it", "them", "on", "when")
         counters = tokens[max(0, index - 8) : index + 8] + (lead_up(passage, sentence) if alone else [])
-        a_noun = token.text == "resets" and tokens[index - 1].any("counter") and not any(word.any("word") for word in tokens[index + 1 :])
-        if not a_noun and "counter" in tags_of(counters) and (is_endorsed(sentence, token) or _follows_a_colon(sentence, token)):
+        a_noun = (
+            token.text == "resets"
+            and tokens[index - 1].any("counter")
+            and not any(word.any("word") for word in tokens[index + 1 :])
+        )
+        if (
+            not a_noun
+            and "counter" in tags_of(counters)
+            and (is_endorsed(sentence, token) or _follows_a_colon(sentence, token))
+        ):
             return True
     return False
 
@@ -74,6 +88,14 @@ def _has_no_proof(sentence: Sentence, triggers: list[list[Token]]) -> bool:
     """The loop's own counter, reset on some event that is none of the three that count."""
     words = [token for trigger in triggers for token in trigger]
     ours = any(name in token.text for token in sentence.tokens for name in _LOOP_COUNTERS)
-    on_an_event = any(clause.mood is Mood.CONDITION for clause in sentence.clauses) or "generic" in sentence.tags or "quote" in sentence.tags
-    excused = any(token.any("proof") or token.text in ("progress", "empty", "resume", "resumed", "resumes", "renderer", "payloadlint") for token in words)
+    on_an_event = (
+        any(clause.mood is Mood.CONDITION for clause in sentence.clauses)
+        or "generic" in sentence.tags
+        or "quote" in sentence.tags
+    )
+    excused = any(
+        token.any("proof")
+        or token.text in ("progress", "empty", "resume", "resumed", "resumes", "renderer", "payloadlint")
+        for token in words
+    )
     return ours and on_an_event and not excused
