@@ -26,8 +26,9 @@ class Projects:
 
     def of_folder(self, folder: str) -> Project:
         if folder not in self._known:
-            found = next(((own, path) for path in _upwards(folder) if (own := _settings_in(path))), (Settings(), None))
-            self._known[folder] = Project(*found, git_root_of(folder))
+            nearest = next(((own, path) for path in _upwards(folder) if (own := _settings_in(path))), None)
+            settings, settings_folder = nearest or (Settings(), None)
+            self._known[folder] = Project(settings, settings_folder, git_root_of(folder))
         return self._known[folder]
 
 

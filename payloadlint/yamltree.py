@@ -47,6 +47,7 @@ def _build(source: Source, span: Span, unique_keys: bool) -> Node:
     anchors: dict[str | None, Node] = {}
     open_nodes: list[tuple[yaml.CollectionStartEvent, int, list[Node]]] = []
     for event in yaml.parse(source.text[span.start : span.end], _LOADER):
+        assert event.start_mark and event.end_mark
         here = Span(span.start + event.start_mark.index, span.start + event.end_mark.index)
         if isinstance(event, yaml.CollectionStartEvent):
             if len(open_nodes) == MAX_DEPTH:

@@ -22,7 +22,7 @@ COUNTERS = (
 )
 CLEAN = f"""{FRAME}
 Step 1: read the live state
-  !gh pr list -R acme/app --limit 100 --json number,title,state,mergeable,mergeStateStatus,reviewDecision,statusCheckRollup
+  !gh pr list -R acme/app --limit 100 --json number,state,mergeable,mergeStateStatus,reviewDecision,statusCheckRollup
 
 Step 2: act on what the output shows.
 

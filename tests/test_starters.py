@@ -17,7 +17,8 @@ while [ $# -gt 0 ]; do
   case $1 in --jq) program=$2;; --json) fields=$2;; --state) name=$name-$2;; --paginate) pages=99;; esac; shift
 done
 pick='def pick: if $f == "" then . else . as $o | reduce ($f | split(","))[] as $k ({}; .[$k] = $o[$k]) end;'
-head -n $pages "$HOME/$name.json" | jq --arg f "$fields" "$pick"' if type == "array" then map(pick) else pick end' | jq -rc "$program"
+head -n $pages "$HOME/$name.json" |
+  jq --arg f "$fields" "$pick"' if type == "array" then map(pick) else pick end' | jq -rc "$program"
 """
 
 

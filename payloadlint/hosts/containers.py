@@ -19,7 +19,10 @@ class Container(NamedTuple):
     shape: str = ""  # text that begins so is read this way when its name says nothing
 
 
-_CRON_LINE = r"(?:(?:#.*|\w+ ?=.*|[ \t]*)\n){0,200}+[ \t]*(?:(?:[\d*][\d*/,-]*[ \t]+){3}(?:[\w*/,-]+[ \t]+){2}|@(?:hourly|daily|weekly|monthly|reboot) )"
+_CRON_LINE = (
+    r"(?:(?:#.*|\w+ ?=.*|[ \t]*)\n){0,200}+[ \t]*"
+    r"(?:(?:[\d*][\d*/,-]*[ \t]+){3}(?:[\w*/,-]+[ \t]+){2}|@(?:hourly|daily|weekly|monthly|reboot) )"
+)
 CONTAINERS = (
     Container("json_jobs", r"\.json$", r"/(?:scheduled_tasks|jobs)\.json$", r'\s*+(?:\[\s*+)?\{\s*+"'),
     Container("gemini", r"/\.gemini/commands/.*\.toml$"),

@@ -10,7 +10,9 @@ from payloadlint.payload.model import Host
 from payloadlint.source import Source, Span
 
 Units = Callable[[str, Span], list[Span]]
-_BLANK_ESCAPE = r"\\(?:[ntrfvNLP_\s]|u000[9a-dA-D]|u00(?:1[c-fC-F]|20|85|[aA]0)|u20(?:0[0-9aA]|2[89fF]|5[fF])|u3000|u1680|x0[9a-dA-D]|x20|x[aA]0)"
+_BLANK_ESCAPE = (
+    r"\\(?:[ntrfvNLP_\s]|(?:u00|x)(?:0[9a-dA-D]|1[c-fC-F]|20|85|[aA]0)|u20(?:0[0-9aA]|2[89fF]|5[fF])|u3000|u1680)"
+)
 _ESCAPE = r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u\w{4}|\\U\w{8}|\\x\w\w|\\."
 
 

@@ -21,8 +21,8 @@ _LAST = "stale-suppression"
 
 @cache
 def _rule(name: str) -> Callable[[Reading], Iterable[Problem]]:
-    check: Callable[[Reading], Iterable[Problem]]
-    check = import_module(f"payloadlint.lint.rules.{name.replace('-', '_')}").check
+    module = import_module(f"payloadlint.lint.rules.{name.replace('-', '_')}")
+    check: Callable[[Reading], Iterable[Problem]] = module.check
     return check
 
 

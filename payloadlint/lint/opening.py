@@ -4,8 +4,9 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
-from payloadlint.lint.prose.clauses import Mood, Sentence
+from payloadlint.lint.prose.clauses import Mood
 from payloadlint.lint.prose.passages import Passage
+from payloadlint.lint.prose.sentences import Sentence
 from payloadlint.payload.model import Kind, Line, Payload, Query
 from payloadlint.shell.meaning import is_live, programs
 from payloadlint.source import Span
@@ -37,24 +38,19 @@ def read_opening(payload: Payload, passages: list[Passage]) -> Opening:
     if payload.host.name == "verbatim" and (payload.host.prerun or _tells_to_read(lines[:reach], passages)):
         return Opening(None, rows, deadline)
     query = next((query for query in payload.running() if is_live(query.command)), None)
-    decision = next(
-        (
-            sentence.span
-            for passage in passages
-            if passage.row in rows and passage.line.kind is not Kind.HEADING
-            for sentence in passage.sentences
-            if _is_decision(sentence)
-        ),
-        None,
-    )
+    # Only what stands before the query matters, or before the place where a fix would put it.
+    early = takewhile(lambda passage: passage.row < min(rows.stop, query.line - 1 if query else deadline + 1), passages)
+    prose = [passage for passage in early if passage.row in rows and passage.line.kind is not Kind.HEADING]
+    decision = next((each.span for passage in prose for each in passage.sentences if _is_decision(each)), None)
+    fault = None
     if query is None:
         fault = "missing"
     elif query.line > rows.stop:
         fault = "later-step"
-    elif decision and decision.end <= query.span.start and payload.source.row(decision.end) < query.line - 1:
+    elif decision and payload.source.row(decision.end) < query.line - 1:
         fault = "decision"
-    else:
-        fault = "prose" if query.line - 1 > deadline else None
+    elif query.line - 1 > deadline:
+        fault = "prose"
     return Opening(fault, rows, deadline, query, decision)
 
 
@@ -76,22 +72,17 @@ def _introduces_frame(lines: list[Line], row: int) -> bool:
 
 
 def _is_decision(sentence: Sentence) -> bool:
-    orders = [clause for clause in sentence.clauses if clause.verb]
-    if any(
-        clause.verb and clause.verb.text in ("decide", "escalate", "dispatch", "merge") and clause.mood is Mood.ORDER
-        for clause in orders
-    ):
+    verbs = [clause.verb for clause in sentence.clauses if clause.verb]
+    if any(each.verb and each.verb.text in ("decide", "escalate", "dispatch", "merge") for each in sentence.orders()):
         return True
-    conditions = [clause for clause in sentence.clauses if clause.mood is Mood.CONDITION or clause.link == "reason"]
     # `When you wake, run this` and `Check whether…` set up the query rather than branch on its output.
-    branches = [
-        clause
-        for clause in conditions
-        if not clause.tokens[0].any("person")
-        and (not clause.opener or clause.opener.text not in ("whether", "so that", "in order"))
-    ]
-    looks = all(clause.verb and clause.verb.text in _READING_VERBS for clause in orders)
-    return bool(branches) and not looks
+    branches = any(
+        (clause.mood is Mood.CONDITION or clause.link == "reason")
+        and not clause.tokens[0].any("person")
+        and clause.opener not in ("whether", "so that", "in order")
+        for clause in sentence.clauses
+    )
+    return branches and not all(verb.text in _READING_VERBS for verb in verbs)
 
 
 def _tells_to_read(lines: list[Line], passages: list[Passage]) -> bool:

@@ -1,12 +1,15 @@
 """A payload with the analyses that several rules share, each done once."""
 
+import re
+from bisect import bisect_right
 from functools import cached_property
 
 from payloadlint.lint.opening import Opening, read_opening
 from payloadlint.lint.problems import quoted
 from payloadlint.lint.prose.claims import Claim, find_claims
-from payloadlint.lint.prose.clauses import Sentence
-from payloadlint.lint.prose.passages import Passage, Scope, read_passages
+from payloadlint.lint.prose.passages import Passage, Scope
+from payloadlint.lint.prose.scopes import read_passages
+from payloadlint.lint.prose.sentences import Sentence
 from payloadlint.payload.model import Kind, Payload, Query
 from payloadlint.shell.calls import Call, calls_in
 from payloadlint.source import Span
@@ -54,6 +57,20 @@ class Reading:
     def sentences_with(self, *tags: str) -> list[tuple[Passage, Sentence]]:
         """The sentences, other than examples and listed don'ts, that hold a word from one of these lists."""
         return [pair for pair in self._instructions if not pair[1].tags.isdisjoint(tags)]
+
+    def sentences_matching(self, pattern: str) -> list[tuple[Passage, Sentence]]:
+        """The ones at or before each match in the lower-case text: a cheap first sieve for a closer look."""
+        places = {bisect_right(self._starts, match.start()) - 1 for match in re.finditer(pattern, self._lower_text)}
+        return [self._instructions[place] for place in sorted(places) if place >= 0]
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [sentence.tokens[0].start for _, sentence in self._instructions]
+
+    @cached_property
+    def _lower_text(self) -> str:
+        # Lowering other letters could change the length of the text.
+        return self.payload.source.text.replace("’", "'").encode("ascii", "replace").lower().decode()
 
     def under(self, lead: Passage) -> list[Passage]:
         """The block that a lead-in announces."""

@@ -50,15 +50,7 @@ def as_text(item: Shown) -> str:
     lines = [f"{style(place, bold=True)} {label} {finding.message}{job}"]
     gutter = len(str(finding.line + len(item.lines))) + 2
     for number, pieces in enumerate(item.lines, finding.line):
-        before, fault, after = (
-            visible(mask("\n".join(pieces))).replace("\t", "    ").split("\n", 2)
-            if "PRIVATE KEY" not in "".join(pieces)
-            else ("", "[masked]", "")
-        )
-        before = "…" + before[-_CONTEXT:] if len(before) > _CONTEXT else before
-        if len(fault) > 2 * _CONTEXT:
-            fault, after = fault[: 2 * _CONTEXT], "…"
-        after = after[:_CONTEXT] + "…" if len(after) > _CONTEXT else after
+        before, fault, after = _clipped(pieces)
         underline = style("^" * max(1, _width(fault)), fg=colour, bold=True)
         lines += [
             f"{number:>{gutter}} | {before}{fault}{after}".rstrip(),
@@ -66,6 +58,14 @@ def as_text(item: Shown) -> str:
         ]
     fixable = " (--fix does this)" if finding.fixable else ""
     return "\n".join([*lines, f"{'':>{gutter}} = {style('help:', fg='cyan')} {finding.help}{fixable}", ""])
+
+
+def _clipped(pieces: tuple[str, ...]) -> tuple[str, str, str]:
+    before, fault, after = (visible(mask(piece)).replace("\t", "    ") for piece in pieces)
+    before = "…" + before[-_CONTEXT:] if len(before) > _CONTEXT else before
+    if len(fault) > 2 * _CONTEXT:
+        return before, fault[: 2 * _CONTEXT], "…"
+    return before, fault, after[:_CONTEXT] + "…" if len(after) > _CONTEXT else after
 
 
 def _width(text: str) -> int:

@@ -4,7 +4,7 @@ import re
 
 from payloadlint import data
 from payloadlint.lint.prose.claims import Claim
-from payloadlint.lint.prose.statements import is_no_change
+from payloadlint.lint.prose.signs import is_no_change
 from payloadlint.lint.prose.tokens import TOPICS, Token, tags_of
 from payloadlint.payload.model import Host
 

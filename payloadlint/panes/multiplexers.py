@@ -12,7 +12,10 @@ from payloadlint.errors import QueryError
 
 _SECONDS = 10
 _SCREEN_BYTES = 256 * 1024
-_TMUX_FORMAT = "#{pane_id}\t#{session_name}:#{window_index}.#{pane_index}\t#{window_name}\t#{pane_pid}\t#{pane_dead}\t#{cursor_x}\t#{pane_current_command}"
+_TMUX_FORMAT = (
+    "#{pane_id}\t#{session_name}:#{window_index}.#{pane_index}\t#{window_name}\t"
+    "#{pane_pid}\t#{pane_dead}\t#{cursor_x}\t#{pane_current_command}"
+)
 
 
 class Capture(NamedTuple):

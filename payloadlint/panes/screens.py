@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from payloadlint import data
@@ -54,29 +54,35 @@ def look_at(capture: Capture, patterns: Patterns) -> Look:
     bottom = lines[-_BOTTOM:]
     row = _prompt_row(bottom, patterns)
     typed = _typed(bottom, row, patterns) if row is not None else ""
-    if typed and row == len(bottom) - 1 and capture.line_was_sent and patterns.find("long-running", typed):
-        row, typed = None, ""
-    current = _since_last_prompt(lines, patterns) if row is None else bottom[max(0, row - 6) :]
-    # Above an empty prompt a question is already answered, and in a shell so is everything else.
-    dialog = (
-        next((line for line in current[-8:] if patterns.find("dialog", line)), "")
-        if row is None or patterns.find("dialog", bottom[row])
-        else ""
+    just_started = row == len(bottom) - 1 and capture.line_was_sent and patterns.find("long-running", typed)
+    look = Look(text, signature, excerpt(bottom[-1 if row is None else row]) if bottom else "")
+    if row is None or just_started:
+        return _without_prompt(look, _since_last_prompt(lines, patterns), capture.program, patterns)
+    working = any(patterns.find("working", line) for line in bottom[max(0, row - 4) :])
+    return look._replace(
+        at_prompt=True,
+        draft=excerpt(typed),
+        working=working,
+        # Above a prompt a question is already answered. But a dialog's chosen option looks like a prompt.
+        dialog=excerpt(bottom[row]) if patterns.find("dialog", bottom[row]) else "",
+        operation=_operation(reversed(bottom[max(0, row - 6) :]), patterns) if working else "",
     )
-    near = current[-_BOTTOM:] if row is None else bottom[max(0, row - 4) :]
-    working = any(patterns.find("working", line) for line in near)
-    finished = bool(current) and patterns.find("finished", current[-1]) is not None
-    operation = ""
-    if (row is None or working) and not finished:
-        named = (
-            patterns.find("long-running", line)
-            for line in (*current[:1], capture.program, *reversed(current[-_BOTTOM:]))
-        )
-        operation = next((match[0].strip() for match in named if match), "")
-    summary = excerpt(bottom[-1 if row is None else row]) if bottom else ""
-    return Look(
-        text, signature, summary, row is not None, excerpt(typed), working, excerpt(dialog), operation, finished
+
+
+def _without_prompt(look: Look, lines: list[str], program: str, patterns: Patterns) -> Look:
+    """`lines` are the last command, if it is still on the screen, and its output."""
+    bottom = lines[-_BOTTOM:]
+    finished = any(patterns.find("finished", line) for line in lines[-1:])
+    return look._replace(
+        working=any(patterns.find("working", line) for line in bottom),
+        dialog=excerpt(next((line for line in lines[-8:] if patterns.find("dialog", line)), "")),
+        operation="" if finished else _operation([*lines[:1], program, *reversed(bottom)], patterns),
+        finished=finished,
     )
+
+
+def _operation(lines: Iterable[str], patterns: Patterns) -> str:
+    return next((match[0].strip() for line in lines if (match := patterns.find("long-running", line))), "")
 
 
 def _full_and_solid(raw: str) -> list[tuple[str, str]]:

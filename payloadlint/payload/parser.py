@@ -85,6 +85,7 @@ def _with_frame_threshold(source: Source, settings: Settings, frame: list[Field]
 
 def _setting_queries(source: Source, header: Header) -> list[Query]:
     settings = header.settings
+    commands: list[tuple[tuple[str, ...], str, str]]
     commands = [(("aliases", name), "alias", command) for name, command in settings.aliases.items()]
     if settings.progress:
         commands.append((("progress",), "progress", settings.progress))

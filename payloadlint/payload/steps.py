@@ -4,19 +4,18 @@ import re
 
 from payloadlint.payload.model import Kind, Line, Step
 
-STEP_LABEL = re.compile(
-    r"(?i)(?:[^\w\s!`\"'(]{1,4} ?)?_{0,2}(?:step|phase)[ \t]{0,3}\d{1,3}(?:\.\d{1,2}|[a-z])?\b[*_]{0,3}"
+_LABEL = re.compile(
+    r"(?:[^\w\s!`\"'(]{1,4}+ ?)?_{0,2}(?i:step|phase)[ \t]{0,3}\d{1,3}(?:\.\d{1,2}|[a-z])?\b[*_]{0,3}+"
+    # What makes those words a label, where `Step 1 showed…` is a sentence.
+    r"(?!\.\d)[ \t]*+(?:[:.)：—–-]+[*_]{0,3}[ \t]*+|$|(?=[(!A-Z]))"
 )
-# What makes those words a label, where `Step 1 showed…` is a sentence.
-LABEL_END = re.compile(r"[ \t]*+(?:[:.)：—–-]+[*_]{0,3}[ \t]*+|$|(?=[(!A-Z]))")
 _WORDED = (Kind.TEXT, Kind.HEADING, Kind.QUERY)
 
 
 def label_end(line: Line) -> int:
     """Where a line's words begin after its step label, if it has one."""
-    label = STEP_LABEL.match(line.text, line.content)
-    ending = LABEL_END.match(line.text, label.end()) if label else None
-    return ending.end() if ending else line.content
+    label = _LABEL.match(line.text, line.content)
+    return label.end() if label else line.content
 
 
 def find_steps(lines: list[Line]) -> list[Step]:

@@ -15,6 +15,16 @@ from payloadlint.shell.syntax import Script, parse_script, unquote
 
 _REFERENCE = {"raw_string": "'\"${%s}\"'", "ansi_c_string": "'\"${%s}\"$'", "string": "${%s}", "heredoc_body": "${%s}"}
 _UNQUOTED = '"${%s}"'
+# Nodes that evaluate arithmetic, and how such a node begins.
+_ARITHMETIC = {
+    "arithmetic_expansion": "",
+    "subscript": "",
+    "compound_statement": r"\(\(",
+    "test_command": r"\(\(",
+    "expansion": r"\$\{\w+(?:\[.\])?:[^-=?+]",
+    "command": "let ",
+    "declaration_command": r"\w+ -\w*i",
+}
 _NUMERIC_TESTS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v")
 
 
@@ -90,7 +100,7 @@ def spliced(text: str, edits: list[tuple[int, int, str]]) -> str:
 
 def _ancestors(script: Script, match: re.Match[str]) -> list[Node]:
     """The nodes around a placeholder, innermost first."""
-    found = []
+    found: list[Node] = []
     node = script.root.descendant_for_byte_range(*match.span())
     while node is not None and len(found) < 200:
         found.append(node)
@@ -125,41 +135,30 @@ def _follows_sigil(command: str, start: int, quoting: Node | None) -> bool:
 
 def _refuse_as_code(script: Script, ancestors: list[Node], match: re.Match[str], value: str) -> None:
     """Arithmetic and a second shell evaluate even a variable's text, so only a harmless value may go there."""
-    if re.fullmatch(r"-?\d+", value):
-        return
-    arithmetic = any(
-        node.type in ("arithmetic_expansion", "subscript")
-        or (node.type in ("compound_statement", "test_command") and script.text.startswith("((", node.start_byte))
-        or (node.type == "c_style_for_statement" and match.end() <= script.text.find("))", node.start_byte))
-        or (
-            node.type == "expansion"
-            and re.match(r"\$\{\w+(?:\[.\])?:[^-=?+]", script.text[node.start_byte : node.end_byte])
-        )
-        or (
-            node.type == "test_operator"
-            or any(
-                script.text[child.start_byte : child.end_byte] in _NUMERIC_TESTS
-                for child in node.children
-                if child.type == "test_operator"
-            )
-        )
-        or (
-            node.type in ("command", "declaration_command")
-            and re.match(r"let |(?:declare|local|typeset) -\w*i", script.text[node.start_byte : node.start_byte + 20])
-        )
-        for node in ancestors
-    )
-    if arithmetic:
+    if not re.fullmatch(r"-?\d+", value) and any(_is_arithmetic(script, node, match) for node in ancestors):
         raise InputError(f"{match[0]} stands in shell arithmetic, so its value must be a whole number")
-    if re.fullmatch(r"[\w@%+=:,./-]*", value):
-        return
-    calls = [call for stage in script.stages for call in wrapped_calls(stage)]
-    nested = re.search(r"""\b(?:ba|z|da)?sh +-\w*c +(?:'[^']*|"[^"]*)$""", script.text[: match.start()])
-    if nested or any(word.start <= match.start() < word.end for call in calls for word in code_words(call)):
+    if not re.fullmatch(r"[\w@%+=:,./-]*", value) and _is_read_by_a_shell(script, match):
         raise InputError(
             f"{match[0]} stands in code that a second shell reads, where its value would not stay literal; "
             f"pass it as an argument instead: sh -c '… \"$1\"' sh {match[0]}"
         )
+
+
+def _is_arithmetic(script: Script, node: Node, match: re.Match[str]) -> bool:
+    text = script.text
+    if node.type == "c_style_for_statement":
+        return match.end() <= text.find("))", node.start_byte)
+    if node.type in ("binary_expression", "unary_expression"):
+        return any(text[child.start_byte : child.end_byte] in _NUMERIC_TESTS for child in node.children[:2])
+    opening = _ARITHMETIC.get(node.type)
+    return opening is not None and re.compile(opening).match(text, node.start_byte) is not None
+
+
+def _is_read_by_a_shell(script: Script, match: re.Match[str]) -> bool:
+    code = (word for stage in script.stages for call in wrapped_calls(stage) for word in code_words(call))
+    # Behind a program that we do not know, such as `docker exec`, only the text shows it.
+    nested = re.search(r"""\b(?:ba|z|da)?sh +-\w*c +(?:'[^']*|"[^"]*)$""", script.text[: match.start()])
+    return nested is not None or any(word.start <= match.start() < word.end for word in code)
 
 
 def _heredoc_start(body: Node) -> Node:

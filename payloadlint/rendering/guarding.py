@@ -63,30 +63,30 @@ def guarded(command: str, stop_at_failure: bool) -> str:
 
 
 def _flags(script: Script, index: int, stage: Stage, stop_at_failure: bool) -> str:
-    flow = stage.flow
-    call = wrapped_calls(stage)[-1]
-    # An author who reads statuses, or switches errexit, handles failures by hand.
-    by_hand = "$?" in script.text or "PIPESTATUS" in script.text or "set +e" in script.text
-    handled = flow.tested or flow.rescued or by_hand
-    flags = ""
-    if is_search(call) and not handled:
-        if flow.before_and and not stage.piped:
-            flags += "" if re.search(r"\bset -\w*e", script.text) else "t"
-        else:
-            flags += "x" if any(other.program == "xargs" for other in wrapped_calls(stage)) else "s"
+    # An author who reads statuses, or switches errexit off, handles failures by hand.
+    by_hand = any(sign in script.text for sign in ("$?", "PIPESTATUS", "set +e"))
+    search = is_search(wrapped_calls(stage)[-1])
+    flags = _search_flag(script, stage) if search and not (by_hand or stage.flow.tested or stage.flow.rescued) else ""
     if stage.piped:
-        flags += "p"
-        readers = script.stages[index + 1 : index + 4]
-        if any(reader.words and reader.words[0].text == "head" for reader in readers) and not is_search(call):
-            flags += "e"
-    lost = (
-        flow.substituted
-        or flow.before_and
-        or flow.tested
-        or (stage.piped and not stop_at_failure and ";" in script.text)
-    )
-    answers = is_predicate(call) and not (stage.piped or call.program == "false")
-    consumed = flow.rescued or by_hand or flow.in_function or (flow.tested and not stage.piped)
-    if lost and not consumed and not answers and call.program not in script.functions:
-        flags += "q" if is_search(call) else "m"
+        readers = [reader.words[0].text for reader in script.stages[index + 1 : index + 4] if reader.words]
+        flags += "pe" if "head" in readers and not search else "p"
+    if not by_hand and _failure_would_be_lost(script, stage, stop_at_failure):
+        flags += "q" if search else "m"
     return flags
+
+
+def _search_flag(script: Script, stage: Stage) -> str:
+    if stage.flow.before_and and not stage.piped:
+        return "" if re.search(r"\bset -\w*e", script.text) else "t"
+    return "x" if any(call.program == "xargs" for call in wrapped_calls(stage)) else "s"
+
+
+def _failure_would_be_lost(script: Script, stage: Stage, stop_at_failure: bool) -> bool:
+    flow, call = stage.flow, wrapped_calls(stage)[-1]
+    if flow.rescued or flow.in_function or call.program in script.functions:
+        return False
+    if stage.piped:  # only a pipeline's last stage can answer a question
+        overtaken = not stop_at_failure and ";" in script.text
+        return flow.substituted or flow.before_and or flow.tested or overtaken
+    answers = flow.tested or (is_predicate(call) and call.program != "false")
+    return (flow.substituted or flow.before_and) and not answers

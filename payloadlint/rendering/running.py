@@ -124,7 +124,7 @@ class Runner:
         aborted = re.search(rf"{ABORT_MARK}(\d+)\n", stderr)
         status = int(aborted[1]) if aborted else done.status
         if done.size > limit and not options.truncate:
-            return f"it printed more than max-bytes ({limit}); print less, raise max-bytes, or set truncate=head or truncate=tail"
+            return f"it printed more than max-bytes ({limit}); print less, raise max-bytes, or set truncate="
         if done.ended in ("timeout", "cancelled"):
             reason = f"timed out after {format_duration(options.timeout or self.payload.settings.query_timeout)}"
         elif not aborted and (done.ended or status in options.ok or status == NOTHING_FOUND):
@@ -158,5 +158,6 @@ def too_large(payload: Payload, outputs: list[Output], size: int) -> QueryError:
     largest = "".join(f"\n  {length} bytes from {what}" for length, what in sorted(parts, reverse=True)[:3])
     limit = payload.settings.max_prompt_bytes
     return QueryError(
-        f"{payload.source.path}: the prompt has at least {size} bytes, over max-prompt-bytes ({limit}). The largest parts:{largest}"
+        f"{payload.source.path}: the prompt has at least {size} bytes, over max-prompt-bytes ({limit}). "
+        f"The largest parts:{largest}"
     )

@@ -10,7 +10,8 @@ from payloadlint.times import DAY, local_time, utc_time
 
 _ARGUMENT = (
     r"(?P<escape>\\?)\$(?:(?P<bare>[1-9]\d{0,3}(?![.,]?\d)|@|ARGUMENTS\b)"
-    r"|\{(?P<braced>[1-9]\d{0,3}|@|ARGUMENTS)(?::-(?P<default>[^{}\n]{0,500})|:(?P<first>\d{1,4})(?::(?P<count>\d{1,4}))?)?\})"
+    r"|\{(?P<braced>[1-9]\d{0,3}|@|ARGUMENTS)"
+    r"(?::-(?P<default>[^{}\n]{0,500})|:(?P<first>\d{1,4})(?::(?P<count>\d{1,4}))?)?\})"
 )
 # An awk program shown to the agent keeps its own $1.
 _AWK = r"(?P<awk>\bawk [^'\n]{0,40}(?:'.?' )?'[^'\n]{0,500}')"

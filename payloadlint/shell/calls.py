@@ -33,7 +33,7 @@ class Call(NamedTuple):
 
     def values(self, *flags: str) -> list[Word]:
         """The values of an option, written as `--flag x`, `--flag=x` or `-Fx`."""
-        found = []
+        found: list[Word] = []
         for index, word in enumerate(self.words[1:], 2):
             name, equals, value = word.text.partition("=")
             if word.text in flags:
@@ -72,7 +72,7 @@ def calls_in(command: str, depth: int = 0) -> tuple[Call, ...]:
 
 def wrapped_calls(stage: Stage) -> list[Call]:
     """`sudo env gh …` as the calls of sudo, env and gh."""
-    calls = []
+    calls: list[Call] = []
     words = stage.words
     while words and len(calls) < 2 * _MAX_DEPTH:
         calls.append(Call(words, stage))

@@ -129,9 +129,8 @@ def _has_graphql_mutation(call: Call) -> bool:
 def _curl(call: Call) -> str:
     arguments = " ".join(call.arguments)
     explicit = re.search(r"(?:^| )(?:-[a-zA-Z]{0,8}X ?|--request[ =]|--method[ =])(\w+)", arguments)
-    body = call.values("-d", "-F", "-T") or re.search(r"(?:^| )--(?:data|form|json|upload-file|post-)", arguments)
-    if call.program == "wget":
-        body = "--post-" in arguments
+    short_body = call.program == "curl" and call.values("-d", "-F", "-T")
+    body = short_body or re.search(r"(?:^| )--(?:data|form|json|upload-file|post-)", arguments)
     method = explicit[1].upper() if explicit else "POST" if body and not call.has("-G", "--get") else "GET"
     # Search and query endpoints take their question as a POST body.
     asks = re.search(r"/(?:_?m?search|_count|query(?:_range)?|graphql)\b", arguments)

@@ -115,7 +115,7 @@ def _loop(text: str, checksum: int) -> Loop:
     if not isinstance(text, str) or zlib.crc32(text.encode()) != checksum:
         raise _Damaged("a loop's record does not match its checksum")
     fields = _tuples(_decoded(text))
-    return Loop(**fields | {"flight": fields["flight"] and Flight(**_tuples(fields["flight"]))})
+    return Loop(**fields)._replace(flight=fields["flight"] and Flight(**_tuples(fields["flight"])))
 
 
 class Store:

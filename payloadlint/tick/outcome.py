@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from payloadlint.cleaning import clean, excerpt
@@ -11,7 +12,9 @@ from payloadlint.payload.model import OUTCOMES
 from payloadlint.times import parse_duration
 
 _DETAIL_KEPT = 500
-_LINE = rf"(?i)[ \t]*+(?:[-+•] |\* |#{{1,6}} )?([*_`]{{0,4}})OUTCOME[*_`]{{0,3}}:[*_`]{{0,3}}[ \t]*+[*_`]{{0,3}}({'|'.join(OUTCOMES)})(?![a-z0-9|/-])(.*)"
+_LINE = rf"""(?ix) [ \t]*+ (?:[-+•*]\ |\#{{1,6}}\ )?
+    (?P<open>[*_`]{{0,4}}) OUTCOME (?P<closed>[*_`]{{0,3}} : [*_`]{{0,3}}) [ \t]*+
+    [*_`]{{0,3}} (?P<word>{"|".join(OUTCOMES)}) (?![a-z0-9|/-]) (?P<rest>.*)"""
 _FENCE = r"[ \t]*+(?:[-*+] +|\d{1,9}[.)] +)?(`{3,}+(?!.*`)|~{3,}+)(.*)"
 
 
@@ -61,31 +64,31 @@ def unwrap(stdout: str) -> Reply:
 
 def read_outcomes(reply: str, prompt: str) -> list[Outcome]:
     """The distinct outcomes that the agent itself gave."""
-    asked = [line.strip() for line in clean(prompt).split("\n") if line.strip()]
-    lines = [line for line in clean(reply).replace(clean(prompt).strip() or "\0", "\n").split("\n") if line.strip()]
-    said = [line.strip() for line in lines]
-    # Part of the prompt may be echoed too: then a line stands among the same neighbours as it does there.
-    pairs = set(zip(asked, asked[1:], strict=False))
-    own_words = {asked[index] for index in _outside_fences(asked)}
-    only_echoes = set(said) <= set(asked)
+    prompt = clean(prompt).strip()
+    asked, said = _filled_lines(prompt), _filled_lines(clean(reply).replace(prompt or "\0", "\n"))
+    # Part of the prompt may be echoed too: then a line has a neighbour that it has there, or is bare output.
+    pairs = set(pairwise(asked))
+    data = set(asked) - {asked[index] for index in _outside_fences(asked)} if set(said) <= set(asked) else set()
     found: dict[Outcome, None] = {}
-    for index in _outside_fences(lines):
-        match = re.match(_LINE, lines[index])
-        if match is None or match[3].strip(" `*") in ("<detail>", "DETAIL"):
-            continue
-        echoed = tuple(said[index : index + 2]) in pairs or (index > 0 and tuple(said[index - 1 : index + 1]) in pairs)
-        if not echoed and not (only_echoes and said[index] not in own_words):
-            detail = match[3].lstrip("*_`").lstrip(" \t:—–,.").removeprefix("- ").rstrip()
-            if (
-                match[1]
-                and not match[3].startswith(match[1][::-1])
-                and match[1][::-1] not in lines[index][match.end(1) : match.start(2)]
-            ):
-                detail = (
-                    detail.removesuffix(".").removesuffix(match[1][::-1]) if match[1][::-1] in detail[-5:] else detail
-                )
-            found[make_outcome(match[2], detail)] = None
+    for index in _outside_fences(said):
+        echoed = said[index] in data or not pairs.isdisjoint(pairwise(said[max(0, index - 1) : index + 2]))
+        if not echoed and (outcome := _read_line(said[index])):
+            found[outcome] = None
     return list(found)
+
+
+def _filled_lines(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n") if line.strip()]
+
+
+def _read_line(line: str) -> Outcome | None:
+    match = re.match(_LINE, line)
+    if match is None or match["rest"].strip(" `*") in ("<detail>", "DETAIL"):
+        return None
+    detail, closer = match["rest"], match["open"][::-1]
+    if closer and closer not in match["closed"] and not detail.startswith(closer) and closer in detail[-5:]:
+        detail = detail.removesuffix(".").removesuffix(closer)  # emphasis around the whole line
+    return make_outcome(match["word"], detail.lstrip("*_`").lstrip(" \t:—–,.").removeprefix("- "))
 
 
 def _outside_fences(lines: list[str]) -> Iterator[int]:

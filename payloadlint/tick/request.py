@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from payloadlint.cleaning import clean
@@ -26,7 +27,7 @@ class Request(NamedTuple):
     values: Mapping[str, str] = {}
     key: str | None = None
     arguments: tuple[str, ...] = ()
-    flags: Layer = {}
+    flags: Layer = MappingProxyType({})
     check: bool = True
 
     def label(self) -> Label:
@@ -78,5 +79,6 @@ def require_no_errors(payload: Payload, passed_before: str | None) -> None:
         report = "\n".join(unstyle(as_text(shown(payload.source, finding))) for finding in errors)
         rules = ", ".join(dict.fromkeys(finding.rule for finding in errors))
         raise LintError(
-            f"{payload.source.path} has lint errors ({rules}), so nothing ran; --no-check skips the check\n\n{report.rstrip()}"
+            f"{payload.source.path} has lint errors ({rules}), so nothing ran; "
+            f"--no-check skips the check\n\n{report.rstrip()}"
         )

@@ -1,77 +1,53 @@
 """An ordinary crontab, with prompts given inline to an agent."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from payloadlint.hosts.cronlines import cron_entries
 from payloadlint.hosts.infer import VERBATIM
 from payloadlint.hosts.prompt import Prompt, units
 from payloadlint.shell.limits import require_small
+from payloadlint.shell.meaning import programs, valued_options
 from payloadlint.shell.syntax import Stage, Word, parse_script
 from payloadlint.source import Source, Span
 
-_AGENTS = {
-    "claude",
-    "codex",
-    "gemini",
-    "opencode",
-    "pi",
-    "aider",
-    "amp",
-    "goose",
-    "cursor-agent",
-    "copilot",
-    "qwen",
-    "llm",
-    "openclaw",
-    "hermes",
-}
 _PROMPT_FLAGS = {"-p", "--print", "--prompt", "--message", "exec", "run", "-t", "--text", "-x"}
-_OTHER_TEXT_FLAGS = {
-    "--allowedTools",
-    "--allowed-tools",
-    "--disallowedTools",
-    "--system-prompt",
-    "--append-system-prompt",
-    "--settings",
-    "--mcp-config",
-    "--add-dir",
-    "--cd",
-    "-C",
-    "-c",
-    "--title",
-}
-_QUOTINGS = {1: units(r"(\\%|\S)"), 2: units(r"""(\\["\\$`%]|\S)"""), 3: units(r"\\\s|(\\.|\S)")}
 _STDIN = units(r"(\\%|[^\s%])")
+# A word's single-quoted, double-quoted and bare parts, and how each spells its characters.
+_PARTS = r"""'([^']*)'|"((?:[^"\\]|\\.)*+)"|((?:[^'"\\]|\\.)++)"""
+_SPELLINGS = {1: units(r"(\\%|\S)"), 2: units(r"""(\\["\\$`%]|\S)"""), 3: units(r"\\\s|(\\.|\S)")}
 
 
 def read(source: Source) -> Iterator[Prompt]:
     for entry in cron_entries(source):
         line = source.text[entry.start : entry.end]
-        if _AGENTS.isdisjoint(re.findall(r"[\w-]+", line)):
+        if not programs("agents").isdisjoint(re.findall(r"[\w-]+", line)):
+            require_small(line, source, entry.start)
+            yield from _prompts(source, entry, line)
+
+
+def _prompts(source: Source, entry: Span, line: str) -> Iterator[Prompt]:
+    # cron ends the command at the first bare %, even inside quotes, and sends the rest to standard input.
+    command, *stdin = re.split(r"(?<!\\)%", line)
+    script = parse_script(command)
+    if stdin and script.error:
+        raise source.error(entry.start + len(command), "cron ends the command at this %; write \\% instead")
+    job = f"line {source.row(entry.start) + 1}"
+    for before, stage in zip([None, *script.stages], script.stages, strict=False):
+        arguments = _agent_arguments(stage)
+        if arguments is None:
             continue
-        require_small(line, source, entry.start)
-        # cron ends the command at the first bare %, even inside quotes, and sends the rest to standard input.
-        command, *rest = re.split(r"(?<!\\)%", line)
-        script = parse_script(command)
-        if rest and script.error:
-            raise source.error(entry.start + len(command), "cron ends the command at this %; write \\% instead")
-        job = f"line {source.row(entry.start) + 1}"
-        for before, stage in zip([None, *script.stages], script.stages, strict=False):
-            arguments = _agent_arguments(stage)
-            if arguments is None:
-                continue
-            fed = stage.joiner is not None and stage.joiner.text == "|"
-            echoes = fed and before and any(word.text in ("echo", "printf") for word in before.words[:2])
-            echoed = before.words[1:] if echoes and before else ()
-            if word := _prompt_word(arguments) or _prompt_word(echoed):
-                live = (fed and not echoed) or re.search(r"\$\((?!date|cat)", word.text) is not None
-                host = VERBATIM._replace(prerun=(live and command[word.start] != "'") or (fed and not echoed))
-                written = Span(entry.start + word.start, entry.start + word.end)
-                yield Prompt(source, word.text.replace("\\%", "%"), written, _shell_units, job, host)
-            elif rest:
-                text = "\n".join(rest).replace("\\%", "%")
-                yield Prompt(source, text, Span(entry.start + len(command) + 1, entry.end), _STDIN, job)
+        writer = before.words if before and stage.joiner and stage.joiner.text == "|" else ()
+        echoed = writer[1:] if any(word.text in ("echo", "printf") for word in writer[:2]) else ()
+        if word := _prompt_word(arguments) or _prompt_word(echoed):
+            # Output that is piped in, or substituted by the shell, is read before each tick.
+            substitutes = command[word.start] != "'" and re.search(r"\$\((?!date|cat)", word.text) is not None
+            host = VERBATIM._replace(prerun=substitutes or bool(writer and not echoed))
+            written = Span(entry.start + word.start, entry.start + word.end)
+            yield Prompt(source, word.text.replace("\\%", "%"), written, _shell_spelling, job, host)
+        elif stdin:
+            written = Span(entry.start + len(command) + 1, entry.end)
+            yield Prompt(source, "\n".join(stdin).replace("\\%", "%"), written, _STDIN, job)
 
 
 def _agent_arguments(stage: Stage) -> tuple[Word, ...] | None:
@@ -80,22 +56,21 @@ def _agent_arguments(stage: Stage) -> tuple[Word, ...] | None:
         program = word.text.rpartition("/")[2]
         if program in ("payloadlint", "echo", "cd", "grep"):
             break
-        if program in _AGENTS:
+        if program in programs("agents"):
             return stage.words[index:]
     return None
 
 
-def _prompt_word(arguments: tuple[Word, ...]) -> Word | None:
-    pairs = zip(["", *(word.text for word in arguments)], arguments, strict=False)
-    phrases = [(flag, word) for flag, word in pairs if " " in word.text and flag not in _OTHER_TEXT_FLAGS]
-    phrases = [(flag, word) for flag, word in phrases if word.text.partition("=")[0] not in _OTHER_TEXT_FLAGS]
-    return max(phrases, key=lambda pair: (pair[0] in _PROMPT_FLAGS, len(pair[1].text)), default=("", None))[1]
+def _prompt_word(arguments: Sequence[Word]) -> Word | None:
+    """The phrase after a prompt flag, else the longest that belongs to no other option."""
+    phrases = [
+        (flag in _PROMPT_FLAGS, len(word.text), word)
+        for flag, word in zip(["", *(word.text for word in arguments)], arguments, strict=False)
+        if " " in word.text and {flag, word.text.partition("=")[0]}.isdisjoint(valued_options("agents"))
+    ]
+    return max(phrases)[2] if phrases else None
 
 
-def _shell_units(text: str, span: Span) -> list[Span]:
-    """The written characters of a shell word, without its quotes."""
-    found = []
-    for part in re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*+)"|((?:[^'"\\]|\\.)++)""").finditer(text, *span):
-        group = part.lastindex or 0
-        found += _QUOTINGS[group](text, Span(*part.span(group)))
-    return found
+def _shell_spelling(text: str, span: Span) -> list[Span]:
+    parts = ((part, part.lastindex or 0) for part in re.compile(_PARTS).finditer(text, *span))
+    return [unit for part, group in parts for unit in _SPELLINGS[group](text, Span(*part.span(group)))]

@@ -1,4 +1,4 @@
 """One reading of a payload's prose, which all the prose rules share.
 
-tokens → clauses (mood) → passages (scope) → claims (subject and state)
+tokens → clauses and their moods → passages and their scopes → claims
 """

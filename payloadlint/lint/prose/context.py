@@ -1,15 +1,12 @@
 """The words that a sentence leans on, for rules that judge an instruction as a whole."""
 
-from payloadlint.lint.prose.clauses import Clause, Mood, Sentence
+from payloadlint.lint.prose.clauses import Clause, Mood
 from payloadlint.lint.prose.passages import Passage
+from payloadlint.lint.prose.sentences import Sentence
 from payloadlint.lint.prose.tokens import Token
 
 _DISOWNING = {"bug", "mistake", "wrong", "invalid", "useless", "forbidden", "banned", "anti-pattern", "unreliable"}
 _DISOWNING |= {"noise", "worthless", "misleading", "trap", "unacceptable", "failure", "tempting"}
-
-
-def text_of(tokens: list[Token]) -> str:
-    return " ".join(token.text for token in tokens)
 
 
 def lead_up(passage: Passage, sentence: Sentence) -> list[Token]:

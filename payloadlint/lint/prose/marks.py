@@ -2,34 +2,33 @@
 
 from itertools import pairwise
 
-from payloadlint.lint.prose.clauses import order_verb
-from payloadlint.lint.prose.entries import is_choice, is_instruction
+from payloadlint.lint.prose.forms import is_choice, is_instruction
 from payloadlint.lint.prose.passages import Passage, Scope
-from payloadlint.lint.prose.statements import STATES
-from payloadlint.lint.prose.tokens import TOPICS, Token, tags_of
+from payloadlint.lint.prose.tokens import STATES, TOPICS, Token, has_word, tags_of
+from payloadlint.lint.prose.verbs import order_verb
+from payloadlint.payload.model import Kind
 
 _LIGHTS = "🟢🔴🟡🟠⏳🚧"
 
 
 def is_ticked_off(passage: Passage) -> bool:
-    tokens = passage.sentences[0].tokens
-    words = [token for token in tokens if not token.any("mark")]
-    if not words or words[0].any("quote") or tags_of(words) & {"slot", "condition", "modal", "ban", "arrow"}:
+    line, sentence = passage.line, passage.sentences[0]
+    if not ("mark" in sentence.tags or line.checkbox == "x" or "~~" in line.text):
         return False
-    if passage.line.checkbox == "x" or ("~~" in passage.line.text and words[-1].any(*STATES)):
+    tokens = sentence.tokens
+    words = [token for token in tokens if not token.any("mark")]
+    if not words or words[0].any("quote") or sentence.tags & {"slot", "condition", "modal", "ban", "arrow"}:
+        return False
+    if line.checkbox == "x" or ("~~" in line.text and words[-1].any(*STATES)):
         return True
-    if len(words) == len(tokens) or (
-        is_choice(tokens) and len(tokens) - len(words) > 1 and len(words) < 2 * (len(tokens) - len(words))
-    ):
+    marks = len(tokens) - len(words)
+    if not marks or tokens[0].any("sample") or (marks > 1 and len(words) < 2 * marks and is_choice(tokens)):
         return False
     reporting = passage.scope is Scope.STATUS
-    if tokens[0].any("mark"):
-        return (
-            tokens[0].text != "⚠"
-            and not _explains_the_mark(words)
-            and (reporting or _reads_as_a_result(tokens[0], words))
-        )
-    return _ends_a_phrase(tokens) and (reporting or order_verb(words)[0] is None or len(words) < 5)
+    if not tokens[0].any("mark"):
+        return _ends_a_phrase(tokens) and (reporting or len(words) < 5 or order_verb(words)[0] is None)
+    decorates = tokens[0].text == "⚠" or line.kind is Kind.HEADING or passage.ends_in_colon
+    return not decorates and not _explains_the_mark(words) and (reporting or _reads_as_a_result(tokens[0], words))
 
 
 def _explains_the_mark(words: list[Token]) -> bool:
@@ -39,43 +38,33 @@ def _explains_the_mark(words: list[Token]) -> bool:
 
 
 def _reads_as_a_result(mark: Token, words: list[Token]) -> bool:
-    tags = tags_of(words)
-    if (
-        is_instruction(words)
-        or "habit" in tags
-        or words[0].any("sample")
-        or (words[0].any("ing") and not words[0].any(*STATES, *TOPICS))
-    ):
+    tags, first = tags_of(words), words[0]
+    a_practice = first.any("ing") and not first.any(*STATES, *TOPICS)  # `❌ Committing without tests`
+    if a_practice or "habit" in tags or first.any("sample") or is_instruction(words):
         return False
-    happened = any(
-        word.any("past", "ing")
-        and not word.any("lasting")
-        and (after is None or after.any("preposition", "now", "plural"))
-        for word, after in zip(words[1:4], [*words[2:5], None], strict=False)
-    )
-    if happened or tags & {"state", "event", "ratio", "ref", "now"} or words[0].any("past") or words[-1].any(*STATES):
+    if tags & {"state", "event", "ratio", "ref", "now"} or first.any("past") or _has_a_participle(words):
+        return True
+    if words[-1].any(*STATES) or (tags & set(STATES) and tags & set(TOPICS)):
         return True
     # With no English grammar words in it, it may be in another language.
     terse = tags.isdisjoint(("determiner", "generic", "preposition", "verb", "be"))
-    return (
-        (mark.text in _LIGHTS and bool(tags & {"name", *TOPICS}))
-        or (terse and "number" in tags)
-        or (bool(tags & set(STATES)) and bool(tags & set(TOPICS)))
-    )
+    return (terse and "number" in tags) or (mark.text in _LIGHTS and bool(tags & {"name", *TOPICS}))
+
+
+def _has_a_participle(words: list[Token]) -> bool:
+    """`Kernel patched on…`, `DNS resolving`."""
+    for index, word in enumerate(words[1:4], 2):
+        ends = index == len(words) or words[index].any("preposition", "now", "plural")
+        if ends and word.any("past", "ing") and not word.any("lasting"):
+            return True
+    return False
 
 
 def _ends_a_phrase(tokens: list[Token]) -> bool:
-    """`Lint ✅` gives a result; `mark it with ✅` speaks of the mark."""
-    for before, token in pairwise(tokens):
-        if token.any("mark") and (
-            before.any("preposition", "conjunction", "generic")
-            or (
-                (before.any("speech", "checking") or before.text in ("use", "add", "it", "them"))
-                and not before.any(*TOPICS, *STATES)
-            )
-        ):
+    """`Lint ✅` gives a result. `mark it with ✅` speaks of the mark, and in a legend each follows a comma."""
+    before_marks = [before for before, token in pairwise(tokens) if token.any("mark")]
+    for before in before_marks:
+        names_it = before.any("speech", "checking") or has_word([before], ("use", "add", "it", "them"))
+        if before.any("preposition", "conjunction", "generic") or (names_it and not before.any(*TOPICS, *STATES)):
             return False
-    # In a legend every mark follows a colon or a comma, and comes before its word.
-    return any(token.any("mark") and not before.any("punct") for before, token in pairwise(tokens[:12])) or tokens[
-        -1
-    ].any("mark")
+    return tokens[-1].any("mark") or any(not before.any("punct") for before in before_marks)

@@ -1,24 +1,16 @@
 """A table row is a claim when the header makes the table a report and the row fills it in."""
 
-from payloadlint.lint.prose.assertions import judge_clause
-from payloadlint.lint.prose.entries import is_choice, is_instruction, judge_entry
-from payloadlint.lint.prose.passages import Passage, Scope
-from payloadlint.lint.prose.statements import STATES, Certainty, is_specific
-from payloadlint.lint.prose.tokens import TOPICS, Token, tags_of
+from itertools import zip_longest
 
-_CASE_COLUMNS = {
-    "status",
-    "state",
-    "result",
-    "verdict",
-    "problem",
-    "situation",
-    "error",
-    "code",
-    "value",
-    "level",
-    "severity",
-}
+from payloadlint.lint.prose.entries import judge_entry
+from payloadlint.lint.prose.forms import is_choice, is_instruction
+from payloadlint.lint.prose.passages import Passage, Scope
+from payloadlint.lint.prose.signs import Certainty, is_specific
+from payloadlint.lint.prose.statements import judge_clause
+from payloadlint.lint.prose.tokens import STATES, TOPICS, Token, has_word, is_next, tags_of, wordset
+
+# A table whose first column is one of these lists cases, not things.
+_CASE_COLUMNS = wordset("status state result verdict problem situation error code value level severity")
 _REPORTING = ("status", "latest", "now", *STATES)
 
 
@@ -26,55 +18,45 @@ def judge_row(passage: Passage) -> Certainty:
     cells, columns = passage.cells, passage.columns
     if len(cells) < 2 or not cells[0] or "slot" in tags_of(cells[0]):
         return Certainty.NONE
-    subject = cells[0]
-    numbered = subject[0].any("number") and bool(columns) and not tags_of(columns[0]).isdisjoint(("pr", "issue"))
-    keyed = numbered or is_specific(subject)
+    subject, title = cells[0], columns[0] if columns else []
+    keyed = is_specific(subject) or (subject[0].any("number") and bool(tags_of(title) & {"pr", "issue"}))
     if not keyed and (_is_rulebook(columns) or all(token.any(*STATES, "mark", "ratio") for token in subject)):
         return Certainty.NONE
-    for column, cell in zip([*columns, *[[]] * len(cells)][1:], cells[1:], strict=False):
-        if cell and _judge_cell(
-            [*(columns[0] if columns else []), *subject][-6:] if subject[0].any("number") else subject,
-            column,
-            cell,
-            keyed or passage.scope is Scope.STATUS,
-        ):
+    if subject[0].any("number"):
+        subject = [*title, *subject][-6:]
+    for column, cell in zip_longest(columns[1:], cells[1:]):
+        if cell and _is_filled_in(subject, column or [], cell, keyed or passage.scope is Scope.STATUS):
             return Certainty.SURE if keyed and "state" in tags_of(cell) else Certainty.LIKELY
     return Certainty.NONE
 
 
-def _judge_cell(subject: list[Token], column: list[Token], cell: list[Token], reporting: bool) -> bool:
+def _is_filled_in(subject: list[Token], column: list[Token], cell: list[Token], reporting: bool) -> bool:
     kind = tags_of(column)
-    if kind & {"setting", "decision-column", "criteria", "sample"} and not kind & {"latest", "status"}:
+    if kind & {"setting", "decision-column", "criteria", "sample"} and kind.isdisjoint(("latest", "status")):
         return False
-    tells_state = not kind.isdisjoint(_REPORTING) or (
-        bool(column) and column[0].any("past") and not column[0].any("lasting")
-    )
-    if cell[0].text in ("true", "false", "yes", "no") and len(cell) == 1:
+    tells_state = not kind.isdisjoint(_REPORTING) or (is_next(column, 0, "past") and "lasting" not in kind)
+    if len(cell) == 1 and cell[0].text in ("true", "false", "yes", "no"):
         return reporting and (tells_state or "state-verb" in kind)
-    if "mark" in cell[0].tags and not (tells_state or reporting or kind & {"ing", *TOPICS} or cell[0].text in "🟢🔴🟡"):
+    if cell[0].any("mark") and not (tells_state or reporting or kind & {"ing", *TOPICS} or cell[0].text in "🟢🔴🟡"):
         return False  # a grid of features or permissions
-    label = [*subject, *(token for token in column if token.any("figure", *_REPORTING) and token.text != "value")]
-    if (
-        column
-        and column[-1].text in ("status", "state")
-        and len(cell) < 5
-        and not tags_of(cell) & {"slot", "code", "number"}
-        and not is_instruction(cell)
-        and not is_choice(cell)
-    ):
+    if has_word(column[-1:], ("status", "state")) and _is_one_value(cell):
         return True
+    label = [*subject, *(token for token in column if token.any("figure", *_REPORTING) and token.text != "value")]
     verdict = judge_entry(label, cell, tells_state or (reporting and not cell[0].any("number")))
-    return bool(verdict or (verdict is None and tells_state and judge_clause(cell, reporting=True)))
+    return bool(tells_state and judge_clause(cell, reporting=True) if verdict is None else verdict)
+
+
+def _is_one_value(cell: list[Token]) -> bool:
+    plain = len(cell) < 5 and tags_of(cell).isdisjoint(("slot", "code", "number"))
+    return plain and not is_instruction(cell) and not is_choice(cell)
 
 
 def _is_rulebook(columns: list[list[Token]]) -> bool:
     """A table of decisions or of definitions."""
     if not columns:
         return False
-    first = tags_of(columns[0])
-    if (first & {"condition", "criteria", "sample"} and not first & set(TOPICS)) or (
-        columns[0] and columns[0][-1].text in _CASE_COLUMNS
-    ):
+    first, others = tags_of(columns[0]), tags_of(token for column in columns[1:] for token in column)
+    lists_cases = first & {"condition", "criteria", "sample"} and first.isdisjoint(TOPICS)
+    if lists_cases or has_word(columns[0][-1:], _CASE_COLUMNS):
         return True
-    reports = any(tags_of(column) & {"status", "latest"} for column in columns[1:])
-    return not reports and any(tags_of(column) & {"decision-column", "condition"} for column in columns)
+    return others.isdisjoint(("status", "latest")) and not (first | others).isdisjoint(("decision-column", "condition"))

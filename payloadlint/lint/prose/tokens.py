@@ -1,7 +1,7 @@
 """Words, each tagged with the lists that it is in and with its shape."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, lru_cache
 from operator import attrgetter
 
@@ -12,56 +12,44 @@ from payloadlint.source import Span
 TOPICS = ("pr", "worker", "queue", "issue", "ci", "git", "service", "file", "task", "figure")
 Tags = frozenset[str]
 _NO_TAGS: Tags = frozenset()
-_TAGS = attrgetter("tags")
+_TAGS, _TEXT = attrgetter("tags"), attrgetter("text")
 _LONGEST_PHRASE = 8
 _LONGEST_TEXT = 504
 _MOST_REMEMBERED = 50_000
 _TOKEN = re.compile(
-    r"""[ ]?((?P<plain>[A-Za-z]++(?=[\s,;)]|[.:?!](?:\s|$)|$)(?<!\betc)(?<!\bvs))
-    |(?P<url>https?://[^\s<>)\]]*[^\s<>)\].,;:])
-    |(?P<ref>(?:\w[\w./-]{0,80})?\#\d++\b|!\d++\b)
-    |(?P<number>[~≈+$€£-]{0,2}\d++(?:[.,:/-]\d++)*+(?:%|\+|T\d[\d:.+Z-]*+|[a-zA-Z]{1,3}\b)?(?![\w-]))
-    |(?P<word>e\.g\.|i\.e\.|etc\.|vs\.|(?:~?\.{0,2}/|--?|@)?[^\W_](?:[^\W_]++|[-_./:'’&]++(?=[^\W_]))*+)
-    |(?P<slot>!`[^`\n]++`|<[^<>\n]{1,80}>|\$?\{\{?[^{}\n]{1,80}\}\}?|\$\([^()\n]{1,200}\)|\$[A-Z_]++|\[(?!\d+\ \w)[^\[\]\n]{2,80}\](?![(:])|_{3,}+|(?<!\.)\.\.\.(?![\w.])|…)
-    |(?P<code>``[^`]{1,500}+``|`[^`]{1,500}+`)
-    |(?P<quote>"[^"]{1,400}+"|“[^“”]{1,400}+”|„[^„“]{1,400}+“|«[^«»]{1,400}+»|(?<!\w)['‘](?:[^'‘’\n]|['’](?=\w)){1,200}+['’])
-    |(?P<arrow>-{1,2}>|={1,2}>|[→⇒➜➡⟶])
-    |(?P<mark>:(?:white_check_mark|heavy_check_mark|x|red_circle|(?:large_)?green_circle|hourglass):|[✅❌✓✔✗✘☑⚠⏳⌛🟢🔴🟡🟠🔵🔄🚧⛔🚫⏸❎])
-    |(?P<punct>[=!<>]=|--|\.{4,}+|(?<=\ )\.\.(?=\ )|\[(?=\d+\ \w)|[,;:.!?()=<>|/—–·≠：，。；？（）≥≤&+]|(?<=\s)-(?=\s)))""",
+    r"""[ ]?(
+      (?P<plain> [A-Za-z]++ (?=[\s,;)]|[.:?!](?:\s|$)|$) (?<!\betc)(?<!\bvs) )  # most words, tried first for speed
+    | (?P<url> https?://[^\s<>)\]]*[^\s<>)\].,;:] )
+    | (?P<ref> (?:\w[\w./-]{0,80})?\#\d++\b | !\d++\b )
+    | (?P<number> [~≈+$€£-]{0,2} \d++(?:[.,:/-]\d++)*+ (?:%|\+|T\d[\d:.+Z-]*+|[a-zA-Z]{1,3}\b)? (?![\w-]) )
+    | (?P<word> e\.g\. | i\.e\. | etc\. | vs\. | (?:~?\.{0,2}/|--?|@)? [^\W_] (?:[^\W_]++|[-_./:'’&]++(?=[^\W_]))*+ )
+    | (?P<slot> !`[^`\n]++` | <[^<>\n]{1,80}> | \$?\{\{?[^{}\n]{1,80}\}\}? | \$\([^()\n]{1,200}\) | \$[A-Z_]++
+        | \[(?!\d+\ \w)[^\[\]\n]{2,80}\](?![(:]) | _{3,}+ | (?<!\.)\.\.\.(?![\w.]) | … )
+    | (?P<code> ``[^`]{1,500}+`` | `[^`]{1,500}+` )
+    | (?P<quote> "[^"]{1,400}+" | “[^“”]{1,400}+” | „[^„“]{1,400}+“ | «[^«»]{1,400}+»
+        | (?<!\w)['‘](?:[^'‘’\n]|['’](?=\w)){1,200}+['’] )
+    | (?P<arrow> -{1,2}> | ={1,2}> | [→⇒➜➡⟶] )
+    | (?P<mark> [✅❌✓✔✗✘☑⚠⏳⌛🟢🔴🟡🟠🔵🔄🚧⛔🚫⏸❎]
+        | :(?:white_check_mark|heavy_check_mark|x|red_circle|(?:large_)?green_circle|hourglass): )
+    | (?P<punct> [=!<>]= | -- | \.{4,}+ | (?<=\ )\.\.(?=\ ) | \[(?=\d+\ \w) | (?<=\s)-(?=\s)
+        | [,;:.!?()=<>|/—–·≠：，。；？（）≥≤&+] )
+    )""",
     re.VERBOSE,
 )
-_PLAIN_PUNCTUATION = {
-    "：": ":",
-    "，": ",",
-    "。": ".",
-    "；": ";",
-    "？": "?",
-    "（": "(",
-    "）": ")",
-    "[": "(",
-    "≠": "not",
-    "–": "—",
-    "--": "—",
-    "-": "—",
-}
+_PLAIN_PUNCTUATION = dict(zip("：，。；？（）[–-", ":,.;?()(——", strict=True)) | {"--": "—", "≠": "not"}
 _SHAPES = {name: frozenset({name}) for name in _TOKEN.groupindex}
-_INFLECTED = {*TOPICS, "state-verb", "criteria", "sample", "status", "setting", "counter", "chatter", "idle-hint"}
-_INFLECTED |= {"reviewable", "long-operation", "decision-column", "meta", "speech"}
-# `BLOCKED`, `#41` and `<count>` mean what they would without their backticks.
-_KEPT_IN_CODE = {
-    "enum",
-    "state",
-    "weak-state",
-    "ref",
-    "slot",
-    "number",
-    "counter",
-    "mark",
-    "idle-hint",
-    "chatter",
-    *TOPICS,
-}
+STATES = ("state", "weak-state")
 
+
+def wordset(words: str) -> frozenset[str]:
+    """A set written as in words.toml: split at white space, with `_` joining a phrase."""
+    return frozenset(word.replace("_", " ") for word in words.split())
+
+
+_INFLECTED = wordset("state-verb criteria sample status setting counter chatter idle-hint reviewable") | set(TOPICS)
+_INFLECTED |= wordset("long-operation decision-column meta speech")
+# `BLOCKED`, `#41` and `<count>` mean what they would without their backticks.
+_KEPT_IN_CODE = wordset("enum ref slot number counter mark idle-hint chatter") | {*STATES, *TOPICS}
 
 Entry = tuple[str, str, Tags, Callable[..., bool]]
 
@@ -89,6 +77,19 @@ def _entry(raw: str, text: str, tags: Tags) -> Entry:
 
 def tags_of(tokens: Iterable[Token]) -> Tags:
     return _NO_TAGS.union(*map(_TAGS, tokens))
+
+
+def has_word(tokens: Iterable[Token], words: Collection[str]) -> bool:
+    return any(map(words.__contains__, map(_TEXT, tokens)))
+
+
+def text_of(tokens: Iterable[Token]) -> str:
+    return " ".join(map(_TEXT, tokens))
+
+
+def is_next(tokens: list[Token], index: int, *tags: str) -> bool:
+    """Whether there is a token at `index`, and it has one of these tags."""
+    return index < len(tokens) and tokens[index].any(*tags)
 
 
 def span_of(tokens: list[Token]) -> Span:

@@ -2,10 +2,10 @@
 
 import re
 
-from payloadlint.lint.prose.assertions import judge_clause
-from payloadlint.lint.prose.clauses import order_verb
-from payloadlint.lint.prose.statements import STATES, Certainty
-from payloadlint.lint.prose.tokens import TOPICS, Token, Vocabulary, tags_of
+from payloadlint.lint.prose.signs import Certainty
+from payloadlint.lint.prose.statements import judge_clause
+from payloadlint.lint.prose.tokens import STATES, TOPICS, Token, Vocabulary, tags_of
+from payloadlint.lint.prose.verbs import order_verb
 from payloadlint.payload.model import Kind, Line
 from payloadlint.payload.steps import label_end
 
@@ -43,9 +43,7 @@ def wraps(above: Line, line: Line, words: Vocabulary, text: str) -> bool:
     after = words.tokenize(text, line.start + line.content, min(line.end, line.start + line.content + _READ))
     if not (before and after):
         return False
-    if (before[-1].any(*_GRAMMAR) and before[-1].text not in ("that", "this")) or (
-        before[-1].any("verb") and not before[-1].any(*TOPICS, *STATES) and "-" not in before[-1].text[3:]
-    ):
+    if _needs_more(before[-1]):
         return True
     if _LABEL.match(start) or _ITEM.match(start) or _starts_afresh(before, after):
         return False
@@ -53,6 +51,13 @@ def wraps(above: Line, line: Line, words: Vocabulary, text: str) -> bool:
         return True
     # Short lines in lower case are a list of notes, unless they began as a sentence.
     return start[0].islower() and (after[0].any(*_MID_SENTENCE) or above.text[above.content].isupper())
+
+
+def _needs_more(last: Token) -> bool:
+    """No sentence ends in `the` or `because`, and few in a bare verb."""
+    if last.any(*_GRAMMAR):
+        return last.text not in ("that", "this")
+    return last.any("verb") and not last.any(*TOPICS, *STATES) and "-" not in last.text[3:]
 
 
 def _starts_afresh(before: list[Token], after: list[Token]) -> bool:

@@ -2,164 +2,120 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from payloadlint import data
 from payloadlint.errors import nearest
 from payloadlint.lint.gh import add_fields, all_fields, fetched_fields, gh_command
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.prose.clauses import Sentence
-from payloadlint.lint.prose.tokens import Token, span_of
+from payloadlint.lint.prose.sentences import Sentence
+from payloadlint.lint.prose.tokens import Token, span_of, wordset
 from payloadlint.lint.reading import Reading
 from payloadlint.shell.meaning import programs
 
-_BETWEEN = {"is", "=", "==", "!=", ":", "not", "isn't", "equals", "shows", "reads", "says", "becomes", "of", "still"}
-_BETWEEN |= {
-    "either",
-    "neither",
-    "now",
-    "comes",
-    "back",
-    "as",
-    "set",
-    "to",
-    "was",
-    "turns",
-    "reports",
-    "anything",
-    "but",
-    "field",
-    "value",
-}
+_BEFORE_A_VALUE = wordset("is = == != : not isn't equals shows reads says becomes of still either neither now comes")
+_BEFORE_A_VALUE |= wordset("back as set to was turns reports anything but field value")
+_BETWEEN_VALUES = wordset("or , / | nor")
+_CHECK_STATES = {"ERROR", "EXPECTED", "FAILURE", "PENDING", "SUCCESS"}
+
+
+class _Test(NamedTuple):
+    token: Token
+    field: str
+    values: list[tuple[Token, str]]
+
+    @property
+    def distinctive(self) -> bool:
+        """`headRefOid` can only be gh's; `state` may be anything's, or just English."""
+        return not self.field.islower() or self.field == "mergeable"
+
+
+class _Fetched:
+    """What the payload's queries put before the agent."""
+
+    def __init__(self, reading: Reading) -> None:
+        calls = [call for _, call in reading.calls]
+        self.commands = set(filter(None, map(gh_command, calls)))
+        self.subjects = {command.partition(" ")[0] for command in self.commands}
+        self.fields = {field for call in calls if call.program == "gh" for field in fetched_fields(call)}
+        self.nested = {name for field in self.fields for name in data.table("gh")["nested"].get(field, "").split()}
+        # The agent may also be told to fetch a field itself.
+        texts = [query.command for query in reading.queries if query.form != "progress"]
+        self.mentioned = set(re.findall(r"\w+", " ".join(texts + re.findall(r"--json[ =]\S+", reading.told))))
+        # A script or a raw API call may print any field.
+        transparent = (programs("filters") | programs("constant") | {"gh", "git"}) - {"cat"}
+        self.only_gh = bool(self.commands) and "api" not in self.subjects
+        self.only_gh = self.only_gh and all(call.program in transparent for call in calls)
+
+    def allowed_values(self, test: _Test) -> list[str]:
+        """Empty when we cannot tell."""
+        tables = {name: table[test.field] for name, table in data.table("gh")["values"].items() if test.field in table}
+        queried = [values for name, values in tables.items() if name in self.subjects]
+        if test.field == "state":
+            of_a_check = "state" in self.nested and all(value in _CHECK_STATES for _, value in test.values)
+            if of_a_check or "pr checks" in self.commands or self.fields & {"reviews", "latestReviews"}:
+                return []
+        return sorted(set(" ".join(queried or (tables.values() if test.distinctive else [])).split()))
 
 
 def check(reading: Reading) -> Iterator[Problem]:
-    tests = [test for _, sentence in reading.sentences_with("gh-field") for test in _tested_fields(sentence)]
+    tests = [test for _, sentence in reading.sentences_with("gh-field") for test in _tests_in(sentence)]
+    tests = [test for test in tests if test.distinctive or test.values or test.token.any("code")]
     if not tests:
         return
-    gh_calls = [call for _, call in reading.calls if call.program == "gh"]
-    fetched = {field for call in gh_calls for field in fetched_fields(call)}
-    nested = {name for field in fetched for name in data.table("gh")["nested"].get(field, "").split()}
-    commands = [query.command for query in reading.queries if query.form != "progress"]
-    # The agent may also be told to fetch the field itself.
-    commands += re.findall(r"--json[ =]\S+", reading.told)
-    mentioned = set(re.findall(r"\w+", " ".join(commands))) | nested
-    plain = programs("filters") | programs("constant") | {"gh", "git"}
-    only_gh = all(
-        call.program in plain and gh_command(call)[:3] != "api" and call.program != "cat" for _, call in reading.calls
-    )
-    subjects = {gh_command(call).partition(" ")[0] for call in gh_calls}
-    for token, field, values in tests:
-        distinctive = not field.islower() or field == "mergeable"
-        if not (distinctive or (gh_calls and only_gh and (values or token.any("code")))):
+    fetched = _Fetched(reading)
+    for test in tests:
+        if not (test.distinctive or fetched.only_gh):
             continue
-        # The rollup's own `state` is never what prose about a PR's state means.
-        wrong = (
-            []
-            if field in nested
-            and "run" not in subjects
-            and (field != "state" or fetched & {"reviews", "latestReviews"} or _are_check_states(values))
-            else list(_wrong_values(field, values, subjects, gh_commands={gh_command(call) for call in gh_calls}))
-        )
+        wrong = list(_wrong_values(test, fetched.allowed_values(test)))
         yield from wrong
-        if (
-            not wrong
-            and field not in mentioned
-            and gh_calls
-            and (only_gh or not _has_opaque_query(reading))
-            and (distinctive or token.any("code"))
-        ):
+        unfetched = test.field not in fetched.mentioned | fetched.nested
+        if unfetched and not wrong and fetched.only_gh and (test.distinctive or test.token.any("code")):
             yield Problem(
                 "warning",
-                span_of([token]),
-                f"the condition tests `{field}`, which no query fetches",
-                f"add `{field}` to the --json list of the query",
-                add_fields(reading.calls, [field]),
+                span_of([test.token]),
+                f"the condition tests `{test.field}`, which no query fetches",
+                f"add `{test.field}` to the --json list of the query",
+                add_fields(reading.calls, [test.field]),
             )
 
 
-def _are_check_states(values: list[tuple[Token, str]]) -> bool:
-    return all(value in ("ERROR", "EXPECTED", "FAILURE", "PENDING", "SUCCESS") for _, value in values)
-
-
-def _has_opaque_query(reading: Reading) -> bool:
-    """A script or a raw API call may print any field."""
-    return any(
-        call.program != "git"
-        and (call.program != "gh" or gh_command(call)[:3] == "api")
-        and call.program not in programs("constant") | programs("filters") - {"cat"}
-        for _, call in reading.calls
-    )
-
-
-def _tested_fields(sentence: Sentence) -> Iterator[tuple[Token, str, list[tuple[Token, str]]]]:
-    fields = all_fields()
+def _tests_in(sentence: Sentence) -> Iterator[_Test]:
     branches = "arrow" in sentence.tags or sentence.tokens[0].text == "|" or sentence.conditional
-    tests = (clause for clause in sentence.clauses if clause.link == "relative" or (branches and clause.verb is None))
-    conditions = {id(token) for clause in tests for token in clause.tokens}
-    for index, token in enumerate(sentence.tokens):
-        if id(token) not in conditions or "quote" in token.tags:
+    for clause in sentence.clauses:
+        if clause.link != "relative" and not (branches and clause.verb is None):
             continue
-        name, *inline = re.split(r"\s*(?:[=!]=?|:| is )\s*", token.raw.strip("`"), maxsplit=1)
-        if name.lstrip(".") in fields:
-            values = [(token, inline[0].strip("'\""))] if inline else _values_after(sentence.tokens[index + 1 :])
-            yield token, name.lstrip("."), [pair for pair in values if re.fullmatch(r"\w+", pair[1])]
+        for token in (token for token in clause.tokens if token.any("gh-field")):
+            name, *inline = re.split(r"\s*(?:[=!]=?|:| is )\s*", token.raw.strip("`").lstrip("."), maxsplit=1)
+            rest = sentence.tokens[sentence.tokens.index(token) + 1 :]
+            values = [(token, inline[0].strip("'\""))] if inline else _values_after(rest)
+            if name in all_fields():
+                yield _Test(token, name, [pair for pair in values if re.fullmatch(r"\w+", pair[1])])
 
 
 def _values_after(rest: list[Token]) -> list[tuple[Token, str]]:
     """The values in `is DIRTY, UNSTABLE or BLOCKED`. Plain lower-case words are English, not values."""
     values: list[tuple[Token, str]] = []
     for token in rest[:16]:
-        text = token.raw.strip("`\"'“”")
-        if token.text in (("or", ",", "/", "|", "nor") if values else _BETWEEN):
+        if token.text in (_BETWEEN_VALUES if values else _BEFORE_A_VALUE):
             continue
-        literal = (
-            text.isupper() or text in ("true", "false") or (token.any("code", "quote") and text not in all_fields())
-        )
-        if (
-            not literal
-            or (values and text in ("PR", "CI", "DO", "STOP", "DM"))
-            or not (values or token is not rest[0] or text.isupper())
-        ):
+        text = token.raw.strip("`\"'“”")
+        shouted = text.isupper() and not (values and text in ("PR", "CI", "DO", "STOP", "DM"))
+        marked = text in ("true", "false") or (token.any("code", "quote") and text not in all_fields())
+        if not (shouted or (marked and token is not rest[0])):
             break
         values += [(token, part) for part in text.split("/")]
     return values
 
 
-def _wrong_values(
-    field: str, values: list[tuple[Token, str]], subjects: set[str], gh_commands: set[str]
-) -> Iterator[Problem]:
-    tables = data.table("gh")["values"]
-    holders = [name for name in tables if field in tables[name]]
-    allowed = sorted(
-        {
-            value
-            for name in [name for name in holders if name in subjects] or holders
-            for value in tables[name][field].split()
-        }
-    )
-    if (
-        not allowed
-        or (field == "state" and "pr checks" in gh_commands)
-        or (field.islower() and field != "mergeable" and subjects.isdisjoint(holders))
-    ):
-        return
-    for token, value in values:
-        if value.lower() in (*(known.lower() for known in allowed), "null", "empty"):
+def _wrong_values(test: _Test, allowed: list[str]) -> Iterator[Problem]:
+    owners = {v: name for table in data.table("gh")["values"].values() for name in table for v in table[name].split()}
+    for token, value in test.values if allowed else ():
+        if value.lower() in (*map(str.lower, allowed), "null", "empty"):
             continue
-        owner = next(
-            (name for table in tables.values() for name, known in table.items() if value in known.split()), None
-        )
-        guess = nearest(value, allowed)
-        advice = (
-            f"{value} is a value of `{owner}`"
-            if owner
-            else f"did you mean {guess}?"
-            if guess
-            else "use one of its values"
-        )
-        yield Problem(
-            "warning",
-            span_of([token]),
-            f"`{field}` is never {value[:60]}",
-            f"{advice} (`{field}` is one of {', '.join(allowed)})",
-        )
+        advice = f"`{test.field}` is one of {', '.join(allowed)}"
+        if value in owners:
+            advice = f"{value} is a value of `{owners[value]}`; {advice}"
+        elif guess := nearest(value, allowed):
+            advice = f"did you mean {guess}? {advice}"
+        yield Problem("warning", span_of([token]), f"`{test.field}` is never {value[:60]}", advice)

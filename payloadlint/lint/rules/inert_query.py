@@ -20,7 +20,7 @@ def check(reading: Reading) -> Iterator[Problem]:
             advice += "; or send the payload with `payloadlint run FILE -- AGENT`"
         else:
             message = "this host does not run the form of {}"
-            advice += f"; for a frame and counters too, keep a payload file and write {written_for(host, 'payloadlint render FILE')}"
+            advice += f"; for a frame and counters too, write {written_for(host, 'payloadlint render FILE')}"
             if "embedded" in host.forms:
                 advice += ". This host runs that form even inside ordinary fences"
         yield Problem("error", query.span, message.format(reading.quote(query.span)), advice)

@@ -70,59 +70,46 @@ def _only_reads(command: str) -> bool:
 
 
 def _move_up(payload: Payload, opening: Opening, query: Query) -> Fix | None:
-    lines = payload.lines
-    first, last = lines[query.line - 1], lines[payload.source.row(query.span.end)]
-    if query.form not in ("line", "fence") or not _only_reads(query.command):
+    first, last = payload.lines[query.line - 1], payload.lines[payload.source.row(query.span.end)]
+    commented = payload.source.text[query.span.end : last.end].strip()
+    if query.form not in ("line", "fence") or commented or not _only_reads(query.command):
         return None
-    if payload.source.text[query.span.end : last.end].strip():
-        return None  # a suppression on its line belongs where it is
-    column = query.span.start - first.start
-    moved = (
-        re.sub(rf"(?m)^[ \t]{{0,{column}}}", "", payload.text_at(query.span))
-        if query.form == "fence"
-        else payload.text_at(query.span)
-    )
+    moved = payload.text_at(query.span)
+    if query.form == "fence":
+        moved = re.sub(rf"(?m)^[ \t]{{0,{query.span.start - first.start}}}", "", moved)
     keeps_label = label_end(first) > first.content or first.marker[:1].isdigit()
     removal = Edit(query.span if keeps_label else Span(first.start - 1, last.end), "")
-    row = opening.rows.start
-    if not payload.steps:
-        framed = [field.row for field in payload.frame if field.row < opening.deadline]
-        row = (
-            max(framed)
-            if framed and not (opening.decision and opening.decision.start < lines[max(framed)].start)
-            else -1
-        )
-    elif (
-        (opening.decision and opening.decision.start < lines[row].end)
-        or lines[row + 1].kind is Kind.MARKUP
-        or lines[row + 1].text.strip()[:1].islower()
-    ):
-        return Fix((insertion(lines[row].start, f"{moved}\n\n"), removal), safe=False)
-    if row < 0:
-        return Fix((insertion(payload.body_start, f"{moved}\n\n"), removal), safe=False)
-    return Fix((insertion(lines[row].end, f"\n{moved}"), removal), safe=False)
+    return Fix((_placed_first(payload, opening, moved), removal), safe=False)
+
+
+def _placed_first(payload: Payload, opening: Opening, query: str) -> Edit:
+    """Under the first step's label or the frame; above, if that would be too late or would split a sentence."""
+    lines = payload.lines
+    anchors = [opening.rows.start] if payload.steps else [f.row for f in payload.frame if f.row < opening.deadline]
+    if anchors:
+        anchor, below = lines[anchors[-1] : anchors[-1] + 2]
+        decided = opening.decision is not None and opening.decision.start < anchor.end
+        if not (decided or below.kind is Kind.MARKUP or below.text.strip()[:1].islower()):
+            return insertion(anchor.end, f"\n{query}")
+    return insertion(lines[opening.rows.start].start if payload.steps else payload.body_start, f"{query}\n\n")
 
 
 def _promote_backticks(reading: Reading) -> Fix | None:
     payload, opening = reading.payload, reading.opening
     if "inline" not in payload.host.forms:
         return None
+    too_late = min(payload.lines[opening.deadline].end, opening.decision.start if opening.decision else 2**31)
     for passage, sentence in reading.sentences_with("code"):
-        if passage.row not in opening.rows or sentence.conditional or "sample" in sentence.tags:
-            continue
-        for token in sentence.affirmed():
-            command = token.raw.strip("`")
-            late = payload.source.row(token.start) > opening.deadline or (
-                opening.decision and opening.decision.start < token.start
-            )
-            if "code" not in token.tags or late or "\n" in command or " " not in command or parse_script(command).error:
-                continue
-            known = all(call.program in programs("readers") for call in calls_in(command))
-            if (
-                known
-                and is_live(command)
-                and _only_reads(command)
-                and not payload.source.text[token.start - 1 : token.start].strip()
-            ):
-                return Fix((insertion(token.start, "!"),), safe=False)
+        if passage.row in opening.rows and not sentence.conditional and "sample" not in sentence.tags:
+            for token in sentence.affirmed():
+                after_space = not payload.source.text[token.start - 1 : token.start].strip()
+                if token.any("code") and token.start < too_late and after_space and _is_a_read(token.raw.strip("`")):
+                    return Fix((insertion(token.start, "!"),), safe=False)
     return None
+
+
+def _is_a_read(command: str) -> bool:
+    if " " not in command or "\n" in command or parse_script(command).error:
+        return False
+    known = all(call.program in programs("readers") for call in calls_in(command))
+    return known and is_live(command) and _only_reads(command)

@@ -13,6 +13,7 @@ def check(reading: Reading) -> Iterator[Problem]:
         yield Problem(
             "error",
             reading.first_words(reading.opening.rows.start),
-            f"the body has {length} lines, over the limit of {payload.settings.max_lines}, and does not open with a live query",
+            f"the body has {length} lines, over the limit of {payload.settings.max_lines}, "
+            "and does not open with a live query",
             "put a live query in the first step, then delete the lines that its output replaces",
         )

@@ -4,137 +4,112 @@ import re
 from collections.abc import Iterator
 
 from payloadlint.lint.problems import Problem, Severity
-from payloadlint.lint.prose.clauses import Mood, Sentence
-from payloadlint.lint.prose.context import is_endorsed, text_of
+from payloadlint.lint.prose.clauses import Mood
+from payloadlint.lint.prose.context import is_endorsed
 from payloadlint.lint.prose.passages import Passage, Scope
-from payloadlint.lint.prose.tokens import Token, tags_of, vocabulary
+from payloadlint.lint.prose.sentences import Sentence
+from payloadlint.lint.prose.tokens import Token, Vocabulary, has_word, tags_of, text_of, vocabulary, wordset
 from payloadlint.lint.reading import Reading
 from payloadlint.payload.model import OUTCOMES
 
 _ADVICE = "end each tick in dispatch, verify-and-decrement or escalate-park"
+_NAMES_AN_OUTCOME = rf"(?i)(?<![\w-])(?:{'|'.join(OUTCOMES).replace('-', '[-_ ]')})(?![\w-])"
 _SILENCE_TOKENS = ("HEARTBEAT_OK", "NO_REPLY", "[SILENT]")
-_WORTH_A_LOOK = re.compile(
-    r"watch|monitor|wait|observ|stand|an eye|poll|track|silen|quiet|nothing|no |without|empty|blank|repl|respond|answer|anything"
-)
-_SPEAKERS = {"you", "you're", "you'll", "i", "i'm", "i'll", "we", "we're"}
+_SPEAKERS = wordset("you you're you'll i i'm i'll we we're")
 # With one of these, a passive phrase is being looked for or got rid of.
-_NOT_SAYING = {
-    "search",
-    "grep",
-    "filter",
-    "delete",
-    "remove",
-    "ignore",
-    "replace",
-    "instead of",
-    "rather",
-    "skip",
-    "count",
-    "label",
-}
-_SILENCE = (
-    r"(?:\b(?:stay|remain|be|keep|output|reply|respond|say|print)(?: \w+ly)? (?:silent|quiet)"
-    r"|\b(?:say|output|print|post|send|write|report|reply with) nothing|\b(?:produce|give|emit|send) no (?:output|reply|response)"
-    r"|without (?:saying|printing|writing|posting) anything|without (?:a word|replying|any output)|\b(?:empty|blank) (?:message|reply|response))"
-    r"(?! (?:about|else|but|except|more|beyond|other|during|between|outside|to|of|that|overnight|on (?:week|sat|sun)|for (?!this|the rest|every|all)))"
+_NOT_SAYING = wordset("search grep filter delete remove ignore replace instead_of rather skip count label")
+_HINT_OF_SILENCE = (
+    r"silent|quiet|nothing|no (?:out|re)|without|empty|blank|(?:n't|not|never) (?:re|ans|say|pr|out|post)"
 )
-_NO_REPLY = r"(?:do not|don't|never) (?:reply|respond|answer|(?:say|print|output|post) anything)(?: at all)?(?: (?:on|to|this|any|every|each|tick|ticks))*"
+_SILENCE = r"""(?x) (?:
+      \b(?:stay|remain|be|keep|output|reply|respond|say|print) (?:\ \w+ly)? \ (?:silent|quiet)
+    | \b(?:say|output|print|post|send|write|report|reply\ with) \ nothing
+    | \b(?:produce|give|emit|send) \ no \ (?:output|reply|response)
+    | without \ (?:(?:saying|printing|writing|posting)\ anything | a\ word | replying | any\ output)
+    | \b(?:empty|blank) \ (?:message|reply|response) )
+    # Silence about one thing, or for a time, is not silence whatever happens.
+    (?! \ (?:about|else|but|except|more|beyond|other|during|between|outside|to|of|that|overnight
+        | on\ (?:week|sat|sun) | for\ (?!this|the\ rest|every|all)) )"""
+_NO_REPLY = (
+    r"(?:do not|don't|never) (?:reply|respond|answer|(?:say|print|output|post) anything)"
+    r"(?: (?:at|all|on|to|this|any|every|each|ticks?))*"
+)
 
 
 def check(reading: Reading) -> Iterator[Problem]:
     monitor = reading.payload.kind == "monitor"
     severity: Severity = "error" if monitor else "warning"
-    pattern = "|".join(outcome.replace("-", "[-_ ]") for outcome in OUTCOMES)
-    if monitor and not re.search(rf"(?i)(?<![\w-])(?:{pattern})(?![\w-])", reading.told):
+    if monitor and not re.search(_NAMES_AN_OUTCOME, reading.told):
         last = next((passage for passage in reversed(reading.passages) if passage.sentences), None)
         span = last.sentences[-1].span if last else reading.first_words()
         yield Problem("error", span, f"this monitor names none of {', '.join(OUTCOMES)}", f"add a last step: {_ADVICE}")
-    for passage, sentence in reading.sentences_with("speech", "silence", "passive", "quote"):
-        text = reading.payload.text_at(sentence.span).lower()
-        if not (
-            sentence.tags & {"silence", "passive"}
-            or _WORTH_A_LOOK.search(text)
-            or (reading.payload.settings.words and "quote" in sentence.tags)
-        ):
-            continue
-        if _orders_passive_output(reading, sentence):
+    words = vocabulary(reading.payload.settings.words)
+    for _, sentence in reading.sentences_with("passive", "vigil", "quote", "code"):
+        if _orders_passive_output(sentence, words):
             yield Problem(severity, sentence.span, f"{reading.quote(sentence.span)} orders passive output", _ADVICE)
-        elif _orders_silence(sentence) and not _is_a_branch(passage, sentence):
+    for passage, sentence in reading.sentences_matching(_HINT_OF_SILENCE):
+        if _orders_silence(sentence) and not _is_a_branch(passage, sentence):
             message = f"{reading.quote(sentence.span)} orders silence whatever the queries show"
             yield Problem(severity, sentence.span, message, f"make silence the last branch of a decision, or {_ADVICE}")
 
 
-def _orders_passive_output(reading: Reading, sentence: Sentence) -> bool:
+def _orders_passive_output(sentence: Sentence, words: Vocabulary) -> bool:
     tokens = sentence.tokens
-    if any(token.text in _NOT_SAYING for token in tokens) or any(
-        token.any("slot") and token.text != "..." for token in tokens
-    ):
+    if has_word(tokens, _NOT_SAYING) or any(token.any("slot") and token.text != "..." for token in tokens):
         return False
-    speaks = next(
-        (token for token in tokens if token.any("speech") or token.text in ("saying", "confirming", "stating")), None
-    )
+    speaks = False
     for index, token in enumerate(tokens):
         if token.any("quote", "code"):
-            inner = vocabulary(reading.payload.settings.words).tokenize(token.text, 0, len(token.text))
-            passive = any(
-                _is_passive(inner, place, quoted=True) for place in range(len(inner))
-            ) and "slot" not in tags_of(inner[:-1])
-            passive = passive and (speaks is not None or bool(sentence.orders()))
+            passive = _is_a_passive_message(words.tokenize(token.text, 0, len(token.text)))
+            passive = passive and ("speech" in sentence.tags or bool(sentence.orders()))
         else:
-            passive = speaks is not None and speaks.start < token.start and _is_passive(tokens, index, quoted=False)
+            passive = speaks and _is_passive(tokens, index, quoted=False)
         if passive and is_endorsed(sentence, token):
             return True
+        speaks = speaks or token.any("speech")
     return False
+
+
+def _is_a_passive_message(tokens: list[Token]) -> bool:
+    says_something = "slot" in tags_of(tokens[:-1])
+    return not says_something and any(_is_passive(tokens, index, quoted=True) for index in range(len(tokens)))
 
 
 def _is_passive(tokens: list[Token], index: int, quoted: bool) -> bool:
     """`still watching` or `you are monitoring`, but not `PRs that are waiting` or `the monitoring stack`."""
-    token = tokens[index]
-    if not (token.any("passive") or token.text in ("watch", "monitor", "wait", "observe")):
+    if not tokens[index].any("passive", "vigil"):
         return False
-    before = tokens[max(0, index - 4) : index]
-    if re.match(r"(?:is )?(?:ongoing|continu|active|under way|in progress)", text_of(tokens[index + 1 : index + 3])):
+    before, after = tokens[max(0, index - 4) : index], text_of(tokens[index + 1 : index + 3])
+    if re.match(r"(?:is )?(?:ongoing|continu|active|under way|in progress)", after):
         return True
-    if re.search(r"continu\w+ to$", text_of(before)) or (
-        token.any("passive") and any(word.text in _SPEAKERS for word in before)
-    ):
+    if re.search(r"continu\w+ to$", text_of(before)):
         return True
-    if not token.any("passive"):
+    if not tokens[index].any("passive"):
         return False
+    if has_word(before, _SPEAKERS):
+        return True
     if quoted:
-        return index == 0 or before[-1].any("punct") or before[-1].text in ("still", "keep", "just")
-    return (
-        [word.text for word in before[-1:]] == ["still"]
-        and before[-2:-1] != []
-        and before[-2].any("speech", "punct", "preposition")
-        and not before[-2].any("plural")
+        return not before or before[-1].any("punct") or before[-1].text in ("still", "keep", "just")
+    has_no_subject = (
+        len(before) > 1 and before[-2].any("speech", "punct", "preposition") and not before[-2].any("plural")
     )
+    return has_no_subject and before[-1].text == "still"
 
 
 def _orders_silence(sentence: Sentence) -> bool:
-    if (not sentence.clauses[-1].verb and not sentence.clauses[0].verb) or any(
-        token.raw.strip("`\"'") in _SILENCE_TOKENS for token in sentence.tokens
+    clauses = sentence.clauses
+    if not (clauses[0].verb or clauses[-1].verb) or any(
+        t.raw.strip("`\"'") in _SILENCE_TOKENS for t in sentence.tokens
     ):
         return False
-    bans = text_of([token for clause in sentence.clauses if clause.mood is Mood.BAN for token in clause.tokens])
+    bans = text_of(token for clause in clauses if clause.mood is Mood.BAN for token in clause.tokens)
     return bool(re.search(_SILENCE, text_of(sentence.affirmed())) or re.fullmatch(_NO_REPLY, bans))
 
 
 def _is_a_branch(passage: Passage, sentence: Sentence) -> bool:
-    earlier = passage.sentences[: passage.sentences.index(sentence)]
-    labelled = (
-        len(sentence.clauses) > 1
-        and sentence.clauses[0].verb is None
-        and "habit" not in sentence.clauses[0].tags
-        and not re.match(r"step|whatever|regardless|no matter", sentence.tokens[0].text)
-    )
-    scoped = passage.scope is Scope.CRITERIA and (
-        passage.direct or not re.search("always|every|any tick", text_of(sentence.tokens))
-    )
-    return (
-        sentence.conditional
-        or labelled
-        or scoped
-        or bool(passage.cells)
-        or any(other.conditional for other in earlier[-1:])
-    )
+    first, index = sentence.clauses[0], passage.sentences.index(sentence)
+    whatever_happens = "habit" in first.tags or first.tokens[0].text in ("step", "whatever", "regardless")
+    labelled = len(sentence.clauses) > 1 and first.verb is None and not whatever_happens
+    scoped = passage.scope is Scope.CRITERIA and (passage.direct or "habit" not in sentence.tags)
+    after_a_condition = index > 0 and passage.sentences[index - 1].conditional
+    return sentence.conditional or labelled or scoped or bool(passage.cells) or after_a_condition

@@ -1,7 +1,7 @@
 """A failure would look like data."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.reading import Reading
@@ -9,74 +9,58 @@ from payloadlint.shell.calls import wrapped_calls
 from payloadlint.shell.meaning import is_predicate, is_search
 from payloadlint.shell.syntax import Script, Stage, parse_script
 
-_QUIET = {"true", ":", "echo", "printf", "cat", "jq"}
-_ADMITS_FAILURE = r"(?i)\b(?:fail|error|unavailable|unreachable|down\b|could ?n[o']t|cannot|unable)"
+_WORTH_A_LOOK = r"\|\||\bif ! |\bset \+|; *(?:true|exit 0)"
+_ADMITS_FAILURE = r"(?i)\b(?:fail|error|unavailable|unreachable|down\b|could ?n[o']t|cannot|unable)|\$\?"
+_IF_NOT_THEN_ECHO = r"(?s)if ! .*?[;\n]\s*+then\s++((?:echo|printf) [^;\n]*+)[;\s]++fi"
+_ADVICE = "let the tick fail; or use a ```! fence with `optional`, or with `ok=` for the statuses that are fine"
 
 
 def check(reading: Reading) -> Iterator[Problem]:
     for query in reading.queries:
-        if not re.search(r"\|\||\bif ! |\bset \+|; *(?:true|exit 0)", query.command):
+        if not re.search(_WORTH_A_LOOK, query.command):
             continue
         script = parse_script(query.command)
         for index, stage in enumerate(script.stages):
             if _swallows(script, index):
-                start = stage.joiner.start if stage.joiner else stage.span.start
-                span = query.locate(start, stage.span.end)
-                yield Problem(
-                    "warning",
-                    span,
-                    f"{reading.quote(span)} makes a failure look like data",
-                    "remove it and let the tick fail; or use a ```! fence with `optional`, or `ok=` for the statuses that are fine",
-                )
+                span = query.locate(stage.joiner.start if stage.joiner else stage.span.start, stage.span.end)
+                yield Problem("warning", span, f"{reading.quote(span)} makes a failure look like data", _ADVICE)
 
 
 def _swallows(script: Script, index: int) -> bool:
-    stage = script.stages[index]
+    stages, stage = script.stages, script.stages[index]
+    text = script.text[stage.span.start : stage.span.end][:2000]
     words = [word.text.removeprefix("/usr").removeprefix("/bin/") for word in stage.words]
     if words[:2] in (["set", "+e"], ["set", "+o"]):
         return words[-1] in ("+e", "pipefail", "errexit") and "$?" not in script.text
-    if stage.kind == "if_statement":
-        fallback = re.fullmatch(
-            r"(?s)if ! (.*?)[;\n]\s*then\s+((?:echo|printf) [^;\n]*)[;\s]+fi",
-            script.text[stage.span.start : stage.span.end][:2000],
-        )
-        asked = script.stages[index + 1 : index + 2]
-        return bool(fallback and not re.search(_ADMITS_FAILURE, fallback[2])) and not _guards_a_question(asked)
+    if stage.kind == "if_statement" and (fallback := re.fullmatch(_IF_NOT_THEN_ECHO, text)):
+        return not re.search(_ADMITS_FAILURE, fallback[1]) and not _asks_a_question(stages[index + 1 : index + 2])
     if stage.joiner is None:
-        return (
-            index > 0
-            and words in (["true"], ["exit", "0"])
-            and script.text[: stage.span.start].rstrip(" ").endswith(";")
-            and index == len(script.stages) - 1
-        )
-    if stage.joiner.text != "||" or stage.flow.tested or _guards_a_question(script.stages[max(0, index - 20) : index]):
+        after_semicolon = stage is stages[-1] and script.text[: stage.span.start].rstrip(" ").endswith(";")
+        return after_semicolon and words in (["true"], ["exit", "0"])
+    if stage.joiner.text != "||" or stage.flow.tested or _asks_a_question(stages[max(0, index - 20) : index]):
         return False
-    fallback = script.text[stage.span.start : stage.span.end]
-    if stage.compound:
-        return (
-            not re.search(r"\b(?:exit|return)\b(?! 0)|\bfalse\b", fallback)
-            and not re.search(_ADMITS_FAILURE, fallback)
-            and "echo" in fallback
-        )
-    if stage.kind == "variable_assignment":
-        return "$?" not in fallback and "$(" not in fallback
-    if words[:1] in (["cat"], ["jq"]):
-        return words[1:] == ["/dev/null"] or "-n" in words
-    return words == ["exit", "0"] or (
-        bool(words) and words[0] in _QUIET and not re.search(_ADMITS_FAILURE, fallback) and "$?" not in fallback
-    )
+    return not re.search(_ADMITS_FAILURE, text) and _is_quiet(stage, words, text)
 
 
-def _guards_a_question(before: tuple[Stage, ...]) -> bool:
+def _is_quiet(fallback: Stage, words: list[str], text: str) -> bool:
+    """Whether what follows `||` succeeds without reading anything."""
+    if fallback.compound:
+        return "echo" in text and not re.search(r"\b(?:exit|return)\b(?! 0)|\bfalse\b", text)
+    if fallback.kind == "variable_assignment":
+        return "$(" not in text
+    if words in (["exit", "0"], ["cat", "/dev/null"]) or words[:2] == ["jq", "-n"]:
+        return True
+    return bool(words) and words[0] in ("true", ":", "echo", "printf")
+
+
+def _asks_a_question(before: Sequence[Stage]) -> bool:
     """In `test -f x && echo yes || echo no` the fallback is the other answer."""
     for stage in reversed([stage for stage in before if not stage.flow.substituted] or before):
-        calls = wrapped_calls(stage)
-        if stage.kind == "test_command" or (
-            calls and (is_predicate(calls[-1]) or (is_search(calls[-1]) and calls[-1].has("-q") and not stage.joiner))
-        ):
+        call = next(reversed(wrapped_calls(stage)), None)
+        if call is None:
+            return stage.kind == "test_command"
+        if is_predicate(call) or (is_search(call) and call.has("-q") and not stage.joiner):
             return True
-        if not (
-            calls and calls[-1].program in ("echo", "printf", "cat") and stage.joiner and stage.joiner.text == "&&"
-        ):
+        if call.program not in ("echo", "printf", "cat") or not stage.joiner or stage.joiner.text != "&&":
             break
     return False

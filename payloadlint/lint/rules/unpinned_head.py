@@ -7,70 +7,62 @@ from payloadlint.lint.gh import add_fields
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.reading import Reading
 from payloadlint.lint.review_orders import first_merge_order, review_orders
-from payloadlint.source import Span
 
-_PARTS = {
-    "the PR number": (
-        "number",
-        r"(?i)[#!]\d|\b(?:pr|mr|pull request|merge request)[ :]+(?:number\W{1,4})?[\d<{$]|/(?:pull|merge_requests)/[\d<{$]",
-    ),
-    "the URL": ("url", r"(?i)https?://\S{1,300}/(?:pull|merge_requests|pull-requests)/|\burl\W{1,4}(?:http|<|\{)"),
-    "the head branch": (
-        "headRefName",
-        r"(?i)headRefName\W{1,4}\w|\b(?:head|source)(?: branch| ref)?(?: is)?[ :=`*]{1,5}(?!sha|commit)[\w<{]|\bbranch[ :`*]{1,5}[\w.-]+/|\bfrom `?[\w.-]+/|[\w/-]`? (?:→|->|into) `?\w",
-    ),
-    "the base branch": (
-        "baseRefName",
-        r"(?i)baseRefName\W{1,4}\w|\b(?:base|target)(?: branch| ref)?(?: is)?[ :=`*]{1,5}[\w<{]|(?:\b(?:into|against|onto|targeting)|→|->) `?(?:main|master|develop|trunk|release|<)",
-    ),
+_NAMES = {
+    "headRefOid": "the head SHA",
+    "number": "the PR number",
+    "url": "the URL",
+    "headRefName": "the head branch",
+    "baseRefName": "the base branch",
 }
+# How each field looks when the author has written it out.
+_WRITTEN = {
+    "headRefOid": r"(?:headRefOid|head[ _-](?:sha|commit)|\bsha|\bat commit)(?: is)?\W{1,6}"
+    r"(?:[0-9a-f]{7,40}\b|(?<=<)\w|(?<=\{\{ )\w)",
+    "number": r"[#!]\d|\b(?:pr|mr|pull request|merge request)[ :]+(?:number\W{1,4})?[\d<{$]"
+    r"|/(?:pull|merge_requests)/[\d<{$]",
+    "url": r"https?://\S{1,300}/(?:pull|merge_requests|pull-requests)/|\burl\W{1,4}(?:http|<|\{)",
+    "headRefName": r"headRefName\W{1,4}\w|\b(?:head|source)(?: branch| ref)?(?: is)?[ :=`*]{1,5}(?!sha|commit)[\w<{]"
+    r"|\bbranch[ :`*]{1,5}[\w.-]+/|\bfrom `?[\w.-]+/|[\w/-]`? (?:→|->|into) `?\w",
+    "baseRefName": r"baseRefName\W{1,4}\w|\b(?:base|target)(?: branch| ref)?(?: is)?[ :=`*]{1,5}[\w<{]"
+    r"|(?:\b(?:into|against|onto|targeting)|→|->) `?(?:main|master|develop|trunk|release|<)",
+}
+_JSON_LIST = r"--json[ =]\S+"
+_TIES_IT = r"(?i)headRefOid|\bsha\b|head commit|\boid\b|(?:that|exact) (?:commit|head)"
 
 
 def check(reading: Reading) -> Iterator[Problem]:
     if reviews := list(review_orders(reading)):
-        yield from _unpinned_review(reading, reviews)
-    if (
-        "--match-head-commit" not in reading.told
-        and "--sha" not in reading.told
-        and (merge := first_merge_order(reading))
-    ):
+        lacking, unfetched = _lacking(reading)
+        advice = 'say "review exactly the commit in headRefOid"'
+        if unfetched:
+            advice = f"fetch `gh pr view <pr> --json {','.join(_NAMES)}`, and {advice}"
+        fix = add_fields(reading.calls, unfetched) if unfetched else None
+        for span in reviews if lacking else ():
+            message = f"{reading.quote(span)} orders a review without {', '.join(_NAMES[field] for field in lacking)}"
+            yield Problem("error", span, message, advice, fix)
+    if not re.search(r"--match-head-commit|--sha\b", reading.told) and (merge := first_merge_order(reading)):
         advice = "fetch headRefOid, and merge with `--match-head-commit` and that SHA"
         yield Problem("warning", merge, f"{reading.quote(merge)} merges whatever the head is by then", advice)
 
 
-def _unpinned_review(reading: Reading, reviews: list[Span]) -> Iterator[Problem]:
+def _lacking(reading: Reading) -> tuple[list[str], list[str]]:
+    """The fields that a review is not given, and those of them that no query even fetches."""
     told = reading.told
-    commands = "\n".join(
-        [*(query.command for query in reading.queries if query.form != "progress"), *re.findall(r"--json[ =]\S+", told)]
-    )
+    commands = "\n".join([q.command for q in reading.queries if q.form != "progress"] + re.findall(_JSON_LIST, told))
     everything = f"{told}\n{commands}"
-    prose = re.sub(r"--json[ =]\S+|[^.\n]{0,200}--match-head-commit[^.\n]{0,200}", "", told) if "--" in told else told
     fetched = set(re.findall(r"\w+", commands))
-    if "glab" in fetched or re.search(r"gh api \S{0,200}pulls", commands):
-        fetched |= {"headRefOid", "url", "headRefName", "baseRefName"}
-    written = re.search(
-        r"(?i)(?:headRefOid|head[ _-](?:sha|commit)|\bsha|\bat commit)(?: is)?\W{1,6}(?:[0-9a-f]{7,40}\b|(?<=<)\w|(?<=\{\{ )\w)",
-        told,
-    )
-    tied = "headRefOid" in fetched and re.search(
-        r"(?i)headRefOid|\bsha\b|head commit|\boid\b|(?:that|exact) (?:commit|head)", prose
-    )
-    cross_checked = "refs/pull/" in everything and "ls-remote" in everything and "headRefOid" in everything
-    lacking = {} if written or tied or cross_checked else {"the head SHA": "headRefOid"}
-    for part, (field, pattern) in _PARTS.items():
-        if not (
-            field in fetched
-            or (field == "number" and "url" in fetched)
-            or re.search(pattern, everything if field == "number" else told)
-        ):
-            lacking[part] = field
-    if not lacking:
-        return
-    unfetched = [field for field in lacking.values() if field not in fetched]
-    advice = 'say "review exactly the commit in headRefOid"'
-    if unfetched:
-        advice = f"fetch `gh pr view <pr> --json number,url,headRefName,headRefOid,baseRefName`, and {advice}"
-    fix = add_fields(reading.calls, unfetched) if unfetched else None
-    for span in reviews:
-        message = f"{reading.quote(span)} orders a review without {', '.join(lacking)}"
-        yield Problem("error", span, message, advice, fix)
+    if "glab" in fetched or re.search(r"gh api \S{0,200}pulls", commands):  # these print every field
+        fetched |= _NAMES.keys()
+    given = fetched - {"headRefOid"} | ({"number"} if "url" in fetched else set())
+    given |= {
+        name for name, form in _WRITTEN.items() if re.search(form, everything if name == "number" else told, re.I)
+    }
+    # Fetching the SHA pins nothing until the prose ties the review, and not just a merge, to it.
+    sentences = re.split(r"[.\n]", re.sub(_JSON_LIST, "", told))
+    tied = any(re.search(_TIES_IT, each) and "--match-head-commit" not in each for each in sentences)
+    cross_checked = all(part in everything for part in ("refs/pull/", "ls-remote", "headRefOid"))
+    if cross_checked or (tied and "headRefOid" in fetched):
+        given.add("headRefOid")
+    lacking = [field for field in _NAMES if field not in given]
+    return lacking, [field for field in lacking if field not in fetched]

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.prose.clauses import Mood, Sentence
+from payloadlint.lint.prose.clauses import Mood
 from payloadlint.lint.prose.context import is_endorsed, lead_up
 from payloadlint.lint.prose.passages import Passage
+from payloadlint.lint.prose.sentences import Sentence
 from payloadlint.lint.prose.tokens import Token, tags_of
 from payloadlint.lint.reading import Reading
 

@@ -1,0 +1,69 @@
+"""What a heading, a lead-in or a label announces."""
+
+from payloadlint.lint.prose.clauses import Mood
+from payloadlint.lint.prose.passages import Scope
+from payloadlint.lint.prose.sentences import Sentence
+from payloadlint.lint.prose.tokens import TOPICS, Tags, Token, has_word, tags_of, wordset
+from payloadlint.lint.prose.verbs import has_finite_verb
+
+# These announce a sample only as a label's first word.
+_AMBIGUOUS_SAMPLES = wordset("good bad like valid correct wrong allowed possible key")
+_CHECKS = wordset("verification validation verify check ensure confirm")
+_FILLING_VERBS = wordset("fill summarise summarize produce")
+_SORTING_VERBS = wordset("look classify label treat find identify stop skip escalate do")
+_LONGEST_BAN = 14
+
+
+def announced_scope(sentence: Sentence, titled: bool) -> Scope:
+    """The scope of the block under a heading or a lead-in."""
+    tokens, moods = sentence.tokens, {clause.mood for clause in sentence.clauses}
+    scope = label_scope(tokens)
+    if scope is Scope.SAMPLE:
+        return scope
+    if Mood.BAN in moods or tokens[0].any("ban") or tokens[0].text == "not":
+        return Scope.BANNED if len(tokens) < _LONGEST_BAN else Scope.CRITERIA
+    if has_word(tokens[-2:], ("order", "priority", "priorities")):
+        return Scope.CRITERIA
+    if scope is Scope.STATUS and titled and moods.isdisjoint((Mood.CONDITION, Mood.ORDER)):
+        return scope
+    if sentence.conditional or Mood.SUPPOSED in moods or sentence.tags & {"condition", "modal"}:
+        return Scope.CRITERIA
+    verbs = [clause.verb for clause in sentence.orders() if clause.verb]
+    if "speech" in tags_of(verbs) or has_word(verbs, _FILLING_VERBS):
+        return Scope.SAMPLE
+    return Scope.CRITERIA if "checking" in tags_of(verbs) or has_word(verbs, _SORTING_VERBS) else scope
+
+
+def label_scope(tokens: list[Token]) -> Scope:
+    """`Example` announces a sample, `Exit condition` criteria, and `Current status` a report."""
+    words = [token for token in tokens if "word" in token.tags]
+    if not words:
+        return Scope.PLAIN
+    tags = tags_of(tokens)
+    if _announces_a_sample(words, tags):
+        return Scope.SAMPLE
+    if _announces_criteria(words, tags):
+        return Scope.CRITERIA
+    reports = not tags.isdisjoint(("status", "latest", "now"))
+    return Scope.STATUS if reports and not (len(words) > 8 and has_finite_verb(tokens)) else Scope.PLAIN
+
+
+def _announces_a_sample(words: list[Token], tags: Tags) -> bool:
+    if words[-1].any("range") and "latest" not in tags:
+        return True
+    if "now" not in tags and has_word(words, ("like", "looks like")):
+        return True
+    if "sample" not in tags:
+        return False
+    leads = words[0].any("sample") and (words[0].text != "key" or len(words) == 1)
+    return leads or any(word.any("sample") and word.text not in _AMBIGUOUS_SAMPLES for word in words)
+
+
+def _announces_criteria(words: list[Token], tags: Tags) -> bool:
+    if "condition" in tags or ("configuration" in tags and tags.isdisjoint(("latest", "status"))):
+        return True
+    if words[0].text in ("before", "after", "do", "always") or words[-1].text in _CHECKS:
+        return "latest" not in tags
+    # In `Acceptance suite` the word only names a thing.
+    names_a_thing = words[-1].any("ci", "service") and not words[-1].any("criteria")
+    return "criteria" in tags and not names_a_thing and any(w.any("criteria") and not w.any(*TOPICS) for w in words)

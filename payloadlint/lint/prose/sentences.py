@@ -1,0 +1,70 @@
+"""Sentences. Their clauses are worked out only when a rule asks for them."""
+
+from payloadlint.lint.prose.clauses import Clause, Mood, split_clauses
+from payloadlint.lint.prose.moods import assign_moods
+from payloadlint.lint.prose.tokens import Token, span_of, tags_of
+from payloadlint.source import Span
+
+# A longer run of words is no sentence, and cutting it keeps every later pass linear.
+_LONGEST = 120
+_BOUNDARY_TAGS = frozenset({"punct", "quote"})
+
+
+class Sentence:
+    __slots__ = ("_clauses", "tags", "tokens")
+
+    def __init__(self, tokens: list[Token]) -> None:
+        self.tokens = tokens
+        self.tags = tags_of(tokens)
+        self._clauses: list[Clause] | None = None
+
+    @property
+    def clauses(self) -> list[Clause]:
+        """At least one."""
+        if self._clauses is None:
+            self._clauses = list(split_clauses(self.tokens)) or [Clause("start", "", self.tokens, detached=False)]
+            assign_moods(self._clauses, question=self.tokens[-1].text == "?")
+        return self._clauses
+
+    @property
+    def conditional(self) -> bool:
+        return "otherwise" in self.tags or any(each.mood in (Mood.CONDITION, Mood.QUESTION) for each in self.clauses)
+
+    @property
+    def span(self) -> Span:
+        return span_of(self.tokens[:-1] if len(self.tokens) > 1 and self.tokens[-1].any("punct") else self.tokens)
+
+    def orders(self) -> list[Clause]:
+        return [clause for clause in self.clauses if clause.mood is Mood.ORDER]
+
+    def affirmed(self) -> list[Token]:
+        """The words that are not under a ban or ruled out by `not on…` or `rather than…`."""
+        kept: list[Token] = []
+        banned = False
+        for clause in self.clauses:
+            banned = clause.mood is Mood.BAN or (banned and clause.mood is not Mood.ORDER and clause.link != "stop")
+            if not banned and not (kept and clause.tokens[0].text in ("not", "never", "rather", "instead of")):
+                kept += clause.tokens
+        return kept
+
+
+def split_sentences(tokens: list[Token]) -> list[Sentence]:
+    cuts = [0]
+    depth = 0
+    for index, token in enumerate(tokens[:-1], 1):
+        if _BOUNDARY_TAGS.isdisjoint(token.tags):
+            continue
+        depth = max(0, depth + (token.raw == "(") - (token.raw == ")"))
+        if not depth and _ends_a_sentence(token, tokens[index]):
+            cuts.append(index)
+    return [
+        Sentence(tokens[start : min(start + _LONGEST, end)])
+        for first, end in zip(cuts, [*cuts[1:], len(tokens)], strict=True)
+        for start in range(first, end, _LONGEST)
+    ]
+
+
+def _ends_a_sentence(token: Token, following: Token) -> bool:
+    if token.any("quote"):
+        return token.raw[-2] in ".!?" and following.raw[0].isupper()
+    return token.text in (".", "!", "?") and not (following.start == token.end and following.raw.isascii())
