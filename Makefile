@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# An editable install has no bytecode, and where Python may not write any, each start would compile it all.
+COMPILE := $(BIN)/python -m compileall -q payloadlint
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint accuracy bench
 
 demo: .venv/.run
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -14,7 +16,11 @@ lint: .venv/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+accuracy: .venv/.run
+	$(BIN)/python -m tests.tools.accuracy
+
 bench: .venv/.run
+	@$(COMPILE)
 	$(BIN)/python -m tests.tools.benchmark
 
 $(BIN)/python:
@@ -22,8 +28,10 @@ $(BIN)/python:
 
 .venv/.run: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@$(COMPILE)
 	@touch $@
 
 .venv/.test .venv/.lint: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@$(COMPILE)
 	@touch $@ .venv/.run
