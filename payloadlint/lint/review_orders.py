@@ -21,7 +21,7 @@ _POLITE = r"(?:can|could|would) you|you (?:could|can)"
 # Each of these matches the words just before `review`.
 _STILL_TO_COME = r"\b(?:ready|waiting|needs?|left|yet|awaiting|wait|ask|asking) (?:\S+ )?(?:to|for) (?:a |your )?$"
 _BEFORE_THE_VERB = r"(?:^|\b(?:to|you|could|please|pls|and|then|go|also) )$"
-_DELEGATING = r"^(?:have|let|get) (?:\S+ ){1,2}(?<!\ba )(?<!\bthe )$"
+_DELEGATING = r"^(?:have|let|get) (?:\S+ ){1,3}(?<!\ba )(?<!\bthe )$"
 _CARRYING_OUT = r"\b(?:do|run|perform|give|start|conduct|leave|write|post|submit|kick off|carry out|for)(?: \S+){0,4} $"
 _A_PROPER_ONE = r"\b(?:code|full|thorough|careful|proper|security|(?:do|perform|conduct) an?) $"
 _STARTING = r"\b(?:dispatch|spawn|launch|start|spin up|send|put|hand)\b"
@@ -40,7 +40,7 @@ def review_orders(reading: Reading) -> Iterator[Span]:
 
 
 def _names_a_change(token: Token) -> bool:
-    if token.any("reviewable", "ref"):
+    if token.any("reviewable", "ref") or token.text in ("pr's", "mr's"):
         return token.text not in ("diff", "diffs")
     if token.any("url", "code") and re.search(r"/pull/|/merge_requests/|^gh pr (?:checkout|diff)", token.text):
         return True
@@ -95,7 +95,9 @@ def _is_a_review(clause: Clause, index: int, before: str, nearby: bool) -> bool:
         is_verb = re.search(r"(?:start|begin|by|keep|finish|continue|try) $", before) is not None
     else:
         addressed = clause.verb is not None or not clause.tags.isdisjoint(("person", "criteria", "ci"))
-        is_verb = token is clause.verb or bool(addressed and re.search(f"{_BEFORE_THE_VERB}|{_DELEGATING}", before))
+        is_verb = token is clause.verb or bool(
+            (addressed and re.search(_BEFORE_THE_VERB, before)) or re.search(_DELEGATING, before)
+        )
     if is_verb:
         return _object_is_a_change(rest, nearby)
     # The noun, with a verb that brings it about: `do a review of PR 7`, `leave a code review`.

@@ -4,7 +4,7 @@ from payloadlint.lint.prose.clauses import Clause, Mood
 from payloadlint.lint.prose.sentences import Sentence
 from payloadlint.lint.prose.signs import Certainty, is_pointed, is_specific, says_now
 from payloadlint.lint.prose.statements import judge_clause
-from payloadlint.lint.prose.tokens import Token, has_word, tags_of, wordset
+from payloadlint.lint.prose.tokens import STATES, Token, has_word, is_next, tags_of, wordset
 from payloadlint.lint.prose.verbs import has_finite_verb
 
 _TELLING = wordset("tell remind inform notify warn let")
@@ -32,7 +32,7 @@ class Assertion:
 
     def _with_what_follows(self) -> list[Token]:
         tokens, link = self._clause.tokens, self._after[0].link if self._after else None
-        if link == "arrow":
+        if link == "arrow" and self._after[0].verb is None:
             return [*tokens, *self._after[0].tokens]
         if link != "relative" or tokens[0].text not in ("the", "our", "my") or has_finite_verb(tokens):
             return []
@@ -46,9 +46,11 @@ class Assertion:
         if not self._before:
             return tokens
         previous = self._before[-1]
-        if tokens[0].any("be", "have") and "'" not in tokens[0].text.removesuffix("n't"):
+        if _starts_with_its_verb(tokens):
             # `PR #48, which is approved` and `The ticket, case 7, has not…`
             subject = previous.tokens[-3:] if clause.link == "aside" else self._before[0].tokens
+            if clause.link != "aside" and len(self._before) == 2 and is_specific(previous.tokens[-2:]):
+                subject = [*subject, *previous.tokens]
             vague = clause.link == "aside" and not (is_specific(subject) or "now" in clause.tags)
             return [] if vague or self._before[0].mood is Mood.CONDITION else [*subject, *tokens]
         if self._is_a_remark() and is_specific(previous.tokens[-2:]) and not has_finite_verb(tokens):
@@ -84,9 +86,16 @@ class Assertion:
         return verbless and not (counted and bracketed) and any(c.mood is not Mood.STATEMENT for c in self._before)
 
 
+def _starts_with_its_verb(tokens: list[Token]) -> bool:
+    if tokens[0].text == "still" and is_next(tokens, 1, "state-verb"):
+        return tokens[1].any("plural")
+    return tokens[0].any("be", "have") and "'" not in tokens[0].text.removesuffix("n't")
+
+
 def _remarks_on_a_state(tokens: list[Token]) -> bool:
     """`(failing since Monday)`, `(now on epoch 6)`."""
     tags = tags_of(tokens)
     if tokens[0].text in ("now", "still", "already"):
         return not tags.isdisjoint(("number", "state", "ref")) and "slot" not in tags
-    return tokens[0].any("state") and has_word(tokens, ("since",))
+    partly = has_word(tokens[:2], ("half", "mostly", "nearly", "almost")) and tokens[-1].any(*STATES)
+    return partly or (tokens[0].any("state") and has_word(tokens, ("since",)))

@@ -7,12 +7,13 @@ from payloadlint.lint.prose.assertions import Assertion
 from payloadlint.lint.prose.clauses import Clause, Mood
 from payloadlint.lint.prose.entries import judge_entry, split_entry
 from payloadlint.lint.prose.labels import label_scope
-from payloadlint.lint.prose.marks import is_ticked_off
-from payloadlint.lint.prose.passages import Passage, Scope
+from payloadlint.lint.prose.marks import is_stamped, is_ticked_off
+from payloadlint.lint.prose.passages import Passage, Scope, sibling_blocks
 from payloadlint.lint.prose.sentences import Sentence
 from payloadlint.lint.prose.signs import Certainty, is_pointed, is_specific, says_now
 from payloadlint.lint.prose.tables import judge_row
-from payloadlint.lint.prose.tokens import TOPICS, Token, span_of, tags_of, wordset
+from payloadlint.lint.prose.tokens import STATES, TOPICS, Token, has_word, span_of, tags_of, wordset
+from payloadlint.lint.prose.verbs import has_finite_verb
 from payloadlint.payload.model import Kind
 from payloadlint.source import Span
 
@@ -20,6 +21,8 @@ from payloadlint.source import Span
 _CUES = wordset("state weak-state number now mark event past ing negation ref version latest status state-verb be")
 # These languages put no space around their `if`.
 _UNSPACED_CONDITIONS = ("如果", "若", "場合", "なら", "たら", "면 ")
+_PARTLY = wordset("half mostly nearly almost in_progress")
+_FEWEST_REPORTS = 2
 
 
 class Claim(NamedTuple):
@@ -34,29 +37,58 @@ class Claim(NamedTuple):
 
 
 def find_claims(passages: list[Passage]) -> Iterator[Claim]:
-    for passage in passages:
-        if not passage.sentences:
-            continue
-        if passage.scope in (Scope.PLAIN, Scope.STATUS):
-            yield from _passage_claims(passage)
-        elif not passage.direct and passage.scope is not Scope.SAMPLE and passage.line.kind is Kind.TEXT:
-            # A heading binds loosely: a dated or numbered sentence under `Rules` is still a claim.
-            for claim in _passage_claims(passage):
-                if claim.clause and is_pointed(claim.tokens) and not passage.line.checkbox:
-                    yield claim._replace(sure=claim.sure and says_now(claim.tokens))
+    for block in sibling_blocks(passages):
+        found = [_scoped_claims(passage) for passage in block]
+        reports = sum(map(bool, found))
+        # Among lines that report, one that could be read either way reports too.
+        is_report = reports >= _FEWEST_REPORTS and reports * 2 >= len(block)
+        for passage, claims in zip(block, found, strict=True):
+            if is_report and not claims and passage.scope is Scope.PLAIN:
+                claims = [claim._replace(sure=False) for claim in _passage_claims(passage, reporting=True)]
+            yield from claims
 
 
-def _passage_claims(passage: Passage) -> list[Claim]:
+def _scoped_claims(passage: Passage) -> list[Claim]:
+    if passage.scope in (Scope.PLAIN, Scope.STATUS) and not _defines_a_case(passage):
+        return _passage_claims(passage, reporting=passage.scope is Scope.STATUS)
+    bound = passage.scope is Scope.SAMPLE or (passage.direct and passage.scope is not Scope.STATUS)
+    if bound or passage.line.kind is not Kind.TEXT or passage.line.checkbox:
+        return []
+    # A heading binds loosely: a dated or numbered sentence under `Rules` is still a claim.
+    return [
+        claim._replace(sure=claim.sure and says_now(claim.tokens))
+        for claim in _passage_claims(passage, reporting=False)
+        if claim.clause and is_pointed(claim.tokens)
+    ]
+
+
+def _defines_a_case(passage: Passage) -> bool:
+    """`**Flake.** The job passed before. Rerun it.`, or the same under `**DEAD**`."""
+    line, head = passage.line, passage.sentences[0]
+    if passage.lead and not line.marker and len(passage.lead.tokens) == 1 and passage.lead.tokens[0].any(*STATES):
+        return any(sentence.orders() for sentence in passage.sentences[1:])
+    if len(passage.sentences) < 2 or len(head.tokens) > 4 or not line.text.startswith("**", line.content):
+        return False
+    announces_news = not head.tags.isdisjoint(("factive", "status", "latest", "now", "ref"))
+    return passage.scope is Scope.PLAIN and not (announces_news or has_finite_verb(head.tokens))
+
+
+def _passage_claims(passage: Passage, reporting: bool) -> list[Claim]:
     line, first = passage.line, passage.sentences[0]
     if line.kind is Kind.TABLE:
-        certainty = judge_row(passage)
+        certainty = judge_row(passage, reporting)
         return [Claim(_trimmed(passage.tokens), certainty is Certainty.SURE, first)] if certainty else []
     if not line.text.isascii() and any(word in line.text for word in _UNSPACED_CONDITIONS):
         return []
     claims = [
-        claim for each in passage.sentences for claim in _sentence_claims(passage, each) if _stands(claim, passage)
+        claim
+        for sentence in passage.sentences
+        for claim in _sentence_claims(passage, sentence, reporting)
+        if _stands(claim, passage)
     ]
-    return claims or ([Claim(_trimmed(first.tokens), False, first)] if is_ticked_off(passage) else [])
+    if not claims and (is_ticked_off(passage, reporting) or is_stamped(passage)):
+        return [Claim(_trimmed(first.tokens), False, first)]
+    return claims
 
 
 def _stands(claim: Claim, passage: Passage) -> bool:
@@ -66,12 +98,15 @@ def _stands(claim: Claim, passage: Passage) -> bool:
         return status_line or "ref" in tags_of(claim.tokens)
     if passage.line.checkbox == " ":
         # An open box is a thing to reach, though a remark on it can be a claim.
-        return claim.clause is not None and claim.clause.link != "start" and is_pointed(claim.tokens)
+        return (
+            claim.clause is not None
+            and claim.clause.link != "start"
+            and (is_pointed(claim.tokens) or has_word(claim.tokens, _PARTLY))
+        )
     return True
 
 
-def _sentence_claims(passage: Passage, sentence: Sentence) -> Iterator[Claim]:
-    reporting = passage.scope is Scope.STATUS
+def _sentence_claims(passage: Passage, sentence: Sentence, reporting: bool) -> Iterator[Claim]:
     if not reporting and _CUES.isdisjoint(sentence.tags):
         return
     clauses = sentence.clauses
@@ -83,7 +118,12 @@ def _sentence_claims(passage: Passage, sentence: Sentence) -> Iterator[Claim]:
             return
         reporting = reporting or label_scope(label) is Scope.STATUS or label[0].any("moment")
         clauses = [each for each in clauses if each.span.start >= value[0].start]
-        clauses = [each for each in clauses if _may_follow(label, each, verdict is None, reporting)]
+        acts = bool(sentence.orders())
+        clauses = [
+            each
+            for each in clauses
+            if (acts and each.link == "reason") or _may_follow(label, each, verdict is None, reporting)
+        ]
     listed = bool(passage.line.marker)
     for clause in clauses:
         if clause.mood is not Mood.STATEMENT and clause.opener != "that":
@@ -98,6 +138,9 @@ def _sentence_claims(passage: Passage, sentence: Sentence) -> Iterator[Claim]:
 def _may_follow(label: list[Token], clause: Clause, is_prose: bool, reporting: bool) -> bool:
     """After most labels a sentence defines the label, so to be a claim it must point at a thing or a time."""
     named = is_specific(label)
+    is_a_key = label[0].any("code") and label[0].text.lstrip("-").replace("-", "").isalpha()
+    if len(label) == 1 and is_a_key and not reporting:
+        return is_specific(clause.tokens)  # a keyword and its meaning
     if len(label) > 1 and label[0].any("mark") and not named and tags_of(label).isdisjoint(TOPICS):
         return False  # `🟢 Routine: …` explains the mark
     first = clause.tokens[0]

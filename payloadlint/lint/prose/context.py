@@ -3,10 +3,13 @@
 from payloadlint.lint.prose.clauses import Clause, Mood
 from payloadlint.lint.prose.passages import Passage
 from payloadlint.lint.prose.sentences import Sentence
-from payloadlint.lint.prose.tokens import Token
+from payloadlint.lint.prose.tokens import Token, wordset
 
-_DISOWNING = {"bug", "mistake", "wrong", "invalid", "useless", "forbidden", "banned", "anti-pattern", "unreliable"}
-_DISOWNING |= {"noise", "worthless", "misleading", "trap", "unacceptable", "failure", "tempting"}
+_DISOWNING = wordset("""bug mistake wrong invalid useless forbidden banned anti-pattern unreliable noise worthless
+misleading trap unacceptable failure tempting""")
+_QUALIFYING = wordset("count count_as job enough an acceptable allowed valid proof evidence")
+_GROUNDS = wordset("reason proof evidence grounds sign excuse")
+_CONCLUDING = wordset("mean prove show imply indicate make tell")
 
 
 def lead_up(passage: Passage, sentence: Sentence) -> list[Token]:
@@ -60,24 +63,13 @@ def _denies(tokens: list[Token], index: int, token: Token) -> bool:
     if word.text == "zero" or word is token:
         return False
     after = [other.text for other in tokens[index + 1 : index + 4]]
-    if word.text == "without" or (word.text == "no" and token.any("reset")):
+    if word.text == "without" or (word.text == "no" and token.any("reset") and _GROUNDS.isdisjoint(after)):
         return token in tokens[index + 1 : index + 3]
     if word.start > token.start:
-        return not {
-            "count",
-            "count as",
-            "job",
-            "enough",
-            "an",
-            "acceptable",
-            "allowed",
-            "valid",
-            "proof",
-            "evidence",
-        }.isdisjoint(after)
+        return not _QUALIFYING.isdisjoint(after)
     if word.text in ("no", "nothing"):
-        return (
-            not {"reason", "proof", "evidence", "grounds", "sign", "excuse"}.isdisjoint(after) and "life" not in after
-        )
+        return not _GROUNDS.isdisjoint(after) and "life" not in after
     between = [other for other in tokens[index + 1 :] if other.start < token.start]
+    if between and between[0].text in _CONCLUDING:
+        return True  # `does not mean that it is…`
     return not any(other.text in ("=", "means", "should", "counts as", "is", "are") for other in between[1:])

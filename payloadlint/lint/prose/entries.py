@@ -54,11 +54,19 @@ def judge_entry(label: list[Token], value: list[Token], reporting: bool) -> Cert
         return Certainty.NONE
     if all(token.any("factive", "filler") for token in label):
         return None
-    if all(token.any(*STATES, "mark", "number", "preposition", "punct") or token.text == "review" for token in label):
+    if label[0].any("now") and is_next(label, 1, "state"):
+        return Certainty.LIKELY  # `Currently blocked by: …`
+    if _names_a_state(label) and not (label[-1].any("task") and len(head) == 1 and head[0].any(*STATES)):
         return None if label[0].any("moment") else _judge_under_state(label, value, head, reporting)
     if tags_of(head) & {"condition", "modal", "habit"}:
         return None
     return _judge_value(label, value, head, reporting or label[-1].any("status") or label[0].any("latest", "now"))
+
+
+def _names_a_state(label: list[Token]) -> bool:
+    return all(
+        token.any(*STATES, "mark", "number", "preposition", "punct") or token.text == "review" for token in label
+    )
 
 
 def _judge_value(label: list[Token], value: list[Token], head: list[Token], reporting: bool) -> Certainty | None:

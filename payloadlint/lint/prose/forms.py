@@ -10,6 +10,8 @@ from payloadlint.lint.prose.verbs import order_verb
 def is_form(label: list[Token], value: list[Token], head: list[Token]) -> bool:
     """`head` is the value up to its first comma or remark."""
     first = head[0]
+    if label[0].any("bound") and is_next(label, 1, "number"):
+        return True  # `Under 80%: fine`
     if first.any("condition") or first.text in ("what", "what's", "which", "how", "who"):
         return True
     if "slot" in tags_of([*label, *head]) or (first.any("quote") and tags_of(label).isdisjoint(("status", "latest"))):
@@ -40,7 +42,8 @@ def is_choice(value: list[Token]) -> bool:
 
 def _is_legend(value: list[Token]) -> bool:
     marks = sum(token.any("mark") for token in value)
-    return value[0].any("mark") and marks > 1 and tags_of(value).isdisjoint(("number", *TOPICS))
+    several = value[0].any("mark") and marks > 1 and not has_word(value, (":",))
+    return several and tags_of(value).isdisjoint(("number", *TOPICS))
 
 
 def _is_setting(label: list[Token], value: list[Token]) -> bool:
@@ -50,4 +53,4 @@ def _is_setting(label: list[Token], value: list[Token]) -> bool:
     if label[0].any("bound") or (label[-1].text in ("threshold", "limit") and "now" not in given):
         return True
     # `Budget: $40 left` and `Quota: 1.7T of 2T` are readings against a setting.
-    return not (given & {"mark", "state", "now", "used-up"} or "used-up" in named or has_word(value, ("of",)))
+    return not (given & {"mark", "state", "now", "used-up"} or "used-up" in named or has_word(value, ("of", "/")))

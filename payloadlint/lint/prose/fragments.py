@@ -1,5 +1,6 @@
 """Claims with no verb: `4 PRs failing`, `CI green`, `BLOCKED REVIEW_REQUIRED`."""
 
+import re
 from itertools import pairwise
 
 from payloadlint.lint.prose.signs import CORE_TOPICS, Certainty, is_specific, says_now
@@ -14,8 +15,8 @@ def judge_fragment(tokens: list[Token], tags: Tags, reporting: bool) -> Certaint
     words = [token for token in tokens if not token.any("mark", "punct")]
     if not 0 < len(words) <= _LONGEST or "slot" in tags or words[0].any("quote", "sample"):
         return Certainty.NONE
-    is_command = any(token.text.startswith("--") for token in words)
-    if is_command or (words[0].any("generic") and not (words[0].text == "only" and "number" in tags)):
+    explains_a_symbol = words[0].any("code") and re.fullmatch(r"\W*x?\W*|--.*", words[0].text)  # `[x]` done
+    if explains_a_symbol or (words[0].any("generic") and not (words[0].text == "only" and "number" in tags)):
         return Certainty.NONE
     return (
         _judge_pasted_output(tokens, words, tags, reporting)
@@ -40,6 +41,7 @@ def _predicated(words: list[Token], any_participle: bool = False) -> int | None:
     """Where a state is said of something. In front of its noun, as in `failing tests`, it only names a kind."""
     for index, token in enumerate(words):
         participle = any_participle and token.any("past", "ing") and not token.any("lasting", *TOPICS)
+        participle = participle and not is_next(words, index + 1, "state")
         ends = index + 1 == len(words) or words[index + 1].any(*_AFTER_A_STATE) or token.text in _TAKE_AN_OBJECT
         if ends and (participle or token.any(*STATES)):
             return index
@@ -82,6 +84,7 @@ def _judge_state(words: list[Token], tags: Tags, reporting: bool) -> Certainty:
         return Certainty.SURE if state.any("state") else Certainty.LIKELY
     # `Workflow step processing` and `Tracking work done` are titles.
     ends_in_a_noun = state.any("ing") and not state.any("state") and "now" not in tags
+    ends_in_a_noun = ends_in_a_noun and not (state.any("weak-state") and words[index - 1].any("code"))
     if index > 6 or ends_in_a_noun or (words[0].any("ing") and not words[0].any(*TOPICS)):
         return Certainty.NONE
     if reporting or says_now(words) or words[index - 1].text == "still" or words[index - 1].any("number"):

@@ -11,6 +11,7 @@ _AMBIGUOUS_SAMPLES = wordset("good bad like valid correct wrong allowed possible
 _CHECKS = wordset("verification validation verify check ensure confirm")
 _FILLING_VERBS = wordset("fill summarise summarize produce")
 _SORTING_VERBS = wordset("look classify label treat find identify stop skip escalate do")
+_BEFORE_CRITERIA = wordset("order priority priorities with needs need requires require")
 _LONGEST_BAN = 14
 
 
@@ -20,9 +21,11 @@ def announced_scope(sentence: Sentence, titled: bool) -> Scope:
     scope = label_scope(tokens)
     if scope is Scope.SAMPLE:
         return scope
-    if Mood.BAN in moods or tokens[0].any("ban") or tokens[0].text == "not":
+    # `Known problems, don't page me` is a title with a remark.
+    bans = sentence.clauses[0].mood is Mood.BAN if titled else Mood.BAN in moods
+    if bans or tokens[0].any("ban") or tokens[0].text == "not":
         return Scope.BANNED if len(tokens) < _LONGEST_BAN else Scope.CRITERIA
-    if has_word(tokens[-2:], ("order", "priority", "priorities")):
+    if has_word(tokens[-2:], _BEFORE_CRITERIA):
         return Scope.CRITERIA
     if scope is Scope.STATUS and titled and moods.isdisjoint((Mood.CONDITION, Mood.ORDER)):
         return scope

@@ -3,15 +3,16 @@
 from itertools import pairwise
 
 from payloadlint.lint.prose.forms import is_choice, is_instruction
-from payloadlint.lint.prose.passages import Passage, Scope
-from payloadlint.lint.prose.tokens import STATES, TOPICS, Token, has_word, tags_of
+from payloadlint.lint.prose.passages import Passage
+from payloadlint.lint.prose.tokens import STATES, TOPICS, Token, has_word, tags_of, text_of, wordset
 from payloadlint.lint.prose.verbs import order_verb
 from payloadlint.payload.model import Kind
 
+_STAMPS = wordset("done complete completed finished in_progress wip todo not_started pending blocked fixed merged")
 _LIGHTS = "🟢🔴🟡🟠⏳🚧"
 
 
-def is_ticked_off(passage: Passage) -> bool:
+def is_ticked_off(passage: Passage, reporting: bool) -> bool:
     line, sentence = passage.line, passage.sentences[0]
     if not ("mark" in sentence.tags or line.checkbox == "x" or "~~" in line.text):
         return False
@@ -19,16 +20,34 @@ def is_ticked_off(passage: Passage) -> bool:
     words = [token for token in tokens if not token.any("mark")]
     if not words or words[0].any("quote") or sentence.tags & {"slot", "condition", "modal", "ban", "arrow"}:
         return False
-    if line.checkbox == "x" or ("~~" in line.text and words[-1].any(*STATES)):
+    if line.checkbox == "x" or ("~~" in line.text and not sentence.tags.isdisjoint(STATES)):
         return True
     marks = len(tokens) - len(words)
-    if not marks or tokens[0].any("sample") or (marks > 1 and len(words) < 2 * marks and is_choice(tokens)):
+    if not marks or tokens[0].any("sample") or (marks > 1 and _is_a_legend(tokens, words, marks)):
         return False
-    reporting = passage.scope is Scope.STATUS
     if not tokens[0].any("mark"):
         return _ends_a_phrase(tokens) and (reporting or len(words) < 5 or order_verb(words)[0] is None)
     decorates = tokens[0].text == "⚠" or line.kind is Kind.HEADING or passage.ends_in_colon
     return not decorates and not _explains_the_mark(words) and (reporting or _reads_as_a_result(tokens[0], words))
+
+
+def is_stamped(passage: Passage) -> bool:
+    """A heading such as `Phase 2: Initial copy — IN PROGRESS`."""
+    if passage.line.kind is not Kind.HEADING or not passage.sentences[0].tags & set(STATES):
+        return False
+    *title, stamp = passage.sentences[0].clauses
+    written = passage.line.text[stamp.span.start - passage.line.start : stamp.span.end - passage.line.start]
+    set_apart = bool(title) and stamp.link in ("stop", "open") and written.isupper()
+    return set_apart and text_of(stamp.tokens) in _STAMPS and not passage.sentences[0].conditional
+
+
+def _is_a_legend(tokens: list[Token], words: list[Token], marks: int) -> bool:
+    """`🟢 healthy · 🔴 down`: each of several marks stands before its own meaning."""
+    if len(words) < 2 * marks and is_choice(tokens):
+        return True
+    meanings = {mark.text: word for mark, word in pairwise(tokens) if mark.any("mark")}
+    explained = all(word.any(*STATES, "negation") for word in meanings.values())
+    return explained and len(meanings) == marks and tokens[0].any("mark")
 
 
 def _explains_the_mark(words: list[Token]) -> bool:

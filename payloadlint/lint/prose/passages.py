@@ -26,10 +26,11 @@ class Scope(Enum):
 
 
 class Passage:
-    __slots__ = ("cells", "columns", "direct", "lead", "line", "row", "scope", "sentences", "tokens")
+    __slots__ = ("cells", "columns", "direct", "end_row", "lead", "line", "row", "scope", "sentences", "tokens")
 
-    def __init__(self, row: int, line: Line, tokens: list[Token]) -> None:
+    def __init__(self, row: int, end_row: int, line: Line, tokens: list[Token]) -> None:
         self.row = row
+        self.end_row = end_row  # exclusive
         self.line = line  # the first one
         self.tokens = tokens
         self.sentences: list[Sentence] = []
@@ -61,7 +62,7 @@ def split_passages(payload: Payload) -> Iterator[Passage]:
             continue
         while line.kind is Kind.TEXT and row < len(lines) and wraps(lines[row - 1], lines[row], words, text):
             row += 1
-        passage = Passage(first, line, words.tokenize(text, line.start + _first_word(line), lines[row - 1].end))
+        passage = Passage(first, row, line, words.tokenize(text, line.start + _first_word(line), lines[row - 1].end))
         if line.kind is Kind.TABLE:
             passage.cells, passage.columns = _cells(passage.tokens), columns
             if row < len(lines) and is_table_rule(lines[row].text):
@@ -70,6 +71,23 @@ def split_passages(payload: Payload) -> Iterator[Passage]:
         passage.sentences = split_sentences(passage.tokens)
         if passage.sentences or line.kind is Kind.HEADING:
             yield passage
+
+
+def sibling_blocks(passages: list[Passage]) -> Iterator[list[Passage]]:
+    """The passages that have words, in runs with one layout and no line between them."""
+    block: list[Passage] = []
+    for passage in passages:
+        if block and not _is_sibling(block[-1], passage):
+            yield block
+            block = []
+        if passage.sentences:
+            block.append(passage)
+    yield block
+
+
+def _is_sibling(above: Passage, passage: Passage) -> bool:
+    one, other = above.line, passage.line
+    return passage.row == above.end_row and one.kind is other.kind and one.marker[-1:] == other.marker[-1:]
 
 
 def _is_callout(lines: list[Line], row: int) -> bool:

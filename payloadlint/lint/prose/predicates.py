@@ -13,7 +13,7 @@ _DEGREES = wordset("nearly almost back half about partly partially mostly")
 _OUTCOME_VERBS = wordset("pass fail succeed conflict crash compile lag sit stand time_out")
 _CONTAINING_VERBS = wordset("hold contain show report")
 _HAVING_VERBS = _CONTAINING_VERBS | wordset("return need lack await block require")
-_TROUBLES = ("conflict", "failure", "alarm", "alert")
+TROUBLES = ("conflict", "failure", "alarm", "alert", "error")
 _MANNER_PREPOSITIONS = wordset("by via through as using to with from in into for")
 _NEVER_A_PROCEDURE = wordset("locked held delayed closed finished")
 
@@ -50,7 +50,9 @@ def transience_of(statement: Statement) -> Transience:
 
 def _of_past_event(statement: Statement) -> Transience:
     placed = statement.dated or statement.counted or "latest" in statement.about
-    placed = placed or not statement.said.isdisjoint(("number", "state"))
+    placed = placed or not statement.said.isdisjoint(("number", "state", "ref"))
+    if statement.verb.any("lasting") and not statement.dated:
+        return LASTING
     if statement.verb.any("state"):
         return STATE if placed or statement.numbered else KNOWN
     return KNOWN if placed or statement.verb.any("weak-state") else NAMED
@@ -75,7 +77,7 @@ def _of_present_verb(statement: Statement) -> Transience:
 def _of_having(statement: Statement, stem: str) -> Transience:
     content, said = statement.content, statement.said
     if statement.verb.any("have") or stem in _CONTAINING_VERBS:
-        troubled = any(token.any("state") or token.text.startswith(_TROUBLES) for token in content[:4])
+        troubled = any(token.any("state") or token.text.startswith(TROUBLES) for token in content[:4])
         work = troubled or said & {*STATES, "pr", "issue", "queue", "measured"} or "queue" in statement.about
         if content[0].any("number") and "setting" not in said and (work or statement.counted):
             return ANY
@@ -85,7 +87,7 @@ def _of_having(statement: Statement, stem: str) -> Transience:
         return KNOWN
     if statement.dated and said & {"number", "negation", *TOPICS}:
         return KNOWN
-    return NAMED if said & {"number", *STATES, *TOPICS} else LASTING
+    return NAMED if said & {"number", "now", *STATES, *TOPICS} else LASTING
 
 
 def _after_be(statement: Statement, has_aspect: bool) -> Transience:

@@ -14,10 +14,12 @@ _LONGEST_TITLE = 8
 def read_passages(payload: Payload) -> list[Passage]:
     passages = list(split_passages(payload))
     scopes = _Scopes(payload.lines)
+    in_title = True
     for previous, passage, following in zip([None, *passages], passages, [*passages[1:], None], strict=False):
+        in_title = in_title and passage.line.level == 1
         scopes.place(passage, previous)
         if passage.line.kind is Kind.HEADING:
-            scopes.open_section(passage, is_title=previous is None and passage.line.level == 1)
+            scopes.open_section(passage, is_title=in_title)
         elif following and _leads_into(passage, passage, following, payload.lines):
             scopes.open_block(passage)
     return passages
@@ -91,7 +93,7 @@ def _leads_into(lead: Passage, previous: Passage, passage: Passage, lines: list[
 def _starts_the_block(lead: Passage, passage: Passage, lines: list[Line]) -> bool:
     line = passage.line
     listed = bool(line.marker) or line.kind is Kind.TABLE or (len(lead.tokens) < 6 and line.kind is not Kind.HEADING)
-    if not (lead.ends_in_colon or listed):
+    if not (lead.ends_in_colon or listed) or line.indent < lead.line.indent - 1:
         return False
     # A fence or a quote in between was the block.
     return not any(other.kind in (Kind.FENCE, Kind.QUOTE, Kind.QUERY) for other in lines[lead.row + 1 : passage.row])

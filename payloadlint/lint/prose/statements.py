@@ -1,8 +1,16 @@
 """An asserted clause is a claim when a particular subject has a passing predicate."""
 
 from payloadlint.lint.prose.fragments import judge_fragment
-from payloadlint.lint.prose.predicates import ANY, KNOWN, NAMED, STATE, Transience, transience_of
-from payloadlint.lint.prose.signs import CHANGE_WORDS, COMPARISONS, CORE_TOPICS, Certainty, is_no_change, says_now
+from payloadlint.lint.prose.predicates import ANY, KNOWN, NAMED, STATE, TROUBLES, Transience, transience_of
+from payloadlint.lint.prose.signs import (
+    CHANGE_WORDS,
+    COMPARISONS,
+    CORE_TOPICS,
+    Certainty,
+    is_no_change,
+    is_specific,
+    says_now,
+)
 from payloadlint.lint.prose.subjects import Statement, read_statement
 from payloadlint.lint.prose.tokens import STATES, TOPICS, Tags, Token, has_word, is_next, tags_of
 
@@ -14,7 +22,7 @@ def judge_clause(tokens: list[Token], reporting: bool = False, premise: bool = F
     tags = tags_of(tokens)
     if is_no_change(tokens, tags):
         return Certainty.SURE
-    if has_word(tokens, COMPARISONS) or _is_habitual(tokens, tags):
+    if "flag" in tags or has_word(tokens, COMPARISONS) or _is_habitual(tokens, tags):
         return Certainty.NONE
     statement = read_statement(tokens)
     if statement is None:
@@ -25,14 +33,14 @@ def judge_clause(tokens: list[Token], reporting: bool = False, premise: bool = F
         return _judge_existence(statement, reporting)
     if not _has_a_real_subject(statement, reporting or premise):
         return Certainty.NONE
-    return _judge(statement, transience_of(statement), reporting)
+    return _judge(statement, transience_of(statement), reporting) or Certainty(_presupposes_trouble(statement))
 
 
 def _is_habitual(tokens: list[Token], tags: Tags) -> bool:
     """`runs every night` is how things go; in `is failing on every host` the same word only counts."""
     if len(tokens) > 2 and tokens[-1].text in ("daily", "weekly", "hourly", "monthly", "nightly"):
         return not says_now(tokens)
-    if "habit" not in tags or says_now(tokens):
+    if "habit" not in tags or says_now(tokens) or (tags & {"event", "enum"} and is_specific(tokens)):
         return False
     under_way = "be" in tags and any(token.any("state") and token.text.endswith(("ing", " out")) for token in tokens)
     return any(token.any("habit") and not (under_way and token.text in ("every", "each")) for token in tokens)
@@ -59,6 +67,15 @@ def _judge_existence(statement: Statement, reporting: bool) -> Certainty:
     counts_work = "number" in tags_of(things[:5]) and (reporting or bool(said & {"pr", "issue", "queue", "measured"}))
     happening = known and ("state" in said or said >= {"ing", "issue"})
     return Certainty(counts_work or happening or statement.surely_now)
+
+
+def _presupposes_trouble(statement: Statement) -> bool:
+    """`The three failures are all in…` and `The blocker is #41` take it that there are such."""
+    subject = statement.subject
+    if subject[0].text != "the" or not statement.verb.any("be"):
+        return False
+    counted = is_next(subject, 1, "number") and (subject[-1].text.startswith(TROUBLES) or "state" in statement.about)
+    return counted or (subject[-1].text == "blocker" and is_specific(statement.content[:2]))
 
 
 def _has_a_real_subject(statement: Statement, has_antecedent: bool) -> bool:

@@ -49,10 +49,12 @@ class Statement:
 
     @property
     def about_the_prompt(self) -> bool:
-        """`You`, `this skill`, `the output`, or a placeholder."""
+        """`You`, the author, `this skill`, `the output`, or a placeholder."""
         subject = self.subject
         if self.first.text in ("you", "you're") or "slot" in self.about:
             return True
+        if self.first.text in ("i", "i'm") and self.verb.any("be"):
+            return self.said.isdisjoint(("ref", "state"))
         if self.first.text == "your":
             return self.about.isdisjoint(TOPICS) or self.said.isdisjoint(("now", *STATES))
         end = next((index for index, token in enumerate(subject) if index and token.any("preposition")), len(subject))

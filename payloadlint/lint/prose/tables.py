@@ -4,35 +4,42 @@ from itertools import zip_longest
 
 from payloadlint.lint.prose.entries import judge_entry
 from payloadlint.lint.prose.forms import is_choice, is_instruction
-from payloadlint.lint.prose.passages import Passage, Scope
+from payloadlint.lint.prose.passages import Passage
 from payloadlint.lint.prose.signs import Certainty, is_specific
 from payloadlint.lint.prose.statements import judge_clause
 from payloadlint.lint.prose.tokens import STATES, TOPICS, Token, has_word, is_next, tags_of, wordset
 
 # A table whose first column is one of these lists cases, not things.
 _CASE_COLUMNS = wordset("status state result verdict problem situation error code value level severity")
+_NOT_OBSERVED = wordset("setting decision-column criteria sample")
 _REPORTING = ("status", "latest", "now", *STATES)
 
 
-def judge_row(passage: Passage) -> Certainty:
+def judge_row(passage: Passage, reporting: bool) -> Certainty:
     cells, columns = passage.cells, passage.columns
     if len(cells) < 2 or not cells[0] or "slot" in tags_of(cells[0]):
         return Certainty.NONE
     subject, title = cells[0], columns[0] if columns else []
-    keyed = is_specific(subject) or (subject[0].any("number") and bool(tags_of(title) & {"pr", "issue"}))
+    keyed = is_specific(subject) or (subject[0].any("number") and _numbers_changes(title, subject[0]))
     if not keyed and (_is_rulebook(columns) or all(token.any(*STATES, "mark", "ratio") for token in subject)):
         return Certainty.NONE
     if subject[0].any("number"):
         subject = [*title, *subject][-6:]
     for column, cell in zip_longest(columns[1:], cells[1:]):
-        if cell and _is_filled_in(subject, column or [], cell, keyed or passage.scope is Scope.STATUS):
+        if cell and _is_filled_in(subject, column or [], cell, keyed or reporting):
             return Certainty.SURE if keyed and "state" in tags_of(cell) else Certainty.LIKELY
     return Certainty.NONE
 
 
+def _numbers_changes(title: list[Token], number: Token) -> bool:
+    """Under `PR`, or under `#` when the number is too large to count the rows."""
+    return bool(tags_of(title) & {"pr", "issue"}) or (not title and len(number.text) > 2 and number.text.isdigit())
+
+
 def _is_filled_in(subject: list[Token], column: list[Token], cell: list[Token], reporting: bool) -> bool:
     kind = tags_of(column)
-    if kind & {"setting", "decision-column", "criteria", "sample"} and kind.isdisjoint(("latest", "status")):
+    wished_for = len(column) > 1 and column[0].any("setting", "criteria")  # `Required result`
+    if wished_for or (kind & _NOT_OBSERVED and kind.isdisjoint(("latest", "status"))):
         return False
     tells_state = not kind.isdisjoint(_REPORTING) or (is_next(column, 0, "past") and "lasting" not in kind)
     if len(cell) == 1 and cell[0].text in ("true", "false", "yes", "no"):
@@ -42,6 +49,7 @@ def _is_filled_in(subject: list[Token], column: list[Token], cell: list[Token], 
     if has_word(column[-1:], ("status", "state")) and _is_one_value(cell):
         return True
     label = [*subject, *(token for token in column if token.any("figure", *_REPORTING) and token.text != "value")]
+    label = column if column and all(token.any("number") for token in label) else label
     verdict = judge_entry(label, cell, tells_state or (reporting and not cell[0].any("number")))
     return bool(tells_state and judge_clause(cell, reporting=True) if verdict is None else verdict)
 

@@ -29,14 +29,14 @@ _TOKEN = re.compile(
     | (?P<quote> "[^"]{1,400}+" | “[^“”]{1,400}+” | „[^„“]{1,400}+“ | «[^«»]{1,400}+»
         | (?<!\w)['‘](?:[^'‘’\n]|['’](?=\w)){1,200}+['’] )
     | (?P<arrow> -{1,2}> | ={1,2}> | [→⇒➜➡⟶] )
-    | (?P<mark> [✅❌✓✔✗✘☑⚠⏳⌛🟢🔴🟡🟠🔵🔄🚧⛔🚫⏸❎]
+    | (?P<mark> [✅❌✓✔✗✘☑⚠⏳⌛🟢🔴🟡🟠🔵🔄🚧⛔🚫⏸❎⬜⚪🟩🟥🟨]
         | :(?:white_check_mark|heavy_check_mark|x|red_circle|(?:large_)?green_circle|hourglass): )
     | (?P<punct> [=!<>]= | -- | \.{4,}+ | (?<=\ )\.\.(?=\ ) | \[(?=\d+\ \w) | (?<=\s)-(?=\s)
-        | [,;:.!?()=<>|/—–·≠：，。；？（）≥≤&+] )
+        | [,;:.!?()=<>|/—–·≠：，。；？（）≥≤&+←] )
     )""",
     re.VERBOSE,
 )
-_PLAIN_PUNCTUATION = dict(zip("：，。；？（）[–-", ":,.;?()(——", strict=True)) | {"--": "—", "≠": "not"}
+_PLAIN_PUNCTUATION = dict(zip("：，。；？（）[–-←", ":,.;?()(———", strict=True)) | {"--": "—", "≠": "not"}
 _SHAPES = {name: frozenset({name}) for name in _TOKEN.groupindex}
 STATES = ("state", "weak-state")
 
@@ -189,6 +189,8 @@ class Vocabulary:
         tags = self._listed(text) | {"word"}
         if text.endswith("'s") and len(tags) == 1:
             tags |= (self._listed(text[:-2]) & set(TOPICS)) | {"possessive"}
+        if raw.startswith("--"):
+            tags.add("flag")
         if raw in self._enums:
             tags |= {"enum", "state"}
         elif raw in ("N", "X", "Y", "M", "NN", "XX", "TBD") or re.match(r"[NXY]/[MNYZ]$|X[a-z%]$|YYYY|HH:MM", raw):

@@ -4,7 +4,7 @@ from payloadlint.lint.prose.tokens import TOPICS, Token, is_next, wordset
 
 FINITE = ("be", "have", "do", "modal")
 _NOUNS = (*TOPICS, "weak-state", "status")
-_OBJECT_STARTS = wordset("the a an any it them each every all your")
+_OBJECT_STARTS = wordset("the a an any it them each every all your anything everything whatever")
 # Tags that a word may have and still be a verb that no list names.
 _VERB_LIKE = wordset("word reset hang review speech name")
 

@@ -81,7 +81,7 @@ def check(reading: Reading) -> Iterator[Problem]:
 
 
 def _tests_in(sentence: Sentence) -> Iterator[_Test]:
-    branches = "arrow" in sentence.tags or sentence.tokens[0].text == "|" or sentence.conditional
+    branches = "arrow" in sentence.tags or sentence.tokens[0].text in ("|", "where") or sentence.conditional
     for clause in sentence.clauses:
         if clause.link != "relative" and not (branches and clause.verb is None):
             continue

@@ -9,12 +9,13 @@ from payloadlint.lint.prose.clauses import Clause, Mood
 from payloadlint.lint.prose.context import is_endorsed
 from payloadlint.lint.prose.sentences import Sentence
 from payloadlint.lint.prose.statements import judge_clause
-from payloadlint.lint.prose.tokens import TOPICS, has_word, is_next, tags_of, wordset
+from payloadlint.lint.prose.tokens import TOPICS, Token, has_word, is_next, tags_of, wordset
 from payloadlint.lint.reading import Reading
 from payloadlint.source import Span
 
 _LOOKING = wordset("check verify confirm re-check recheck see")
 _RULING_OUT = wordset("instead_of rather ignore discard over than distrust forget")
+_OF_RAM = wordset("leak pressure corruption exhaustion limit")
 _OF_A_COMPUTER = wordset("evict load free unload flush drop cache serve serves")
 
 
@@ -82,6 +83,11 @@ def _assumes_a_state(sentence: Sentence) -> bool:
     return bool(supposed and judge_clause(supposed[:10]))
 
 
+def _is_modifier(tokens: list[Token], index: int) -> bool:
+    """`memory files`, `memory leaks`."""
+    return is_next(tokens, index + 1, "file", "figure", "name", "plural") or has_word(tokens[index + 1 :][:1], _OF_RAM)
+
+
 def _relies_on_memory(sentence: Sentence) -> bool:
     tokens = sentence.tokens
     for index, token in enumerate(tokens):
@@ -89,7 +95,7 @@ def _relies_on_memory(sentence: Sentence) -> bool:
             continue
         before = tokens[max(0, index - 5) : index]
         ruled_out = "negation" in tags_of(before) or has_word(before, _RULING_OUT)
-        a_store = token.text.endswith("memory") and is_next(tokens, index + 1, "file", "figure", "name")
+        a_store = token.text.endswith("memory") and _is_modifier(tokens, index)
         if not (ruled_out or a_store or has_word(tokens[:index], _OF_A_COMPUTER)):
             return bool(sentence.orders())
     return False

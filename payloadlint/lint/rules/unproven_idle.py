@@ -64,7 +64,7 @@ def _calls_idle(sentence: Sentence, words: list[Token]) -> bool:
         return False
     judged = re.search(_JUDGING, text_of(sentence.tokens)) is not None
     # `The pane is idle` on its own gives no reason, so it is a claim and not a method.
-    reasoned = judged or len(sentence.clauses) > 1 or len(words) > min(6, len(sentence.tokens))
+    reasoned = judged or " = " in text or len(sentence.clauses) > 1 or len(words) > min(6, len(sentence.tokens))
     if not reasoned or not re.search(_EVIDENCE, text) or re.search(_HEDGED, text):
         return False
     return any(_is_the_verdict(sentence, index, judged) for index in range(len(sentence.tokens)))

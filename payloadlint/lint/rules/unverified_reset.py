@@ -7,7 +7,7 @@ from payloadlint.lint.prose.clauses import Mood
 from payloadlint.lint.prose.context import is_endorsed, lead_up
 from payloadlint.lint.prose.passages import Passage
 from payloadlint.lint.prose.sentences import Sentence
-from payloadlint.lint.prose.tokens import Token, tags_of
+from payloadlint.lint.prose.tokens import Token, has_word, tags_of
 from payloadlint.lint.reading import Reading
 
 _ADVICE = "reset only on a merge, a finished task or a written artifact; the `progress` setting does that for you"
@@ -38,20 +38,18 @@ def _resets_a_counter(passage: Passage, sentence: Sentence) -> bool:
         )
         if not (token.any("reset") or zeroed):
             continue
-        alone = not any(word.any("word") and not word.any("reset") for word in tokens[index + 1 :]) or tokens[
-            index + 1
-        ].text in ("it", "them", "on", "when")
-        counters = tokens[max(0, index - 8) : index + 8] + (lead_up(passage, sentence) if alone else [])
-        a_noun = (
-            token.text == "resets"
-            and tokens[index - 1].any("counter")
-            and not any(word.any("word") for word in tokens[index + 1 :])
+        rest = [word for word in tokens[index + 1 :] if word.any("word")]
+        has_no_object = all(word.any("reset") for word in rest) or tokens[index + 1].text in (
+            "it",
+            "them",
+            "on",
+            "when",
         )
-        if (
-            not a_noun
-            and "counter" in tags_of(counters)
-            and (is_endorsed(sentence, token) or _follows_a_colon(sentence, token))
-        ):
+        counters = tokens[max(0, index - 8) : index + 8] + (lead_up(passage, sentence) if has_no_object else [])
+        is_a_noun = token.text == "resets" and tokens[index - 1].any("counter") and not rest
+        if is_a_noun or "counter" not in tags_of(counters):
+            continue
+        if is_endorsed(sentence, token) or _follows_a_colon(sentence, token):
             return True
     return False
 
@@ -63,7 +61,9 @@ def _follows_a_colon(sentence: Sentence, token: Token) -> bool:
 def _triggers(reading: Reading, passage: Passage, sentence: Sentence) -> Iterator[list[Token]]:
     """What the reset depends on: its own sentence, what leads up to it, or each item that it introduces."""
     own = sentence.affirmed()
-    if "checking" in sentence.tags and any(token.text in ("only", "only if") for token in own):
+    deciding = next((clause for clause in sentence.clauses if clause.opener == "only if"), None)
+    checks = "checking" in sentence.tags and has_word(own, ("only",))
+    if checks or (deciding and "chatter" not in deciding.tags):
         own = [token for token in own if not token.any("chatter")]  # the talk is checked before it counts
     yield own
     if "proof" not in tags_of(own):
