@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import CLEAN, FRAME
+from tests.support import CLEAN, COUNTERS, FRAME
 
 QUERY = "\n!git status\n"
 
@@ -86,3 +86,12 @@ def test_containers_are_left_alone(box):
     box.write("scheduled_tasks.json", text)
     assert not any(finding["fixable"] for finding in box.findings("--fix", "--host", "payloadlint"))
     assert box.read("scheduled_tasks.json") == text
+
+
+@pytest.mark.parametrize("line", ["- park-treshold: 3", "- **Park threshold:** three"])
+def test_a_garbled_field_is_named_and_not_doubled(box, line):
+    text = FRAME + COUNTERS.replace("- park-threshold: <N>", line) + "!ls\n"
+    box.write("payload.md", text)
+    (finding,) = box.findings("--fix", "--select", "missing-frame")
+    assert "line 8" in finding["help"] and "`park-threshold: <N>`" in finding["help"]
+    assert box.read("payload.md") == text

@@ -174,3 +174,9 @@ def test_the_starter(box, tmux, monkeypatch):
     box.git("init")
     box.cli("init", "worker-watch")
     assert "w:0.0 idle-candidate" in box.cli("render", "payload.md").stdout
+
+
+def test_a_mistyped_target_fails_though_another_matches(box, tmux):
+    tmux.show("workers", "$ ")
+    result = box.cli("panes", "--socket", tmux.socket, "-t", "workers", "-t", "wrokers")
+    assert (result.exit_code, "wrokers" in result.stderr) == (3, True)

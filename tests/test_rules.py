@@ -155,6 +155,8 @@ def test_the_vocabulary_can_be_extended():
         ("find . -exec rm {} +", True),
         ("git log > log.txt", True),
         ("git branch -D old", True),
+        ("npm run deploy", True),
+        ("npm run test", False),
         ("gh api graphql -f query='mutation { x }'", True),
         ("a | b | c\nrm x 2>/dev/null", True),
         ("gh api graphql -f query='{ viewer { login } }'", False),

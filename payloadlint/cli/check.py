@@ -76,7 +76,7 @@ def check(
                 visible(result.output.decode(errors="replace")) if sys.stdout.isatty() else result.output, nl=False
             )
         if not result.prompts:
-            complain(f"{result.path}: holds no recurring, enabled prompt")
+            complain(f"{result.path}: holds the text of no recurring, enabled prompt")
     if list_queries:
         _print_queries(checked, format_)
     elif checked or format_ == "sarif":

@@ -115,7 +115,7 @@ def _status_row(store: Store, label: Label, now: float) -> tuple[dict[str, Any],
         "usual_gap_seconds": usual_gap and round(usual_gap, 1),
     }
     facts = [
-        f"{last.result} {format_duration(round(max(0, now - last.at)))} ago" if last else "first tick",
+        f"last tick {last.result} {format_duration(round(max(0, now - last.at)))} ago" if last else "first tick",
         f"cycle {loop.cycle}",
     ]
     if state == "overdue" and usual_gap:

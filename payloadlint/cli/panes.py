@@ -51,5 +51,5 @@ def panes(
     if list_command and read_command:
         capture_all = partial(multiplexers.from_commands, list_command, read_command, targets)
     patterns = Patterns(pane_patterns() or Projects().of_folder(".").settings.panes)
-    entries = survey(capture_all, [socket, targets, list_command], patterns, seconds, filtered=bool(targets))
+    entries = survey(capture_all, [socket, targets, list_command], patterns, seconds, targets)
     click.echo(report.as_json(entries) if format_ == "json" else report.as_text(entries))

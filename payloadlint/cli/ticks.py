@@ -67,9 +67,26 @@ def render(dry_run: bool, cron_env: bool, **loop: Any) -> None:
         ticker.render(_request(**loop), _print)
 
 
-@click.command()
+class _Wrapper(click.Command):
+    """The agent is all that follows `--`. Left to click, a stray word before it would be run as the agent."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        own, agent = args[:end], tuple(args[end + 1 :])
+        if "--dry-run" in own:
+            raise InputError("to rehearse a tick, use: payloadlint render FILE --dry-run")
+        if not agent and set(own).isdisjoint(ctx.help_option_names):
+            raise InputError("name the agent after --, as in: payloadlint run payload.md -- claude -p")
+        rest = super().parse_args(ctx, own)
+        ctx.params["agent"] = agent
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "-- AGENT..."]
+
+
+@click.command(cls=_Wrapper)
 @_names_a_loop
-@click.argument("agent", nargs=-1, metavar="-- AGENT...")
 @click.option("--force", is_flag=True, help="Send even if the tick is unchanged, held, or parked by itself.")
 @click.option("--notify", metavar="COMMAND", help="A shell command that gets notices on stdin.  [default: stderr]")
 @click.option("--timeout", metavar="DURATION", help="The agent's time limit.  [default: 20m]")
@@ -80,8 +97,6 @@ def run(agent: tuple[str, ...], force: bool, **loop: Any) -> None:
     Example, in a crontab:
       */5 * * * * payloadlint run /srv/app/queue.payload.md -- claude -p
     """
-    if not agent:
-        raise InputError("name the agent after --, as in: payloadlint run payload.md -- claude -p")
     ending = ticker.run(_request(**loop), agent, force)
     if ending.message:
         complain(f"{loop['file']}: {ending.message}")

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 from payloadlint.source import Source, Span
 
-_SCHEDULE = re.compile(r"[ \t]*+(?:@\w++|[\d*~][\d*/,~-]*+(?:[ \t]++[\w*/,~?#-]++){4})[ \t]++(?=\S)")
+_NAME = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|sun|mon|tue|wed|thu|fri|sat)[a-z]*+"
+_FIELD = rf"(?:[\d*/,~?#LW-]|{_NAME})++"
+_SCHEDULE = re.compile(rf"[ \t]*+(?:@\w++|[\d*~][\d*/,~-]*+(?:[ \t]++{_FIELD}){{4}})[ \t]++(?=\S)")
 
 
 def cron_entries(source: Source) -> Iterator[Span]:

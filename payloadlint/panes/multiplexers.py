@@ -26,6 +26,7 @@ class Capture(NamedTuple):
     program: str = ""  # in the foreground
     line_was_sent: bool = False  # the cursor has left the last line
     dead: bool = False
+    targets: tuple[str, ...] = ()  # those that it matched
 
 
 def from_tmux(socket: str | None, targets: Sequence[str]) -> list[Capture]:
@@ -35,9 +36,10 @@ def from_tmux(socket: str | None, targets: Sequence[str]) -> list[Capture]:
     captures = []
     for line in _listing([*tmux, "list-panes", "-a", "-F", _TMUX_FORMAT], "tmux"):
         pane, name, window, pid, dead, cursor, program = [*line.split("\t", 6), *[""] * 6][:7]
-        if pane != own_pane and _is_wanted(targets, pane, name, f"{name.partition(':')[0]}:{window}"):
+        matched = _matching(targets, pane, name, f"{name.partition(':')[0]}:{window}")
+        if pane != own_pane and (matched or not targets):
             screen = _screen([*tmux, "capture-pane", "-p", "-e", "-J", "-t", pane])
-            captures.append(Capture(pane, name, screen, pid, program, cursor == "0", dead == "1"))
+            captures.append(Capture(pane, name, screen, pid, program, cursor == "0", dead == "1", matched))
     return captures
 
 
@@ -49,15 +51,17 @@ def from_commands(list_command: str, read_command: str, targets: Sequence[str]) 
     for line in _listing([*shell, list_command], "the list command"):
         pane, *rest = line.split(None, 1)
         name = rest[0].strip() if rest else pane
-        if _is_wanted(targets, pane, name):
-            captures[pane] = Capture(pane, name, _screen([*shell, read, "bash", pane]))
+        if (matched := _matching(targets, pane, name)) or not targets:
+            captures[pane] = Capture(pane, name, _screen([*shell, read, "bash", pane]), targets=matched)
     return list(captures.values())
 
 
-def _is_wanted(targets: Sequence[str], *names: str) -> bool:
+def _matching(targets: Sequence[str], *names: str) -> tuple[str, ...]:
     """A target is an id, a session, a window or a pane, or a glob for one."""
-    return not targets or any(
-        fnmatchcase(name, target + rest) for target in targets for name in names for rest in ("", ":*", ".*")
+    return tuple(
+        target
+        for target in targets
+        if any(fnmatchcase(name, target + rest) for name in names for rest in ("", ":*", ".*"))
     )
 
 

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from payloadlint.errors import QueryError
@@ -17,7 +17,11 @@ from payloadlint.state.store import open_store
 
 
 def survey(
-    capture_all: Callable[[], list[Capture]], source: object, patterns: Patterns, idle_after: float, filtered: bool
+    capture_all: Callable[[], list[Capture]],
+    source: object,
+    patterns: Patterns,
+    idle_after: float,
+    targets: Sequence[str],
 ) -> list[dict[str, str]]:
     """An entry a pane. `source` is whatever names this set of panes."""
     context = next(reversed(enclosing_ticks()), None)
@@ -26,8 +30,10 @@ def survey(
     seen = [(capture, look_at(capture, patterns)) for capture in capture_all()]
     with open_store(create=not dry_run) as store, contextlib.nullcontext() if dry_run else store.transaction():
         stored = store.panes(scope)
-        if filtered and not (seen or stored):
-            raise QueryError("no pane matches the --target filter")
+        unmatched = set(targets).difference(*(capture.targets for capture, _ in seen))
+        # Later on, a target with no panes is one whose panes have vanished.
+        if unmatched and not stored:
+            raise QueryError(f"no pane matches --target {min(unmatched)}; write SESSION, SESSION:WINDOW or a pane's id")
         loop = store.find(context.loop) if context else None
         # A skipped tick shows the agent nothing, so what it offered stays on offer.
         delivered = context is None or (loop is not None and loop.last_complete_cycle >= stored.get("cycle", 0))

@@ -22,6 +22,7 @@ from payloadlint.shell.syntax import Script, Stage, parse_script
 
 NOTHING_FOUND = 213
 ABORT_MARK = "__pl_failed="
+PRELUDE_MARK = "__pl_fine="
 # These act on the function that they are in, so they cannot be run from ours.
 _UNWRAPPABLE = {"set", "shift", "return", "exit", "break", "continue", "local", "source", ".", "eval", "exec", "trap"}
 _UNWRAPPABLE |= {"wait", "coproc", "getopts", "time"}
@@ -44,7 +45,7 @@ def prelude(command: str, ok: frozenset[int], stop_at_failure: bool) -> str:
             if re.search(r"\bset \+\w*e", command)
             else """set -E; trap '__pl_judge $? "${PIPESTATUS[@]}"' ERR; """
         )
-    return f"__pl_fine=' {statuses} '; {_helpers()} {stop}"
+    return f"{PRELUDE_MARK}' {statuses} '; {_helpers()} {stop}"
 
 
 def guarded(command: str, stop_at_failure: bool) -> str:

@@ -12,7 +12,7 @@ from payloadlint.cleaning import clean, excerpt
 from payloadlint.errors import QueryError
 from payloadlint.payload.model import Payload, Query
 from payloadlint.rendering.environment import for_queries
-from payloadlint.rendering.guarding import ABORT_MARK, NOTHING_FOUND
+from payloadlint.rendering.guarding import ABORT_MARK, NOTHING_FOUND, PRELUDE_MARK
 from payloadlint.rendering.scripts import Prepared, prepare
 from payloadlint.rendering.values import Values
 from payloadlint.times import format_duration
@@ -133,7 +133,10 @@ class Runner:
             reason = f"exit status {status}"
             if absent := re.search(r"([^\s:]{1,200}): command not found", stderr):
                 reason += f": {absent[1]} was not found on PATH={self.environment.get('PATH', '')}"
-        said = re.sub(rf"{ABORT_MARK}\d+\n|(?m:^environment: )", "", stderr).strip()
+            elif "No such file" in stderr:
+                reason += f", in {self.payload.cwd}"
+        # On a syntax error bash quotes the whole line, which starts with our own helpers.
+        said = re.sub(rf"(?m){ABORT_MARK}\d+\n|^environment: |^.{{0,200}}`{PRELUDE_MARK}.*", "", stderr).strip()
         said = said or clean(done.stdout).strip()  # with 2>&1, that is where the cause is
         return f"{reason}\n{said[-_STDERR_SHOWN:]}".rstrip()
 

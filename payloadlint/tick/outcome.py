@@ -77,6 +77,15 @@ def read_outcomes(reply: str, prompt: str) -> list[Outcome]:
     return list(found)
 
 
+def describe_fault(outcomes: list[Outcome], reply: str, prompt: str) -> str:
+    """Why a reply that did not give exactly one outcome is refused."""
+    if outcomes:
+        return f"no valid outcome: the agent gave {len(outcomes)} that differ"
+    attempts = [line for line in _filled_lines(clean(reply)) if "OUTCOME:" in line[:12]]
+    attempt = f"; it has `{excerpt(attempts[-1])}`" if attempts and attempts[-1] not in prompt else ""
+    return f"no valid outcome: the reply has no line `OUTCOME: {'|'.join(OUTCOMES)} <detail>`{attempt}"
+
+
 def _filled_lines(text: str) -> list[str]:
     return [line.strip() for line in text.split("\n") if line.strip()]
 

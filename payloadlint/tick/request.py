@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from payloadlint.cleaning import clean
-from payloadlint.errors import InputError, LintError
+from payloadlint.errors import InputError, LintError, nearest
 from payloadlint.hosts.containers import container_of
 from payloadlint.hosts.loader import Loader, Part
 from payloadlint.masking import MASK, secret_name
@@ -15,6 +15,7 @@ from payloadlint.payload.comments import has_lapsing_suppression
 from payloadlint.payload.model import RENDERED_FORMS, Payload, field_named
 from payloadlint.project import Projects
 from payloadlint.settings import Layer, Settings
+from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
 from payloadlint.source import read_source
 from payloadlint.state.model import Label
 from payloadlint.tick.change import digest
@@ -49,7 +50,19 @@ class Request(NamedTuple):
         payload = Loader(self.flags).payload(source, forms=RENDERED_FORMS)
         if owned := [name for name in (*payload.settings.vars, *self.values) if field_named(name)]:
             raise InputError(f"{self.path}: `{owned[0]}` is a frame field, which the renderer fills; use another name")
+        self._refuse_misspelt_values(payload)
         return payload
+
+    def _refuse_misspelt_values(self, payload: Payload) -> None:
+        """A placeholder inside a quoted string may go unfilled, so the typo would quietly change a query's meaning."""
+        commands = (query.command for query in payload.setting_queries)
+        written = set(map(placeholder_name, PLACEHOLDER.finditer("\n".join([payload.source.text, *commands]))))
+        unfilled = [name for name in written - {*self.values, *payload.settings.vars} if not field_named(name)]
+        for name in self.values.keys() - written if unfilled else ():
+            if meant := nearest(name, unfilled, cutoff=0.8):
+                raise InputError(
+                    f"{self.path}: --set {name} fills nothing; did you mean `{meant}`, which has no value?"
+                )
 
     def fallback_settings(self) -> Settings:
         """Where notices go when the payload cannot be read: by the flags, else by the project's settings."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from payloadlint.errors import (
     ParkedError,
     QueryError,
 )
-from payloadlint.payload.model import OUTCOMES, Payload
+from payloadlint.payload.model import Payload
 from payloadlint.state.context import enclosing_ticks
 from payloadlint.state.folder import loop_lock
 from payloadlint.state.model import Entry, Flight
@@ -26,7 +27,7 @@ from payloadlint.state.store import RUNNING, open_store
 from payloadlint.tick import policy
 from payloadlint.tick.ledger import Ledger
 from payloadlint.tick.notices import Notifier
-from payloadlint.tick.outcome import Outcome, read_outcomes
+from payloadlint.tick.outcome import Outcome, describe_fault, read_outcomes
 from payloadlint.tick.preparation import Plan, Reading
 from payloadlint.tick.request import Request, fingerprint, require_no_errors
 
@@ -156,7 +157,9 @@ class _Tick:
                 if plan.prompt is not None:
                     return self._send(reading, plan, plan.prompt, agent)
                 self._commit(reading, plan, None)
-                return Ending()
+                # Someone at a terminal has asked for a send. From cron, a skipped tick stays silent.
+                explains = force and sys.stderr.isatty()
+                return Ending(message=f"not sent: {plan.decision.reason}" if explains else None)
 
     def _read(self) -> Reading:
         self._payload = self._request.load()
@@ -233,17 +236,14 @@ class _Tick:
             # The command and the reply may word the same outcome differently.
             outcomes = recorded + [one for one in spoken if not recorded or one.word != recorded[0].word]
             if payload.kind == "monitor" and len(outcomes) != 1:
-                return self._without_outcome(flight, outcomes)
+                return self._without_outcome(flight, describe_fault(outcomes, answer.reply, prompt))
             return self._complete(reading, outcomes[0] if outcomes else None)
 
     def _recorded_outcomes(self) -> list[Outcome]:
         flight = self._ledger.loop.flight
         return [Outcome(*flight.outcome)] if flight and flight.outcome else []
 
-    def _without_outcome(self, flight: Flight, outcomes: list[Outcome]) -> Ending:
-        fault = f"no valid outcome: the reply has no line `OUTCOME: {'|'.join(OUTCOMES)} <detail>`"
-        if outcomes:
-            fault = f"no valid outcome: the agent gave {len(outcomes)} that differ"
+    def _without_outcome(self, flight: Flight, fault: str) -> Ending:
         self._fail(flight, fault)
         if not flight.escalating or flight.resumed:
             return Ending(NO_OUTCOME, fault)

@@ -22,7 +22,7 @@ def check(reading: Reading) -> Iterator[Problem]:
             yield Problem("warning", query.span, "this query is empty", "write a command in it, or delete it")
         elif error := parse_script(query.command).error:
             span = query.locate(*error)
-            advice = "close every quote, bracket and block, and end no line with | or &&"
+            advice = "close every quote, bracket and block, end no line with | or &&, and put a remark after #"
             yield Problem("warning", span, f"shell syntax error at {reading.quote(span)}", advice)
     for query, call in reading.calls:
         if call.program == "find":

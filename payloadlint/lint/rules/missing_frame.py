@@ -3,23 +3,16 @@
 import re
 from collections.abc import Iterator
 
+from payloadlint.errors import nearest
 from payloadlint.lint.problems import Edit, Fix, Problem, insertion
+from payloadlint.lint.prose.tokens import wordset
 from payloadlint.lint.reading import Reading
 from payloadlint.lint.suggestions import written_for
 from payloadlint.payload.frame import placeholder_for
-from payloadlint.payload.model import BASIC_FIELDS, FIELDS, MONITOR_FIELDS, Payload
+from payloadlint.payload.model import BASIC_FIELDS, FIELDS, MONITOR_FIELDS, Kind, Payload
 
-_SUPERVISING = {
-    "babysit",
-    "supervise",
-    "shepherd",
-    "monitor",
-    "watch",
-    "drain",
-    "oversee",
-    "babysitting",
-    "supervising",
-}
+_SUPERVISING = wordset("babysit supervise shepherd monitor watch drain oversee babysitting supervising")
+_LONG_LABEL = r"[|*_` ]{0,4}([A-Za-z][A-Za-z _-]{10,30}?)[*_`]{0,3} *[:|]"
 
 
 def check(reading: Reading) -> Iterator[Problem]:
@@ -40,6 +33,12 @@ def check(reading: Reading) -> Iterator[Problem]:
         advice = f"this host cannot count ticks; start with: {written_for(payload.host, 'payloadlint render FILE')}"
         yield Problem("warning", span, ", and ".join(faults), advice)
         return
+    if garbled := _garbled_field(payload, missing):
+        # A second line for the field would hide the author's own value behind a default.
+        row, name = garbled
+        advice = f"line {row + 1} is not read as a field; did you mean `{name}: {placeholder_for(name)}`?"
+        yield Problem("error", span, ", and ".join(faults), advice)
+        return
     wanted = ["now"] * bool(fixed) + missing
     edits = [Edit(field.value, placeholder_for("now")) for field in fixed] + (
         [_add(payload, missing)] if missing else []
@@ -48,6 +47,17 @@ def check(reading: Reading) -> Iterator[Problem]:
     if any("last-action-timestamp" in payload.lines[row].text for rows in payload.fences for row in rows):
         advice += " outside any code fence"
     yield Problem("error", span, ", and ".join(faults), advice, Fix(tuple(edits)))
+
+
+def _garbled_field(payload: Payload, missing: list[str]) -> tuple[int, str] | None:
+    """The row of a line in or beside the frame that is a missing field with a typo or a bad value, and that field."""
+    beside = {field.row + step for field in payload.frame for step in (-1, 1)}
+    for row in sorted(beside - {-1, len(payload.lines)}):
+        line = payload.lines[row]
+        label = re.match(_LONG_LABEL, line.text[line.content :]) if line.kind in (Kind.TEXT, Kind.TABLE) else None
+        if label and (name := nearest(re.sub("[ _]", "-", label[1]), missing, cutoff=0.88)):
+            return row, name
+    return None
 
 
 def _add(payload: Payload, names: list[str]) -> Edit:

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.reading import Reading
 from payloadlint.payload.model import MONITOR_FIELDS
+from payloadlint.shell.calls import calls_in
+from payloadlint.shell.meaning import is_live
 
 
 def check(reading: Reading) -> Iterator[Problem]:
     payload = reading.payload
-    if payload.kind == "monitor" and payload.progress is None and payload.host.name == "payloadlint":
+    if payload.kind != "monitor" or payload.host.name != "payloadlint":
+        return
+    if payload.progress is None:
         yield Problem(
             "warning",
             next((field.label for field in payload.frame if field.name in MONITOR_FIELDS), reading.first_words()),
@@ -17,3 +21,14 @@ def check(reading: Reading) -> Iterator[Problem]:
             "under `payloadlint:` in the front matter, add a command that prints an id for each finished piece of "
             "work: `progress: gh pr list --state merged --limit 100 --json number --jq '.[].number'`",
         )
+    elif _reads_only_the_clock(payload.progress.command):
+        yield Problem(
+            "warning",
+            payload.progress.span,
+            "`progress` only reads the clock, so time passing counts as progress and the loop never parks",
+            "print an id for each finished piece of work, such as the numbers of merged PRs",
+        )
+
+
+def _reads_only_the_clock(command: str) -> bool:
+    return any(call.program == "date" for call in calls_in(command)) and not is_live(command)
