@@ -20,7 +20,7 @@ def clean(raw: bytes | str) -> str:
 
 def visible(text: str) -> str:
     """Replace each character that could steer a terminal, one for one, so that columns hold."""
-    if text.isprintable():
+    if text.replace("\n", "").isprintable():
         return text
     return re.sub(_HIDDEN, "\ufffd", re.sub("[\u2028\u2029]", " ", text))
 

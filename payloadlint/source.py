@@ -9,6 +9,7 @@ from typing import NamedTuple
 from payloadlint.errors import InputError
 
 MAX_BYTES = 1024 * 1024
+_USUAL_BYTES = 16 * 1024
 STDIN = "<stdin>"
 # UTF-32's little-endian mark begins with UTF-16's, so it goes first.
 _MARKS = (
@@ -60,7 +61,9 @@ def read_source(path: str) -> Source:
         if path == "-":
             return decode(sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b"", STDIN)
         with open(path, "rb") as file:
-            return decode(file.read(MAX_BYTES + 1), path)
+            # Asking for the whole limit at once would allocate it for every small file.
+            raw = file.read(_USUAL_BYTES)
+            return decode(raw + file.read(MAX_BYTES) if len(raw) == _USUAL_BYTES else raw, path)
     except OSError as error:
         raise InputError(f"{path}: cannot read it: {error.strerror}") from error
 

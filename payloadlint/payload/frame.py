@@ -37,7 +37,7 @@ def find_frame(lines: list[Line]) -> list[Field]:
 
 def _read_field(line: Line, row: int) -> Field | None:
     text = line.text
-    label = _LABEL.match(text, line.content)
+    label = _LABEL.match(text, line.content) if ":" in text or "|" in text or "：" in text else None
     name = field_named(label[2]) if label else None
     opening = _OPEN.match(text, label.end()) if label and name else None
     if not (label and name and opening):

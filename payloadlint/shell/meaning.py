@@ -1,7 +1,7 @@
 """What a call means: does it read anything, change anything, or just answer yes or no?"""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from payloadlint import data
 from payloadlint.shell.calls import SHELLS, Call, calls_in
@@ -17,8 +17,9 @@ def programs(group: str) -> frozenset[str]:
     return frozenset(data.table("commands")["programs"][group].split())
 
 
-def valued_options(program: str) -> list[str]:
-    return str(data.table("commands")["valued"].get(program, "")).split()
+@lru_cache(maxsize=64)
+def valued_options(program: str) -> frozenset[str]:
+    return frozenset(data.table("commands")["valued"].get(program, "").split())
 
 
 def subcommands(call: Call) -> list[str]:

@@ -107,7 +107,7 @@ def _stands(claim: Claim, passage: Passage) -> bool:
 
 
 def _sentence_claims(passage: Passage, sentence: Sentence, reporting: bool) -> Iterator[Claim]:
-    if not reporting and _CUES.isdisjoint(sentence.tags):
+    if (not reporting and _CUES.isdisjoint(sentence.tags)) or _is_all_supposed(sentence):
         return
     clauses = sentence.clauses
     if entry := split_entry(sentence):
@@ -133,6 +133,11 @@ def _sentence_claims(passage: Passage, sentence: Sentence, reporting: bool) -> I
             # Under a lead-in that we did not understand, a list of states may be a list of conditions.
             doubted = listed and passage.lead is not None and not (assertion.pointed or reporting)
             yield Claim(assertion.tokens, certainty is Certainty.SURE and not doubted, sentence, clause)
+
+
+def _is_all_supposed(sentence: Sentence) -> bool:
+    """An opening `if` reaches to the end, bar an aside about now. Seeing that here saves working out the clauses."""
+    return sentence.tokens[0].any("condition") and sentence.tags.isdisjoint(("now", "person"))
 
 
 def _may_follow(label: list[Token], clause: Clause, is_prose: bool, reporting: bool) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from payloadlint.lint.prose.tokens import Token, span_of, tags_of, wordset
+from payloadlint.lint.prose.tokens import Token, places_of, span_of, tags_of, wordset
 from payloadlint.lint.prose.verbs import has_finite_verb, order_verb
 from payloadlint.source import Span
 
@@ -50,10 +50,10 @@ class Clause:
 def split_clauses(tokens: list[Token]) -> Iterator[Clause]:
     link, opener, detached = "start", "", False
     current: list[Token] = []
-    for index, token in enumerate(tokens):
-        if _LINKING.isdisjoint(token.tags):
-            current.append(token)
-            continue
+    read = 0
+    for index in places_of(tokens, _LINKING):
+        current += tokens[read:index]
+        token, read = tokens[index], index + 1
         found = _link_at(tokens, index, current, link)
         if found is None:
             if token.text not in (".", "!", "?"):
@@ -66,7 +66,7 @@ def split_clauses(tokens: list[Token]) -> Iterator[Clause]:
             # Two linking words in a row, as in `; if`: the second one decides.
             link, opener, detached = found, token.text, link in ("stop", "result", "and", "open")
         current = []
-    if current:
+    if current := current + tokens[read:]:
         yield Clause(link, opener, current, detached)
 
 

@@ -19,6 +19,8 @@ _AFTER_A_STATE = ("preposition", "conjunction", "number", "version", "punct", "r
 def split_entry(sentence: Sentence) -> tuple[list[Token], list[Token]] | None:
     """The two sides of `label: value`, `label = value` or `label — value`, if the sentence is one."""
     tokens = sentence.tokens
+    if "arrow" not in sentence.tags and not has_word(tokens[: _LONGEST_LABEL + 1], _SEPARATORS):
+        return None
     depth = 0
     for index, token in enumerate(tokens[: min(_LONGEST_LABEL + 1, len(tokens) - 1)]):
         if not token.any("punct", "arrow"):

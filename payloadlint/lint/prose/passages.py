@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import lru_cache, partial
 
 from payloadlint.lint.prose.sentences import Sentence, split_sentences
 from payloadlint.lint.prose.tokens import Token, vocabulary
@@ -12,9 +13,7 @@ from payloadlint.payload.model import Kind, Line, Payload
 from payloadlint.payload.steps import label_end
 
 # A quote is someone else's words, unless it is a call-out in the author's own voice.
-_CALLOUT = re.compile(
-    r"(?i)\s*+>\s*+(?:[⚠🚨❗ℹ✅❌]|[*\[!]*+(?:note|warning|important|status|update|heads.up|fyi|current|last)\b)"
-)
+_CALLOUT = r"(?i)\s*+>\s*+(?:[⚠🚨❗ℹ✅❌]|[*\[!]*+(?:note|warning|important|status|update|heads.up|fyi|current|last)\b)"
 
 
 class Scope(Enum):
@@ -48,6 +47,8 @@ class Passage:
 def split_passages(payload: Payload) -> Iterator[Passage]:
     lines, words = payload.lines, vocabulary(payload.settings.words)
     text = "\n".join(line.text for line in lines)
+    # To tell whether a line wraps it is read, and most lines then turn out to be a passage by themselves.
+    read = lru_cache(maxsize=4)(partial(words.tokenize, text))
     columns: list[list[Token]] = []
     row = 0
     while row < len(lines):
@@ -60,9 +61,9 @@ def split_passages(payload: Payload) -> Iterator[Passage]:
         )
         if not worded or (line.kind is Kind.TABLE and is_table_rule(line.text)):
             continue
-        while line.kind is Kind.TEXT and row < len(lines) and wraps(lines[row - 1], lines[row], words, text):
+        while line.kind is Kind.TEXT and row < len(lines) and wraps(lines[row - 1], lines[row], read):
             row += 1
-        passage = Passage(first, row, line, words.tokenize(text, line.start + _first_word(line), lines[row - 1].end))
+        passage = Passage(first, row, line, read(line.start + _first_word(line), lines[row - 1].end))
         if line.kind is Kind.TABLE:
             passage.cells, passage.columns = _cells(passage.tokens), columns
             if row < len(lines) and is_table_rule(lines[row].text):
@@ -91,7 +92,7 @@ def _is_sibling(above: Passage, passage: Passage) -> bool:
 
 
 def _is_callout(lines: list[Line], row: int) -> bool:
-    return any(_CALLOUT.match(line.text) for line in lines[max(0, row - 1) : row + 1] if line.kind is Kind.QUOTE)
+    return any(re.match(_CALLOUT, line.text) for line in lines[max(0, row - 1) : row + 1] if line.kind is Kind.QUOTE)
 
 
 def _first_word(line: Line) -> int:

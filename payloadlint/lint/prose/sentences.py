@@ -1,8 +1,10 @@
 """Sentences. Their clauses are worked out only when a rule asks for them."""
 
+from itertools import pairwise
+
 from payloadlint.lint.prose.clauses import Clause, Mood, split_clauses
 from payloadlint.lint.prose.moods import assign_moods
-from payloadlint.lint.prose.tokens import Token, span_of, tags_of
+from payloadlint.lint.prose.tokens import Token, places_of, span_of, tags_of
 from payloadlint.source import Span
 
 # A longer run of words is no sentence, and cutting it keeps every later pass linear.
@@ -51,15 +53,17 @@ class Sentence:
 def split_sentences(tokens: list[Token]) -> list[Sentence]:
     cuts = [0]
     depth = 0
-    for index, token in enumerate(tokens[:-1], 1):
-        if _BOUNDARY_TAGS.isdisjoint(token.tags):
-            continue
-        depth = max(0, depth + (token.raw == "(") - (token.raw == ")"))
-        if not depth and _ends_a_sentence(token, tokens[index]):
-            cuts.append(index)
+    for index in places_of(tokens[:-1], _BOUNDARY_TAGS):
+        token = tokens[index]
+        if token.raw in "()":
+            depth = depth + 1 if token.raw == "(" else max(0, depth - 1)
+        elif not depth and _ends_a_sentence(token, tokens[index + 1]):
+            cuts.append(index + 1)
+    if len(cuts) == 1 and 0 < len(tokens) <= _LONGEST:
+        return [Sentence(tokens)]
     return [
         Sentence(tokens[start : min(start + _LONGEST, end)])
-        for first, end in zip(cuts, [*cuts[1:], len(tokens)], strict=True)
+        for first, end in pairwise([*cuts, len(tokens)])
         for start in range(first, end, _LONGEST)
     ]
 

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, lru_cache
-from operator import attrgetter
+from itertools import compress, count, pairwise
+from operator import attrgetter, itemgetter
+from typing import cast
 
 from payloadlint import data
 from payloadlint.lint.gh import all_fields
@@ -12,13 +14,13 @@ from payloadlint.source import Span
 TOPICS = ("pr", "worker", "queue", "issue", "ci", "git", "service", "file", "task", "figure")
 Tags = frozenset[str]
 _NO_TAGS: Tags = frozenset()
-_TAGS, _TEXT = attrgetter("tags"), attrgetter("text")
-_LONGEST_PHRASE = 8
+_TAGS, _TEXT, _RAW = attrgetter("tags"), attrgetter("text"), itemgetter(1)
 _LONGEST_TEXT = 504
 _MOST_REMEMBERED = 50_000
 _TOKEN = re.compile(
     r"""[ ]?(
-      (?P<plain> [A-Za-z]++ (?=[\s,;)]|[.:?!](?:\s|$)|$) (?<!\betc)(?<!\bvs) )  # most words, tried first for speed
+      # Most words and marks are these, so they are tried first.
+      [A-Za-z]++ (?: (?=[\s,;)]|$) | (?=[.:?!](?:\s|$)) (?<!\betc)(?<!\bvs) ) | [,;()] | [.:](?=\s|$)
     | (?P<url> https?://[^\s<>)\]]*[^\s<>)\].,;:] )
     | (?P<ref> (?:\w[\w./-]{0,80})?\#\d++\b | !\d++\b )
     | (?P<number> [~≈+$€£-]{0,2} \d++(?:[.,:/-]\d++)*+ (?:%|\+|T\d[\d:.+Z-]*+|[a-zA-Z]{1,3}\b)? (?![\w-]) )
@@ -57,12 +59,15 @@ Entry = tuple[str, str, Tags, Callable[..., bool]]
 class Token:
     """`text` is in lower case, without the marks of code or a quotation. `any(*tags)` says if it has one of them."""
 
-    __slots__ = ("any", "end", "raw", "start", "tags", "text")
+    __slots__ = ("any", "end", "raw", "tags", "text")
 
-    def __init__(self, entry: Entry, start: int, end: int) -> None:
+    def __init__(self, entry: Entry, end: int) -> None:
         self.raw, self.text, self.tags, self.any = entry
-        self.start = start
         self.end = end
+
+    @property
+    def start(self) -> int:
+        return self.end - len(self.raw)
 
 
 @cache
@@ -79,8 +84,16 @@ def tags_of(tokens: Iterable[Token]) -> Tags:
     return _NO_TAGS.union(*map(_TAGS, tokens))
 
 
+def places_of(tokens: list[Token], tags: Tags) -> list[int]:
+    """The index of each token that has one of these tags."""
+    return [index for index, token in enumerate(tokens) if not tags.isdisjoint(token.tags)]
+
+
 def has_word(tokens: Iterable[Token], words: Collection[str]) -> bool:
-    return any(map(words.__contains__, map(_TEXT, tokens)))
+    for token in tokens:  # noqa: SIM110 (on a few words, a generator takes twice as long)
+        if token.text in words:
+            return True
+    return False
 
 
 def text_of(tokens: Iterable[Token]) -> str:
@@ -99,7 +112,7 @@ def span_of(tokens: list[Token]) -> Span:
 class Vocabulary:
     def __init__(self, extra: Iterable[tuple[str, tuple[str, ...]]]) -> None:
         self._lists: dict[str, set[str]] = {}
-        self._phrase_starts: set[str] = set()
+        self._longest: dict[tuple[str, str], int] = {}  # in words, of the phrases that begin with these two
         self._phrases: set[str] = set()
         self._seen: dict[str, Entry] = {}
         for name, words in data.table("words").items():
@@ -113,44 +126,37 @@ class Vocabulary:
     def _add(self, word: str, name: str) -> None:
         self._lists.setdefault(word, set()).add(name)
         if " " in word:
-            self._phrases |= {word, f"{word}s"} if name in _INFLECTED else {word}
-        while " " in word:
-            word = word.rpartition(" ")[0]
-            self._phrase_starts.add(word)
+            for phrase in (word, f"{word}s") if name in _INFLECTED else (word,):
+                first, second, *rest = phrase.split(" ")
+                self._phrases.add(phrase)
+                self._longest[first, second] = max(2 + len(rest), self._longest.get((first, second), 0))
 
     def tokenize(self, text: str, start: int, end: int) -> list[Token]:
-        tokens: list[Token] = []
-        seen, phrase_starts = self._seen, self._phrase_starts
-        openers = []
-        for match in _TOKEN.finditer(text, start, end):
-            raw = match[1]
-            entry = seen.get(raw) or self._classify(raw, _shape(match))
-            if entry[1] in phrase_starts:
-                openers.append(len(tokens))
-            end = match.end()
-            tokens.append(Token(entry, end - len(raw), end))
-        joined = 0  # tokens that phrases have taken up so far
-        free = 0
-        for index in openers:
-            if index - joined >= free and (length := self._join_phrase(tokens, index - joined)):
-                free = index - joined + 1
-                joined += length
+        # This runs for every word, so the loops are left to `map`.
+        matches = list(_TOKEN.finditer(text, start, end))
+        entries = list(map(self._seen.get, map(_RAW, matches)))
+        if None in entries:
+            entries = [old or self._classify(new[1], _shape(new)) for old, new in zip(entries, matches, strict=True)]
+        tokens = list(map(Token, cast("list[Entry]", entries), map(re.Match.end, matches)))
+        lengths = list(map(self._longest.get, pairwise(map(_TEXT, tokens))))
+        joined = free = 0
+        for index in compress(count(), lengths):
+            if index >= free:
+                taken = self._join_phrase(text, tokens, index - joined, lengths[index] or 0)
+                joined, free = joined + taken, index + taken + 1
         return tokens
 
-    def _join_phrase(self, tokens: list[Token], index: int) -> int:
-        """Make the longest listed phrase that starts here one token. Returns how many it took up."""
-        first = tokens[index]
-        phrase, best, taken = first.text, None, 0
-        for count, token in enumerate(tokens[index + 1 : index + _LONGEST_PHRASE], 1):
-            phrase = f"{phrase} {token.text}"
-            if phrase in self._phrases and not (token.any("code", "quote") or first.any("code", "quote")):
-                best, taken = (phrase, token.end), count
-            if phrase not in self._phrase_starts:
-                break
-        if best:
-            entry = _entry(best[0], best[0], frozenset({"word", *self._listed(best[0])}))
-            tokens[index : index + taken + 1] = [Token(entry, first.start, best[1])]
-        return taken
+    def _join_phrase(self, text: str, tokens: list[Token], index: int, longest: int) -> int:
+        """Make the longest listed phrase that starts here one token. Returns how many fewer tokens there are."""
+        for length in range(longest, 1, -1):
+            words = tokens[index : index + length]
+            phrase = text_of(words)
+            if phrase in self._phrases and not (words[0].any("code", "quote") or words[-1].any("code", "quote")):
+                written = text[words[0].start : words[-1].end]
+                tags = frozenset({"word", *self._listed(phrase)})
+                tokens[index : index + length] = [Token(_entry(written, phrase, tags), words[-1].end)]
+                return len(words) - 1
+        return 0
 
     def _listed(self, word: str) -> set[str]:
         tags = set(self._lists.get(word, ()))
@@ -229,7 +235,7 @@ class Vocabulary:
 
 
 def _shape(match: re.Match[str]) -> str:
-    return "word" if match["plain"] else next(name for name in _SHAPES if match[name])
+    return next((name for name in _SHAPES if match[name]), "word" if match[1].isalpha() else "punct")
 
 
 def _number_tags(raw: str) -> set[str]:

@@ -1,10 +1,11 @@
 """Does a line carry on the one above it, or stand alone like `CI: green`? Markdown joins both kinds."""
 
 import re
+from collections.abc import Callable
 
 from payloadlint.lint.prose.signs import Certainty
 from payloadlint.lint.prose.statements import judge_clause
-from payloadlint.lint.prose.tokens import STATES, TOPICS, Token, Vocabulary, tags_of
+from payloadlint.lint.prose.tokens import STATES, TOPICS, Token, tags_of
 from payloadlint.lint.prose.verbs import order_verb
 from payloadlint.payload.model import Kind, Line
 from payloadlint.payload.steps import label_end
@@ -28,7 +29,8 @@ _FULL_LINE = 60
 _READ = 200
 
 
-def wraps(above: Line, line: Line, words: Vocabulary, text: str) -> bool:
+def wraps(above: Line, line: Line, read: Callable[[int, int], list[Token]]) -> bool:
+    """`read` gives the tokens between two offsets."""
     if line.kind is not Kind.TEXT or line.marker or line.checkbox or label_end(line) > line.content:
         return False
     ending = above.text.rstrip().rstrip("*_")
@@ -39,8 +41,8 @@ def wraps(above: Line, line: Line, words: Vocabulary, text: str) -> bool:
         return start[0].isalpha() and not _LABEL.match(start)
     if ending[-1] in ",(—" or ending.count('"') % 2 or ending.count("`") % 2:
         return True
-    before = words.tokenize(text, above.start + max(above.content, len(ending) - _READ), above.start + len(ending))
-    after = words.tokenize(text, line.start + line.content, min(line.end, line.start + line.content + _READ))
+    before = read(above.start + max(above.content, len(ending) - _READ), above.start + len(ending))
+    after = read(line.start + line.content, min(line.end, line.start + line.content + _READ))
     if not (before and after):
         return False
     if _needs_more(before[-1]):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from payloadlint import data
@@ -9,7 +10,7 @@ from payloadlint.errors import nearest
 from payloadlint.lint.gh import add_fields, all_fields, fetched_fields, gh_command
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.prose.sentences import Sentence
-from payloadlint.lint.prose.tokens import Token, span_of, wordset
+from payloadlint.lint.prose.tokens import Token, has_word, span_of, wordset
 from payloadlint.lint.reading import Reading
 from payloadlint.shell.meaning import programs
 
@@ -59,7 +60,8 @@ class _Fetched:
 
 
 def check(reading: Reading) -> Iterator[Problem]:
-    tests = [test for _, sentence in reading.sentences_with("gh-field") for test in _tests_in(sentence)]
+    naming = (sentence for _, sentence in reading.sentences_with("gh-field") if _may_test_a_field(sentence))
+    tests = [test for sentence in naming for test in _tests_in(sentence)]
     tests = [test for test in tests if test.distinctive or test.values or test.token.any("code")]
     if not tests:
         return
@@ -78,6 +80,15 @@ def check(reading: Reading) -> Iterator[Problem]:
                 f"add `{test.field}` to the --json list of the query",
                 add_fields(reading.calls, [test.field]),
             )
+
+
+def _may_test_a_field(sentence: Sentence) -> bool:
+    """In `close the issue with a comment on its state`, such words are only English."""
+    if not sentence.tags.isdisjoint(("code", "quote")):
+        return True
+    return not "".join(token.raw for token in sentence.tokens)[1:].islower() or has_word(
+        sentence.tokens, ("mergeable", "true", "false")
+    )
 
 
 def _tests_in(sentence: Sentence) -> Iterator[_Test]:
@@ -108,8 +119,15 @@ def _values_after(rest: list[Token]) -> list[tuple[Token, str]]:
     return values
 
 
+@cache
+def _owners() -> dict[str, str]:
+    """A field for each value."""
+    tables = data.table("gh")["values"].values()
+    return {value: name for table in tables for name in table for value in table[name].split()}
+
+
 def _wrong_values(test: _Test, allowed: list[str]) -> Iterator[Problem]:
-    owners = {v: name for table in data.table("gh")["values"].values() for name in table for v in table[name].split()}
+    owners = _owners()
     for token, value in test.values if allowed else ():
         if value.lower() in (*map(str.lower, allowed), "null", "empty"):
             continue

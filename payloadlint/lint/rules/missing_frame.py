@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from payloadlint.errors import nearest
 from payloadlint.lint.problems import Edit, Fix, Problem, insertion
-from payloadlint.lint.prose.tokens import wordset
+from payloadlint.lint.prose.tokens import has_word, wordset
 from payloadlint.lint.reading import Reading
 from payloadlint.lint.suggestions import written_for
 from payloadlint.payload.frame import placeholder_for
@@ -82,7 +82,7 @@ def _uncounted_supervision(reading: Reading) -> Iterator[Problem]:
     if reading.payload.kind == "monitor" or reading.payload.settings.kind:
         return
     for _, sentence in reading.sentences_with("queue", "worker", "pr"):
-        for clause in sentence.clauses:
+        for clause in sentence.clauses if has_word(sentence.tokens, _SUPERVISING) else ():
             words = [token.text for token in clause.tokens]
             supervises = not _SUPERVISING.isdisjoint(words[:3]) and clause.tokens[0] in sentence.affirmed()
             if supervises and not {"queue", "workers", "agents", "panes", "prs", "pull requests"}.isdisjoint(words[1:]):

@@ -56,13 +56,15 @@ def _lacking(reading: Reading) -> tuple[list[str], list[str]]:
         fetched |= _NAMES.keys()
     given = fetched - {"headRefOid"} | ({"number"} if "url" in fetched else set())
     given |= {
-        name for name, form in _WRITTEN.items() if re.search(form, everything if name == "number" else told, re.I)
+        name
+        for name, form in _WRITTEN.items()
+        if name not in given and re.search(form, everything if name == "number" else told, re.I)
     }
     # Fetching the SHA pins nothing until the prose ties the review, and not just a merge, to it.
     sentences = re.split(r"[.\n]", re.sub(_JSON_LIST, "", told))
-    tied = any(re.search(_TIES_IT, each) and "--match-head-commit" not in each for each in sentences)
+    tying = (re.search(_TIES_IT, each) and "--match-head-commit" not in each for each in sentences)
     cross_checked = all(part in everything for part in ("refs/pull/", "ls-remote", "headRefOid"))
-    if cross_checked or (tied and "headRefOid" in fetched):
+    if cross_checked or ("headRefOid" in fetched and any(tying)):
         given.add("headRefOid")
     lacking = [field for field in _NAMES if field not in given]
     return lacking, [field for field in lacking if field not in fetched]
