@@ -59,6 +59,13 @@ def test_a_finding_stands_at_its_true_place(box, kind):
     assert finding["job"] == ("line 2" if kind.startswith("crontab") else "watch")
 
 
+@pytest.mark.parametrize("kind", ["codex", "block scalar"])
+def test_an_extension_may_be_in_upper_case(box, kind):
+    name, text = CONTAINERS[kind]
+    box.write(name.upper(), text)
+    assert [finding["job"] for finding in box.findings("--select", "hardcoded-state", name.upper())] == ["watch"]
+
+
 @pytest.mark.parametrize("kind", ["openclaw", "crontab", "agentic"])
 def test_standard_input_is_known_by_its_shape(box, kind):
     found = {(finding["rule"], finding["severity"]) for finding in box.findings("-", stdin=CONTAINERS[kind][1])}

@@ -45,7 +45,7 @@ def container_of(source: Source) -> Container | None:
     path = "" if source.path == STDIN else slashed(source.path)
     if path.endswith("payload.md"):
         return None
-    named = next((container for container in CONTAINERS if re.search(container.path, path)), None)
+    named = next((container for container in CONTAINERS if re.search(container.path, path.lower())), None)
     shaped = (
         container
         for container in CONTAINERS
