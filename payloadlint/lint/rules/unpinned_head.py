@@ -50,21 +50,21 @@ def _lacking(reading: Reading) -> tuple[list[str], list[str]]:
     """The fields that a review is not given, and those of them that no query even fetches."""
     told = reading.told
     commands = "\n".join([q.command for q in reading.queries if q.form != "progress"] + re.findall(_JSON_LIST, told))
-    everything = f"{told}\n{commands}"
     fetched = set(re.findall(r"\w+", commands))
     if "glab" in fetched or re.search(r"gh api \S{0,200}pulls", commands):  # these print every field
         fetched |= _NAMES.keys()
     given = fetched - {"headRefOid"} | ({"number"} if "url" in fetched else set())
-    given |= {
-        name
-        for name, form in _WRITTEN.items()
-        if name not in given and re.search(form, everything if name == "number" else told, re.I)
-    }
-    # Fetching the SHA pins nothing until the prose ties the review, and not just a merge, to it.
-    sentences = re.split(r"[.\n]", re.sub(_JSON_LIST, "", told))
-    tying = (re.search(_TIES_IT, each) and "--match-head-commit" not in each for each in sentences)
-    cross_checked = all(part in everything for part in ("refs/pull/", "ls-remote", "headRefOid"))
-    if cross_checked or ("headRefOid" in fetched and any(tying)):
+    given |= {name for name, form in _WRITTEN.items() if name not in given and re.search(form, told, re.I)}
+    if re.search(_WRITTEN["number"], commands, re.I):
+        given.add("number")
+    cross_checked = all(part in told or part in commands for part in ("refs/pull/", "ls-remote", "headRefOid"))
+    if cross_checked or ("headRefOid" in fetched and _ties_review_to_sha(told)):
         given.add("headRefOid")
     lacking = [field for field in _NAMES if field not in given]
     return lacking, [field for field in lacking if field not in fetched]
+
+
+def _ties_review_to_sha(told: str) -> bool:
+    """Fetching the SHA pins nothing until the prose ties the review, and not just a merge, to it."""
+    sentences = (match[0] for match in re.finditer(r"[^.\n]+", re.sub(_JSON_LIST, "", told)))
+    return any(re.search(_TIES_IT, each) and "--match-head-commit" not in each for each in sentences)
