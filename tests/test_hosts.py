@@ -66,7 +66,7 @@ def test_an_extension_may_be_in_upper_case(box, kind):
     assert [finding["job"] for finding in box.findings("--select", "hardcoded-state", name.upper())] == ["watch"]
 
 
-@pytest.mark.parametrize("kind", ["openclaw", "crontab", "agentic"])
+@pytest.mark.parametrize("kind", ["openclaw", "crontab", "agentic", "block scalar"])
 def test_standard_input_is_known_by_its_shape(box, kind):
     found = {(finding["rule"], finding["severity"]) for finding in box.findings("-", stdin=CONTAINERS[kind][1])}
     assert found == {("hardcoded-state", "error"), ("missing-frame", "warning")}

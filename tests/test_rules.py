@@ -66,6 +66,31 @@ def test_errors_added_to_the_skeleton(line, rule, form):
 
 
 @pytest.mark.parametrize(
+    "form",
+    [
+        "Goal: {}.",
+        "**Exit condition:** {}.",
+        "Done when: {}.",
+        "Expected outcome: {}.",
+        "Example: {}.",
+        "Check: {}.",
+        "Case 1: {}. Stop the loop.",
+        "## Done when\n- {}",
+        "## Exit criteria\n\n1. {}.",
+        "Halt on any of the following:\n- {}",
+        "The loop ends the moment {}.",
+        "By the time {}, the docs must be ready.",
+        "Hopefully {} by then.",
+        "Work out whether {}.",
+    ],
+)
+@pytest.mark.parametrize("claim", ["PR 640 is merged", "worker-3 is idle"])
+def test_a_claim_that_is_only_supposed_is_no_finding(form, claim):
+    assert errors(f"{CLEAN}Reason: {claim}.") == ["hardcoded-state"]
+    assert rules(CLEAN + form.format(claim)) == []
+
+
+@pytest.mark.parametrize(
     "line",
     [
         "If the query shows REVIEW_REQUIRED, dispatch a reviewer follow-up",

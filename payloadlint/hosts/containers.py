@@ -23,11 +23,13 @@ _CRON_LINE = (
     r"(?:(?:#.*|\w+ ?=.*|[ \t]*)\n){0,200}+[ \t]*"
     r"(?:(?:[\d*][\d*/,-]*[ \t]+){3}(?:[\w*/,-]+[ \t]+){2}|@(?:hourly|daily|weekly|monthly|reboot) )"
 )
+_YAML_LINES = r"(?:(?:[\w-]+:.*|[ #].*|)\n){0,200}?"
+_WORKFLOW = rf"(?={_YAML_LINES}on:){_YAML_LINES}jobs:\n"
 CONTAINERS = (
     Container("json_jobs", r"\.json$", r"/(?:scheduled_tasks|jobs)\.json$", r'\s*+(?:\[\s*+)?\{\s*+"'),
     Container("gemini", r"/\.gemini/commands/.*\.toml$"),
     Container("codex", r"\.toml$", r"/automation\.toml$"),
-    Container("workflow", r"\.ya?ml$", r"/\.github/workflows/[^/]+(?<!\.lock)\.ya?ml$"),
+    Container("workflow", r"\.ya?ml$", r"/\.github/workflows/[^/]+(?<!\.lock)\.ya?ml$", _WORKFLOW),
     Container(
         "agentic",
         r"/\.github/workflows/[^/]+(?<!payload)\.md$",

@@ -13,7 +13,7 @@ from payloadlint.source import Span
 
 _ABOUT_THE_PR = wordset("comment feedback thread title description list queue status statu label protection template")
 _ABOUT_THE_PR |= wordset("count name policy setting backlog activity history check request")
-_ITS_CONTENT = wordset("changes change code diff diffs commits everything each one all head work")
+_ITS_CONTENT = wordset("changes change code diff diffs commits everything each one all head work push revision")
 _STAND_INS = _ITS_CONTENT | wordset("it them for what this that")
 _BRANCH_NAME = r"(?:feat|feature|fix|bugfix|hotfix|chore|release|origin|refactor|perf)/"
 _NUDGES = r"follow-?up|remind|nudge|\bping|\bpoke|chase|re-request|\brequest (?:a|another)|\bassign"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from payloadlint.lint.prose.assertions import Assertion
 from payloadlint.lint.prose.clauses import Clause, Mood
 from payloadlint.lint.prose.entries import judge_entry, split_entry
-from payloadlint.lint.prose.labels import label_scope
+from payloadlint.lint.prose.labels import label_scope, supposes_its_value
 from payloadlint.lint.prose.marks import is_stamped, is_ticked_off
 from payloadlint.lint.prose.passages import Passage, Scope, sibling_blocks
 from payloadlint.lint.prose.sentences import Sentence
@@ -142,6 +142,8 @@ def _is_all_supposed(sentence: Sentence) -> bool:
 
 def _may_follow(label: list[Token], clause: Clause, is_prose: bool, reporting: bool) -> bool:
     """After most labels a sentence defines the label, so to be a claim it must point at a thing or a time."""
+    if supposes_its_value(label):
+        return says_now(clause.tokens) and label_scope(label) is not Scope.SAMPLE
     named = is_specific(label)
     is_a_key = label[0].any("code") and label[0].text.lstrip("-").replace("-", "").isalpha()
     if len(label) == 1 and is_a_key and not reporting:

@@ -79,7 +79,11 @@ def _link_at(tokens: list[Token], index: int, current: list[Token], link: str) -
         return _BREAKS.get(token.text)
     ahead = _up_to_punctuation(tokens[index + 1 : index + 1 + _LOOKAHEAD])
     if token.any("condition", "result") and (ahead or not current):
-        if current and token.text in _CONDITIONS_AT_START:
+        if (
+            current
+            and token.text in _CONDITIONS_AT_START
+            and not (token.text == "the moment" and has_finite_verb(ahead))
+        ):
             return None
         return "condition" if token.any("condition") else "result"
     if not ahead:

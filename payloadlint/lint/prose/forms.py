@@ -16,9 +16,15 @@ def is_form(label: list[Token], value: list[Token], head: list[Token]) -> bool:
         return True
     if "slot" in tags_of([*label, *head]) or (first.any("quote") and tags_of(label).isdisjoint(("status", "latest"))):
         return True
-    if is_instruction(head) or _is_setting(label, value) or _is_legend(value):
+    if _repeats_the_label(label, value) or is_instruction(head) or _is_setting(label, value) or _is_legend(value):
         return True
     return label_scope(label) in (Scope.SAMPLE, Scope.CRITERIA) or (is_choice(value) and not is_specific(label))
+
+
+def _repeats_the_label(label: list[Token], value: list[Token]) -> bool:
+    """`Last log line: LOG_LINE` is a blank."""
+    shouted = len(value) == 1 and value[0].raw.isupper() and not value[0].any("enum")
+    return shouted and text_of(label).endswith(value[0].text.replace("_", " "))
 
 
 def is_instruction(words: list[Token]) -> bool:

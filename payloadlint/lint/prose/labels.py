@@ -1,17 +1,24 @@
 """What a heading, a lead-in or a label announces."""
 
+import re
+
 from payloadlint.lint.prose.clauses import Mood
 from payloadlint.lint.prose.passages import Scope
 from payloadlint.lint.prose.sentences import Sentence
-from payloadlint.lint.prose.tokens import TOPICS, Tags, Token, has_word, tags_of, wordset
+from payloadlint.lint.prose.signs import is_specific
+from payloadlint.lint.prose.tokens import TOPICS, Tags, Token, has_word, tags_of, text_of, wordset
 from payloadlint.lint.prose.verbs import has_finite_verb
 
 # These announce a sample only as a label's first word.
 _AMBIGUOUS_SAMPLES = wordset("good bad like valid correct wrong allowed possible key")
 _CHECKS = wordset("verification validation verify check ensure confirm")
 _FILLING_VERBS = wordset("fill summarise summarize produce")
-_SORTING_VERBS = wordset("look classify label treat find identify stop skip escalate do")
+_SORTING_VERBS = wordset("look classify label treat find identify stop halt abort pause exit skip escalate do")
 _BEFORE_CRITERIA = wordset("order priority priorities with needs need requires require")
+_SOME_OF_A_LIST = r"\b(?:any|either) of (?:these|the following)"
+_MAY_REPORT = wordset("reason reasons symptom outcome output response reply gate escalation signal after")
+_MAY_REPORT |= wordset("verification validation")
+_CHECKLISTS = wordset("criteria condition conditions definition goals objectives end_state preconditions prerequisites")
 _LONGEST_BAN = 14
 
 
@@ -25,7 +32,7 @@ def announced_scope(sentence: Sentence, titled: bool) -> Scope:
     bans = sentence.clauses[0].mood is Mood.BAN if titled else Mood.BAN in moods
     if bans or tokens[0].any("ban") or tokens[0].text == "not":
         return Scope.BANNED if len(tokens) < _LONGEST_BAN else Scope.CRITERIA
-    if has_word(tokens[-2:], _BEFORE_CRITERIA):
+    if has_word(tokens[-2:], _BEFORE_CRITERIA) or re.search(_SOME_OF_A_LIST, text_of(tokens[-6:])):
         return Scope.CRITERIA
     if scope is Scope.STATUS and titled and moods.isdisjoint((Mood.CONDITION, Mood.ORDER)):
         return scope
@@ -49,6 +56,19 @@ def label_scope(tokens: list[Token]) -> Scope:
         return Scope.CRITERIA
     reports = not tags.isdisjoint(("status", "latest", "now"))
     return Scope.STATUS if reports and not (len(words) > 8 and has_finite_verb(tokens)) else Scope.PLAIN
+
+
+def supposes_its_value(label: list[Token]) -> bool:
+    """`Goal`, `Done when` and `Example` do, even of a sentence that names a PR. `Reason` and `Symptom` report."""
+    if label[0].text == "case":
+        return True
+    may_report = label[-1].text in _MAY_REPORT and not label[0].any("setting")  # but not `Expected outcome`
+    return label_scope(label) in (Scope.SAMPLE, Scope.CRITERIA) and not (may_report or is_specific(label))
+
+
+def heads_a_checklist(heading: list[Token]) -> bool:
+    """Each item under `Done when` or `Exit criteria` is a test to apply; one under `Rules` may be anything."""
+    return heading[-1].any("condition") or has_word(heading, _CHECKLISTS)
 
 
 def _announces_a_sample(words: list[Token], tags: Tags) -> bool:

@@ -1,14 +1,14 @@
 """Does a clause assert, suppose, ask or order? A condition's reach is settled here."""
 
 from payloadlint.lint.prose.clauses import Clause, Mood
-from payloadlint.lint.prose.tokens import STATES, TOPICS, has_word, tags_of, wordset
+from payloadlint.lint.prose.tokens import STATES, TOPICS, Token, has_word, is_next, tags_of, wordset
 from payloadlint.lint.prose.verbs import FINITE, has_finite_verb, order_verb
 
 # How far statements are only supposed: not at all, up to the next full break, or to the end of the sentence.
 _NOWHERE, _TO_THE_BREAK, _TO_THE_END = range(3)
 _FULL_BREAKS = ("stop", "reason", "result", "aside")
 _CASE_OPENERS = wordset("after before where for on upon with")
-_EXAMPLE_OPENERS = wordset("e.g. eg i.e. for_example for_instance such_as like")
+_SUPPOSING_OPENERS = wordset("e.g. eg i.e. for_example for_instance such_as like ideally hopefully perhaps maybe")
 # `It is blocked until Monday` still says that it is blocked.
 _LEAVE_IT_ASSERTED = wordset("until till while so_that in_order")
 _THIS_MOMENT = wordset("currently right_now at_the_moment as_of")
@@ -119,7 +119,9 @@ def _takes_a_clause(order: Clause, following: Clause) -> bool:
 def _is_hypothetical(clause: Clause, following: Clause | None) -> bool:
     """A restriction, one of two alternatives, an example, a wish, a requirement or a definition."""
     tokens = clause.tokens
-    if clause.link == "relative" or (following and following.opener == "or") or tokens[0].text in _EXAMPLE_OPENERS:
+    if clause.link == "relative" or (following and following.opener == "or") or tokens[0].text in _SUPPOSING_OPENERS:
+        return True
+    if _sets_a_task(tokens):
         return True
     if clause.tags.isdisjoint(("modal", "criteria", "sample")):
         return tokens[0].any("person") and has_word(tokens, ("want",))
@@ -131,6 +133,12 @@ def _is_hypothetical(clause: Clause, following: Clause | None) -> bool:
         if token.any(*FINITE):
             break
     return False
+
+
+def _sets_a_task(tokens: list[Token]) -> bool:
+    """`Your job is to get #12 merged`."""
+    verb = next((index for index, token in enumerate(tokens[:6]) if token.any("be")), len(tokens))
+    return has_word(tokens[verb + 1 : verb + 2], ("to",)) and is_next(tokens, verb + 2, "verb", "checking", "have")
 
 
 def _is_an_excuse(clause: Clause, previous: Clause | None) -> bool:

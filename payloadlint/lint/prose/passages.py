@@ -34,7 +34,7 @@ class Passage:
         self.tokens = tokens
         self.sentences: list[Sentence] = []
         self.scope = Scope.PLAIN
-        self.direct = False  # the scope comes from a lead-in, which binds tighter than a heading
+        self.direct = False  # the scope comes from a lead-in or a checklist, which bind tighter than other headings
         self.lead: Passage | None = None
         self.cells: list[list[Token]] = []
         self.columns: list[list[Token]] = []  # the header's cells, for a row under one

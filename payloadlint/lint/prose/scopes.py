@@ -1,9 +1,11 @@
 """How far a heading or a lead-in reaches, and so the scope of each passage."""
 
 import re
+from typing import NamedTuple
 
-from payloadlint.lint.prose.labels import announced_scope
+from payloadlint.lint.prose.labels import announced_scope, heads_a_checklist
 from payloadlint.lint.prose.passages import Passage, Scope, split_passages
+from payloadlint.lint.prose.signs import says_now
 from payloadlint.payload.model import Kind, Line, Payload
 from payloadlint.payload.steps import label_end
 
@@ -25,18 +27,24 @@ def read_passages(payload: Payload) -> list[Passage]:
     return passages
 
 
+class _Section(NamedTuple):
+    level: int
+    scope: Scope
+    is_a_checklist: bool
+
+
 class _Scopes:
     def __init__(self, lines: list[Line]) -> None:
         self._lines = lines
         self._tagged_rows = _rows_in_supposing_tags(lines)
-        self._sections: list[tuple[int, Scope]] = []
+        self._sections: list[_Section] = []
         self._leads: list[tuple[Passage, Scope]] = []
 
     def place(self, passage: Passage, previous: Passage | None) -> None:
         leads, sections = self._leads, self._sections
         while leads and previous and not _leads_into(leads[-1][0], previous, passage, self._lines):
             leads.pop()
-        while sections and 0 < passage.line.level <= sections[-1][0]:
+        while sections and 0 < passage.line.level <= sections[-1].level:
             sections.pop()
         if leads:
             passage.lead, passage.scope = leads[-1]
@@ -44,13 +52,15 @@ class _Scopes:
         if not passage.direct and passage.row in self._tagged_rows:
             passage.scope = Scope.SAMPLE
         elif not passage.direct and sections:
-            passage.scope = sections[-1][1]
+            passage.scope = sections[-1].scope
+            passage.direct = sections[-1].is_a_checklist and bool(passage.line.marker) and not says_now(passage.tokens)
 
     def open_section(self, heading: Passage, is_title: bool) -> None:
         own = announced_scope(heading.sentences[-1], titled=True) if heading.sentences else Scope.PLAIN
         # A title names the whole document; and a template may have headings of its own.
         inherits = own is Scope.PLAIN or heading.scope is Scope.SAMPLE or (is_title and own is not Scope.STATUS)
-        self._sections.append((heading.line.level, heading.scope if inherits else own))
+        is_a_checklist = not inherits and own is Scope.CRITERIA and heads_a_checklist(heading.tokens)
+        self._sections.append(_Section(heading.line.level, heading.scope if inherits else own, is_a_checklist))
         self._leads.clear()
 
     def open_block(self, lead: Passage) -> None:

@@ -49,7 +49,8 @@ def _is_habitual(tokens: list[Token], tags: Tags) -> bool:
 def _is_our_holding(statement: Statement) -> bool:
     """`We have 17 alerts`, `You have 4 overdue tasks`."""
     owner = statement.subject[-1]
-    if not (owner.any("person") and statement.verb.any("have")) or is_next(statement.content, 0, "past"):
+    is_perfect = is_next(statement.content, 0, "past") and not statement.content[0].text.startswith("un")
+    if not (owner.any("person") and statement.verb.any("have")) or is_perfect:
         return False
     return owner.text != "you" or "state" in statement.said
 

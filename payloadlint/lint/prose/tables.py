@@ -12,6 +12,7 @@ from payloadlint.lint.prose.tokens import STATES, TOPICS, Token, has_word, is_ne
 # A table whose first column is one of these lists cases, not things.
 _CASE_COLUMNS = wordset("status state result verdict problem situation error code value level severity")
 _NOT_OBSERVED = wordset("setting decision-column criteria sample")
+_ANSWERS = wordset("answer response reply output value result signal looks_like")  # `Healthy answer`
 _REPORTING = ("status", "latest", "now", *STATES)
 
 
@@ -39,6 +40,7 @@ def _numbers_changes(title: list[Token], number: Token) -> bool:
 def _is_filled_in(subject: list[Token], column: list[Token], cell: list[Token], reporting: bool) -> bool:
     kind = tags_of(column)
     wished_for = len(column) > 1 and column[0].any("setting", "criteria")  # `Required result`
+    wished_for = wished_for or (len(column) > 1 and column[0].any(*STATES) and has_word(column[1:], _ANSWERS))
     if wished_for or (kind & _NOT_OBSERVED and kind.isdisjoint(("latest", "status"))):
         return False
     tells_state = not kind.isdisjoint(_REPORTING) or (is_next(column, 0, "past") and "lasting" not in kind)

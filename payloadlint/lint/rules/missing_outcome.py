@@ -102,7 +102,9 @@ def _orders_silence(sentence: Sentence) -> bool:
         t.raw.strip("`\"'") in _SILENCE_TOKENS for t in sentence.tokens
     ):
         return False
-    bans = text_of(token for clause in clauses if clause.mood is Mood.BAN for token in clause.tokens)
+    # With its relative clause, `never reply that…` bans one reply and not all.
+    banning = (clause for clause in clauses if clause.mood is Mood.BAN or clause.link == "relative")
+    bans = text_of(token for clause in banning for token in clause.tokens)
     return bool(re.search(_SILENCE, text_of(sentence.affirmed())) or re.fullmatch(_NO_REPLY, bans))
 
 
