@@ -7,7 +7,7 @@ from payloadlint.lint.prose.assertions import Assertion
 from payloadlint.lint.prose.clauses import Clause, Mood
 from payloadlint.lint.prose.entries import judge_entry, split_entry
 from payloadlint.lint.prose.labels import label_scope, supposes_its_value
-from payloadlint.lint.prose.marks import is_stamped, is_ticked_off
+from payloadlint.lint.prose.marks import is_a_key_to_marks, is_a_scoreboard, is_stamped, is_ticked_off
 from payloadlint.lint.prose.passages import Passage, Scope, sibling_blocks
 from payloadlint.lint.prose.sentences import Sentence
 from payloadlint.lint.prose.signs import Certainty, is_pointed, is_specific, says_now
@@ -38,6 +38,9 @@ class Claim(NamedTuple):
 
 def find_claims(passages: list[Passage]) -> Iterator[Claim]:
     for block in sibling_blocks(passages):
+        if is_a_key_to_marks(block):
+            continue
+        scoreboard = is_a_scoreboard(block)
         found = [_scoped_claims(passage) for passage in block]
         reports = sum(map(bool, found))
         # Among lines that report, one that could be read either way reports too.
@@ -45,6 +48,8 @@ def find_claims(passages: list[Passage]) -> Iterator[Claim]:
         for passage, claims in zip(block, found, strict=True):
             if is_report and not claims and passage.scope is Scope.PLAIN:
                 claims = [claim._replace(sure=False) for claim in _passage_claims(passage, reporting=True)]
+            if scoreboard and not claims and passage.scope in (Scope.PLAIN, Scope.STATUS):
+                claims = [Claim(_trimmed(passage.tokens), False, passage.sentences[0])]
             yield from claims
 
 

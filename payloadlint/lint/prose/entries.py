@@ -1,5 +1,6 @@
 """Claims in the form `Label: value`."""
 
+import re
 from itertools import pairwise
 
 from payloadlint.lint.prose.clauses import Mood
@@ -80,6 +81,8 @@ def _judge_value(label: list[Token], value: list[Token], head: list[Token], repo
         return None
     if _is_figure(label, head, reporting) or (named & set(STATES) and is_specific(value)):
         return Certainty.SURE if core and (named | tags_of(value)) & {*STATES, "figure"} else Certainty.LIKELY
+    if len(head) == 1 and head[0].any("ref") and has_word(value[1:2], (",", "(")) and is_next(value, 2, *STATES):
+        return Certainty.LIKELY  # `Release PR: #884, open`
     # `13 violations, failing`
     state_last = len(value) - len(head) in (2, 3) and value[len(head)].text == "," and value[len(head) + 1].any("state")
     return (
@@ -154,7 +157,8 @@ def _is_report(label: list[Token], head: list[Token], reporting: bool) -> bool:
     named, first = tags_of(label), head[0]
     if first.text in ("none", "nothing", "no"):
         return reporting or bool(named & {"issue", "pr", "figure", *STATES})
-    if (label[0].any(*STATES) and first.any("number", "name")) or ("git" in named and first.any("version")):
+    a_revision = first.any("version") or re.fullmatch(r"(?=.*\d)[0-9a-f]{7,40}", first.text)
+    if (label[0].any(*STATES) and first.any("number", "name")) or ("git" in named and a_revision):
         return True
     if len(head) > 8 or first.any("generic", "url"):
         return False

@@ -31,6 +31,27 @@ def is_ticked_off(passage: Passage, reporting: bool) -> bool:
     return not decorates and not _explains_the_mark(words) and (reporting or _reads_as_a_result(tokens[0], words))
 
 
+def is_a_key_to_marks(block: list[Passage]) -> bool:
+    """`🟢 promoted`, `🔴 rolled back`: a line for each mark, and most say only what it means."""
+    lines = _marked_lines(block)
+    meanings = sum(len(words) == 1 and words[0].any(*STATES, "past", "ing") for _, *words in lines)
+    return len({mark.text for mark, *_ in lines}) == len(lines) and meanings * 2 > len(block)
+
+
+def is_a_scoreboard(block: list[Passage]) -> bool:
+    """`✅ clippy`, `✅ tests`, `❌ build`: bare names of checks, with mixed results."""
+    lines = _marked_lines(block)
+    checks = sum(words[0].any("ci") and (len(words) == 1 or words[1].any("punct")) for _, *words in lines)
+    return len({mark.text for mark, *_ in lines}) > 1 and checks * 2 > len(block)
+
+
+def _marked_lines(block: list[Passage]) -> list[list[Token]]:
+    """The words of each line, if there are several and all begin with a mark."""
+    if len(block) < 3 or not all(len(each.tokens) > 1 and each.tokens[0].any("mark") for each in block):
+        return []
+    return [passage.tokens for passage in block]
+
+
 def is_stamped(passage: Passage) -> bool:
     """A heading such as `Phase 2: Initial copy — IN PROGRESS`."""
     if passage.line.kind is not Kind.HEADING or not passage.sentences[0].tags & set(STATES):

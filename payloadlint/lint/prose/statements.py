@@ -12,9 +12,10 @@ from payloadlint.lint.prose.signs import (
     says_now,
 )
 from payloadlint.lint.prose.subjects import Statement, read_statement
-from payloadlint.lint.prose.tokens import STATES, TOPICS, Tags, Token, has_word, is_next, tags_of
+from payloadlint.lint.prose.tokens import STATES, TOPICS, Tags, Token, has_word, is_next, tags_of, wordset
 
 _LONGEST_SUBJECT = 16
+_ATTENDING = wordset("watching listening around present awake there here")
 
 
 def judge_clause(tokens: list[Token], reporting: bool = False, premise: bool = False) -> Certainty:
@@ -82,6 +83,8 @@ def _presupposes_trouble(statement: Statement) -> bool:
 def _has_a_real_subject(statement: Statement, has_antecedent: bool) -> bool:
     if len(statement.subject) > _LONGEST_SUBJECT or statement.about_the_prompt:
         return False
+    if statement.subject[0].any("negation") and has_word(statement.predicate[-1:], _ATTENDING):
+        return False  # `Nobody is watching` is true of every tick
     if statement.pronoun:
         return has_antecedent or statement.surely_now or "enum" in statement.said
     return statement.surely_now or not statement.generic

@@ -24,12 +24,20 @@ def judge_row(passage: Passage, reporting: bool) -> Certainty:
     keyed = is_specific(subject) or (subject[0].any("number") and _numbers_changes(title, subject[0]))
     if not keyed and (_is_rulebook(columns) or all(token.any(*STATES, "mark", "ratio") for token in subject)):
         return Certainty.NONE
+    if not (keyed or reporting) and _ends_in_an_order(cells, columns):
+        return Certainty.NONE
     if subject[0].any("number"):
         subject = [*title, *subject][-6:]
     for column, cell in zip_longest(columns[1:], cells[1:]):
         if cell and _is_filled_in(subject, column or [], cell, keyed or reporting):
             return Certainty.SURE if keyed and "state" in tags_of(cell) else Certainty.LIKELY
     return Certainty.NONE
+
+
+def _ends_in_an_order(cells: list[list[Token]], columns: list[list[Token]]) -> bool:
+    """`| Patch | ✅ pass | Merge it |` is a case and what to do in it, unless a column says that it is news."""
+    promises_news = any(token.any("status", "latest", "now") for column in columns[:-1] for token in column)
+    return len(cells) > 2 and len(cells[-1]) > 1 and is_instruction(cells[-1]) and not promises_news
 
 
 def _numbers_changes(title: list[Token], number: Token) -> bool:
