@@ -24,6 +24,8 @@ _COMMAND_START = re.compile(
 )
 _EMPHASIS = {"important", "note", "warning", "caution", "attention", "danger", "urgent", "todo", "never", "always"}
 _EMPHASIS |= {"do", "dont", "please", "remember", "critical", "tip", "info", "default"}
+_CONDITIONS = {"if", "when", "whether", "unless", "until", "once"}
+_TELLS_OF_OUTPUT = r"""[^"'#|]{1,200} (?:shows|reports|says|returns|prints|lists|fails|succeeds)[ .,]"""
 
 
 def starts_command(text: str, position: int) -> bool:
@@ -64,7 +66,7 @@ def _paragraph_queries(source: Source, lines: list[Line], rows: list[int]) -> It
             if closer is None:
                 continue
             position, open_span = closer, 0
-        elif line.kind is not Kind.TABLE and starts_command(line.text, position):
+        elif line.kind is not Kind.TABLE and starts_command(line.text, position) and not _is_mid_sentence(lines, row):
             yield _line_query(source, lines, row, position)
             continue
         if "`" not in line.text:
@@ -77,6 +79,15 @@ def _paragraph_queries(source: Source, lines: list[Line], rows: list[int]) -> It
                 if query.command.strip():
                     yield query
         open_span = _wrapped_span(lines, row, rest)
+
+
+def _is_mid_sentence(lines: list[Line], row: int) -> bool:
+    """Wrapping can bring a reference to the front: `merge only if` / `!gh pr view shows an approval.`"""
+    line, above = lines[row], lines[row - 1]
+    if not row or above.kind is not Kind.TEXT or line.text.lstrip()[0] != "!" or not above.text.rstrip()[-1:].isalpha():
+        return False
+    goes_on = line.text.rstrip().endswith((".", ",")) or above.text.split()[-1].lower() in _CONDITIONS
+    return goes_on and re.match(_TELLS_OF_OUTPUT, line.text) is not None
 
 
 def _closer(text: str, ticks: int) -> int | None:

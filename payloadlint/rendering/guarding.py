@@ -17,7 +17,7 @@ from pathlib import Path
 
 from payloadlint.rendering.binding import spliced
 from payloadlint.shell.calls import wrapped_calls
-from payloadlint.shell.meaning import is_predicate, is_search
+from payloadlint.shell.meaning import is_predicate, is_search, programs
 from payloadlint.shell.syntax import Script, Stage, parse_script
 
 NOTHING_FOUND = 213
@@ -86,8 +86,16 @@ def _failure_would_be_lost(script: Script, stage: Stage, stop_at_failure: bool) 
     flow, call = stage.flow, wrapped_calls(stage)[-1]
     if flow.rescued or flow.in_function or call.program in script.functions:
         return False
+    goes_on = not stop_at_failure and ";" in script.text
     if stage.piped:  # only a pipeline's last stage can answer a question
-        overtaken = not stop_at_failure and ";" in script.text
-        return flow.substituted or flow.before_and or flow.tested or overtaken
+        return flow.substituted or flow.before_and or flow.tested or goes_on
     answers = flow.tested or (is_predicate(call) and call.program != "false")
-    return (flow.substituted or flow.before_and) and not answers
+    overtaken = goes_on and call.program not in programs("constant") and _is_overtaken(script, stage)
+    return (flow.substituted or flow.before_and or overtaken) and not answers
+
+
+def _is_overtaken(script: Script, stage: Stage) -> bool:
+    """Whether a later command, or a later turn of a loop, sets the status. Ending in `; true` asks for that."""
+    if re.search(r"; *(?:true|:|exit 0)$", script.text):
+        return False
+    return bool(script.text[stage.span.end :].partition(";")[2].strip())

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.reading import Reading
-from payloadlint.shell.calls import wrapped_calls
+from payloadlint.shell.calls import SHELLS, Call, code_words, wrapped_calls
 from payloadlint.shell.meaning import is_predicate, is_search
 from payloadlint.shell.syntax import Script, Stage, parse_script
 
@@ -16,6 +16,11 @@ _ADVICE = "let the tick fail; or use a ```! fence with `optional`, or with `ok=`
 
 
 def check(reading: Reading) -> Iterator[Problem]:
+    for query, call in reading.calls:
+        if _hides_a_pipeline(call):
+            span = query.locate(*call.span)
+            message = f"{reading.quote(span)} has no pipefail, so a failure in its pipeline looks like data"
+            yield Problem("warning", span, message, f"leave out `{call.program} -c`: a query already runs in bash")
     for query in reading.queries:
         if not re.search(_WORTH_A_LOOK, query.command):
             continue
@@ -24,6 +29,13 @@ def check(reading: Reading) -> Iterator[Problem]:
             if _swallows(script, index):
                 span = query.locate(stage.joiner.start if stage.joiner else stage.span.start, stage.span.end)
                 yield Problem("warning", span, f"{reading.quote(span)} makes a failure look like data", _ADVICE)
+
+
+def _hides_a_pipeline(call: Call) -> bool:
+    """Only where the shell is the whole command: under `xargs` or `docker exec` it cannot be left out."""
+    if call.program not in SHELLS or call.words != call.stage.words or "pipefail" in " ".join(call.arguments):
+        return False
+    return any(stage.piped for word in code_words(call) for stage in parse_script(word.text).stages)
 
 
 def _swallows(script: Script, index: int) -> bool:
