@@ -1,8 +1,11 @@
 """Slips on the command line, which in a crontab nobody is there to see."""
 
+import os
+import subprocess
+
 import pytest
 
-from tests.support import Monitor
+from tests.support import PROGRAM, Monitor
 
 
 @pytest.mark.parametrize(
@@ -54,3 +57,25 @@ def test_a_crontab_line_with_four_time_fields_is_malformed(box):
     box.write("crontab", '0 9 * Jan-Mar mon,fri true\n*/5 * * * claude -p "PR 41 is blocked."\n')
     result = box.cli("check", "crontab")
     assert (result.exit_code, "crontab:2:1" in result.stderr) == (2, True)
+
+
+def redirected(box, redirection, *arguments):
+    script = f'exec "$@" {redirection}'
+    return subprocess.run(
+        ["sh", "-c", script, "sh", *PROGRAM, *arguments], cwd=box.work, capture_output=True, text=True
+    )
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
+def test_a_reply_that_cannot_be_written_is_no_success_and_is_not_sent_again(box):
+    loop = Monitor(box)
+    done = redirected(box, "> /dev/full", "run", "payload.md", "--", "agent")
+    assert (done.returncode, done.stderr.count("\n"), "reply could not be written" in done.stderr) == (2, 1, True)
+    assert (box.cli("run", "payload.md", "--", "agent").exit_code, loop.calls) == (0, 1)
+    assert "reply could not be written" in box.cli("log", "payload.md").stdout
+
+
+def test_render_with_no_standard_output(box):
+    Monitor(box)
+    done = redirected(box, ">&-", "render", "payload.md")
+    assert (done.returncode, done.stderr) == (2, "payloadlint: cannot print the prompt: standard output is closed\n")

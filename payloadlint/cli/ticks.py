@@ -45,6 +45,8 @@ def _request(
 
 
 def _print(prompt: str) -> None:
+    if sys.stdout is None:
+        raise InputError("cannot print the prompt: standard output is closed")
     sys.stdout.write(prompt)
     sys.stdout.flush()
 

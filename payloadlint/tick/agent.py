@@ -1,6 +1,5 @@
 """Hand the agent its prompt, pass its reply through, and say how it ended."""
 
-import contextlib
 import os
 import re
 import shutil
@@ -23,6 +22,7 @@ class Answer(NamedTuple):
     seconds: float
     failure: str | None = None
     timed_out: bool = False
+    lost: str | None = None  # why the reply could not be passed on
 
 
 class _Relay:
@@ -32,6 +32,7 @@ class _Relay:
         self._stream = stream
         self._pending = bytearray()
         self.kept = bytearray()
+        self.error: OSError | None = None
 
     def __call__(self, chunk: bytes) -> None:
         self.kept += chunk
@@ -51,9 +52,13 @@ class _Relay:
         text = mask(self._pending[:length].decode(errors="replace"))
         del self._pending[:length]
         # Whoever reads our output may have gone, but the tick must still be recorded.
-        with contextlib.suppress(OSError, AttributeError):
+        try:
             self._stream.write(text)
             self._stream.flush()
+        except (BrokenPipeError, AttributeError):
+            pass
+        except OSError as error:
+            self.error = error
 
 
 def locate(agent: Sequence[str], cwd: str) -> list[str] | str:
@@ -106,4 +111,5 @@ def ask(
         return Answer(
             "", seconds, f"the agent exited with status {status}: {excerpt(last_words[-300:], 300)}".rstrip(": ")
         )
-    return Answer(reply.text, seconds, reply.error and f"the agent reported an error: {reply.error}")
+    lost = f"the agent ran, but its reply could not be written: {out.error.strerror}" if out.error else None
+    return Answer(reply.text, seconds, reply.error and f"the agent reported an error: {reply.error}", lost=lost)

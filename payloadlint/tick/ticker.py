@@ -13,6 +13,7 @@ from payloadlint.errors import (
     AGENT_FAILED,
     NO_OUTCOME,
     PARKED,
+    USAGE,
     InputError,
     Interrupted,
     LintError,
@@ -237,7 +238,12 @@ class _Tick:
             outcomes = recorded + [one for one in spoken if not recorded or one.word != recorded[0].word]
             if payload.kind == "monitor" and len(outcomes) != 1:
                 return self._without_outcome(flight, describe_fault(outcomes, answer.reply, prompt))
-            return self._complete(reading, outcomes[0] if outcomes else None)
+            ending = self._complete(reading, outcomes[0] if outcomes else None)
+            if answer.lost:
+                # The tick stays complete, since sending it again would repeat what the agent did.
+                ledger.amend(flight.entry, reason=answer.lost)
+                return Ending(ending.exit_code or USAGE, answer.lost)
+            return ending
 
     def _recorded_outcomes(self) -> list[Outcome]:
         flight = self._ledger.loop.flight
