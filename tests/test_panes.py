@@ -67,6 +67,9 @@ def clock():
     ("screen", "later", "evidence"),
     [
         ("$ ", "idle", "prompt"),
+        ("$ npm run build\n\n> app@1.0.0 build\n> tsc\n", "long-running", "npm run build"),
+        (agent_box(above="● Bash(npm test)\n  ⎿  Running… (2m 3s)"), "long-running", "npm test"),
+        ("$ sleep 600\n", UNKNOWN, "no prompt"),
         ("me@host:~/app$ ", "idle", "prompt"),
         ("› \n  ? for shortcuts", "idle", "prompt"),
         (agent_box(), "idle", "prompt"),
@@ -87,7 +90,7 @@ def clock():
         ("$ cargo build\n   Compiling serde", "long-running", "cargo build"),
         (agent_box(above="● Bash(pytest -q)\n✻ Running… (esc to interrupt)"), "long-running", "pytest"),
     ],
-    ids=range(20),
+    ids=range(23),
 )
 def test_a_steady_screen(tmux, clock, screen, later, evidence):
     tmux.show("w", screen)

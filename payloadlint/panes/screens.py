@@ -54,7 +54,7 @@ def look_at(capture: Capture, patterns: Patterns) -> Look:
     bottom = lines[-_BOTTOM:]
     row = _prompt_row(bottom, patterns)
     typed = _typed(bottom, row, patterns) if row is not None else ""
-    just_started = row == len(bottom) - 1 and capture.line_was_sent and patterns.find("long-running", typed)
+    just_started = row == len(bottom) - 1 and _is_running(typed, lines, capture, patterns)
     look = Look(text, signature, excerpt(bottom[-1 if row is None else row]) if bottom else "")
     if row is None or just_started:
         return _without_prompt(look, _since_last_prompt(lines, patterns), capture.program, patterns)
@@ -67,6 +67,17 @@ def look_at(capture: Capture, patterns: Patterns) -> Look:
         dialog=excerpt(bottom[row]) if patterns.find("dialog", bottom[row]) else "",
         operation=_operation(reversed(bottom[max(0, row - 6) :]), patterns) if working else "",
     )
+
+
+def _is_running(typed: str, lines: list[str], capture: Capture, patterns: Patterns) -> bool:
+    """Whether a last line that looks like a draft is a command that was sent, or npm's `> tsc` under one."""
+    if not typed:
+        return False
+    if capture.line_was_sent and (patterns.find("long-running", typed) or typed.split()[0] == capture.program):
+        return True
+    command = _since_last_prompt(lines, patterns)[0]
+    started = command[0] != ">" and patterns.find("prompt", command) and patterns.find("long-running", command)
+    return lines[-1][0] == ">" and bool(started)
 
 
 def _without_prompt(look: Look, lines: list[str], program: str, patterns: Patterns) -> Look:
