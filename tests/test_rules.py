@@ -96,6 +96,7 @@ def test_a_claim_that_is_only_supposed_is_no_finding(form, claim):
         "If the query shows REVIEW_REQUIRED, dispatch a reviewer follow-up",
         "If !gh pr view reports mergeable=MERGEABLE, dispatch merge",
         "Otherwise stay SILENT",
+        "Since the API is rate limited, make at most 5 calls",
     ],
 )
 def test_near_misses_added_to_the_skeleton(line):

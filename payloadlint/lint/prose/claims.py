@@ -72,10 +72,22 @@ def _defines_a_case(passage: Passage) -> bool:
     line, head = passage.line, passage.sentences[0]
     if passage.lead and not line.marker and len(passage.lead.tokens) == 1 and passage.lead.tokens[0].any(*STATES):
         return any(sentence.orders() for sentence in passage.sentences[1:])
+    if _defines_a_term(passage):
+        return True
     if len(passage.sentences) < 2 or len(head.tokens) > 4 or not line.text.startswith("**", line.content):
         return False
     announces_news = not head.tags.isdisjoint(("factive", "status", "latest", "now", "ref"))
     return passage.scope is Scope.PLAIN and not (announces_news or has_finite_verb(head.tokens))
+
+
+def _defines_a_term(passage: Passage) -> bool:
+    """`✅ **Promote**: every signal is healthy`, `**Parked**: still runs, but…`: a verdict, and a sentence on it."""
+    entry = split_entry(passage.sentences[0]) if "**" in passage.line.text else None
+    if entry is None or passage.scope is not Scope.PLAIN or is_pointed(passage.tokens):
+        return False
+    term, meaning = [token for token in entry[0] if not token.any("mark")], entry[1]
+    a_verdict = len(term) == 1 and term[0].any("verb", "past") and not term[0].any(*TOPICS, "status", "factive")
+    return a_verdict and len(meaning) > 5 and not meaning[0].any("number", "name")
 
 
 def _passage_claims(passage: Passage, reporting: bool) -> list[Claim]:

@@ -32,7 +32,11 @@ def announced_scope(sentence: Sentence, titled: bool) -> Scope:
     bans = sentence.clauses[0].mood is Mood.BAN if titled else Mood.BAN in moods
     if bans or tokens[0].any("ban") or tokens[0].text == "not":
         return Scope.BANNED if len(tokens) < _LONGEST_BAN else Scope.CRITERIA
-    if has_word(tokens[-2:], _BEFORE_CRITERIA) or re.search(_SOME_OF_A_LIST, text_of(tokens[-6:])):
+    if (
+        has_word(tokens, ("never", "always"))
+        or has_word(tokens[-2:], _BEFORE_CRITERIA)
+        or re.search(_SOME_OF_A_LIST, text_of(tokens[-6:]))
+    ):
         return Scope.CRITERIA
     if scope is Scope.STATUS and titled and moods.isdisjoint((Mood.CONDITION, Mood.ORDER)):
         return scope

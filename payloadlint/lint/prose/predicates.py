@@ -98,6 +98,8 @@ def _after_be(statement: Statement, has_aspect: bool) -> Transience:
     head = content[0]
     if head.any("lasting") and not (has_aspect or statement.dated):
         return LASTING
+    if head.text.endswith("limited") and len(content) == 1 and not (has_aspect or statement.dated):
+        return NAMED  # `the API is rate-limited`, as a rule
     if head.any("state", "mark") or (head.any("preposition") and is_next(content, 1, "enum")):
         return STATE
     if head.any("ing"):
