@@ -49,6 +49,8 @@ class Settings(NamedTuple):
             name: {**getattr(self, name), **value} if isinstance(value, dict) else value
             for name, value in layer.items()
         }
+        if "select" in layer and "ignore" not in layer:
+            merged["ignore"] = tuple(rule for rule in self.ignore if rule not in layer["select"])
         return self._replace(**merged)
 
 

@@ -88,6 +88,12 @@ def test_strict_select_ignore_and_severity(box):
     assert box.cli("check").exit_code == 1
 
 
+def test_select_lifts_a_weaker_ignore(box):
+    box.write("payload.md", CLEAN + "PR 41 is blocked.")
+    box.write("payloadlint.toml", 'ignore = ["hardcoded-state"]')
+    assert [box.cli("check", *flags).exit_code for flags in ([], ["--select", "hardcoded-state"])] == [0, 1]
+
+
 def test_flags_beat_front_matter_which_beats_the_nearest_file(box):
     box.write("pyproject.toml", "[tool.payloadlint]\njobs = 2\nmax-lines = 5\nvars = {a = 1, b = 1}")
     box.write("sub/pyproject.toml", "[not ours")
@@ -155,6 +161,11 @@ def test_while(box, path, content, holds):
     assert found == ([] if holds else ["stale-suppression", "hardcoded-state"])
 
 
+def test_a_suppression_is_not_its_own_evidence(box):
+    box.write("a.md", f'{CLEAN}<!-- payloadlint: ignore hardcoded-state while a.md contains "zzz" -->\nCI is red.')
+    assert [finding["rule"] for finding in box.findings("a.md")] == ["stale-suppression", "hardcoded-state"]
+
+
 def test_check_runs_nothing_and_lists_what_would_run(box):
     box.write("payload.md", front_matter(progress="touch c") + "!touch a\n```\n!touch no\n```\nSee !`touch b`\n")
     box.cli("check")
@@ -187,6 +198,26 @@ def test_discovery(box):
     assert {finding["path"] for finding in box.findings()} == {*wanted, "keyed.md"}
     assert {finding["path"] for finding in box.findings("a")} == {"a/x.payload.md"}
     assert box.findings("old/payload.md")
+
+
+def test_a_folder_under_payloads_outside_a_repository(box):
+    box.write("payloads/deep/y.md", "PR 1 is blocked.")
+    assert {finding["path"] for finding in box.findings("payloads/deep")} == {"payloads/deep/y.md"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "exit_code"),
+    [
+        ("data/jobs.json", '{"a": 1}\n{"a": 2}', 0),
+        (".github/workflows/ci.yml", "{% if x %}\non: push", 0),
+        ("data/jobs.json", '[{"prompt": ', 2),
+        ("cron/jobs.json", "", 2),
+    ],
+)
+def test_a_search_passes_over_a_broken_file_that_only_shares_a_name(box, name, text, exit_code):
+    box.write("payload.md", CLEAN)
+    box.write(name, text)
+    assert (box.cli("check").exit_code, box.cli("check", name).exit_code) == (exit_code, 2)
 
 
 def test_checking_nothing_is_not_success(box):

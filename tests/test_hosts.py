@@ -46,6 +46,8 @@ CONTAINERS = {
         f'A=b\n7 * * * * cd /x && claude --allowedTools "a b" -p "Run \\"ls\\" 5\\%. {CLAIM}" >> log\n',
     ),
     "crontab pipe": ("a.cron", f"\n@daily root echo 'Run ls. It'\\''s late. {CLAIM}' | /usr/bin/codex exec -\n"),
+    "crontab shell": ("crontab", f'\n@daily me bash -lc "cd /x && claude -p \\"Run ls 5\\%. {CLAIM}\\""\n'),
+    "crontab npx": ("crontab", f"\n@daily npx @google/gemini-cli@latest -p 'Run ls. {CLAIM}'\n"),
     "crontab stdin": ("crontab", f"\n7 * * * * claude -p%Run ls.%{CLAIM}\n"),
 }
 
@@ -163,7 +165,9 @@ def hook(box, tool="CronCreate", **call):
     return json.loads(result.stdout)["hookSpecificOutput"] if result.stdout else {}
 
 
-@pytest.mark.parametrize("prompt", [CLAIM, "!gh pr list", "Review PR 7.", "Summarise the queue from memory."])
+@pytest.mark.parametrize(
+    "prompt", [CLAIM, f"/watch {CLAIM}", "!gh pr list", "Review PR 7.", "Summarise the queue from memory."]
+)
 @pytest.mark.parametrize("tool", ["CronCreate", "ScheduleWakeup"])
 def test_the_hook_denies_with_a_way_to_rewrite(box, tool, prompt):
     answer = hook(box, tool, prompt=prompt)
@@ -176,7 +180,7 @@ def test_the_hook_gives_other_findings_as_context(box):
 
 def test_the_hook_passes_what_does_not_recur(box):
     calls = [{"prompt": CLAIM, "recurring": False}, {"stop": True}, {"prompt": "<<autonomous-loop-dynamic>>"}]
-    assert [hook(box, **call) for call in calls] == [{}] * 3
+    assert [hook(box, **call) for call in [*calls, {"prompt": "/review PR 7"}]] == [{}] * 4
     assert hook(box, "Bash", prompt=CLAIM) == {}
 
 

@@ -42,10 +42,12 @@ def _answer(event: dict[str, Any]) -> dict[str, str] | None:
     prompt = call.get("prompt")
     if event.get("tool_name") not in _TOOLS or call.get("recurring") is False or call.get("stop") is True:
         return None
-    if not isinstance(prompt, str) or is_reference(prompt):
+    if not isinstance(prompt, str):
         return None
+    # A slash command's own text is elsewhere, but its arguments are repeated too.
+    chosen = {"select": ("hardcoded-state",)} if is_reference(prompt) else {}
     source = Source(prompt, os.path.join(event.get("cwd") or ".", "prompt"))
-    findings = findings_of(source, Part(Loader({"host": "verbatim"}).payload(source)))
+    findings = findings_of(source, Part(Loader({"host": "verbatim", **chosen}).payload(source)))
     denying = [finding for finding in findings if finding.severity == "error" and finding.rule in _DENYING_RULES]
 
     def listed(opening: str, chosen: list[Any]) -> str:

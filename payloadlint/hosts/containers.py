@@ -57,6 +57,12 @@ def container_of(source: Source) -> Container | None:
     return named or next(shaped, None)
 
 
+def may_be_a_namesake(source: Source) -> bool:
+    """A `jobs.json` or a workflow with no word of prompts or schedules is someone else's, even if it is malformed."""
+    shares_a_name = re.search(r"(?<!/cron)/jobs\.json$|\.ya?ml$", slashed(source.path))
+    return bool(shares_a_name) and not re.search(r'prompt|payload|schedule|"jobs"', source.text)
+
+
 def read_prompts(container: Container, source: Source) -> "list[Prompt] | None":
     """The recurring, enabled prompts in a file, or None if the file is not of this kind after all."""
     from payloadlint.hosts.prompt import is_reference

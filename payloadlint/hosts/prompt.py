@@ -46,6 +46,14 @@ class Prompt:
         inner = [match.start() for match in re.finditer(r"\S", self.source.text)]
         return inner, self._spelling(self._outer.text, self._written)
 
+    def inside(self, holder: "Prompt") -> "Prompt":
+        """This prompt, found in the text of `holder`, placed in the file that holds them both."""
+
+        def spelling(text: str, span: Span) -> list[Span]:
+            return list(map(holder.outer_span, self._pairs[1]))
+
+        return Prompt(holder._outer, self.source.text, holder._written, spelling, self.job, self.host)
+
     def outer_span(self, span: Span) -> Span:
         inner, outer = self._pairs
         if not outer:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from payloadlint.errors import InputError
+from payloadlint.hosts.containers import may_be_a_namesake
 from payloadlint.hosts.loader import Loader, Part
 from payloadlint.lint.discovery import Target
 from payloadlint.lint.engine import findings_of
@@ -67,6 +68,8 @@ def check_one(job: Job, target: Target) -> Result | None:
 
 
 def _check(job: Job, source: Source, named: bool) -> Result | None:
+    if not named and may_be_a_namesake(source):
+        return None
     parts = job.loader.parts(source)
     if parts is None and named:
         raise InputError(

@@ -15,6 +15,7 @@ _DIRECTIVE = r"""(?x) ignore(?P<file>-file)?
     (?P<rules>(?:[ ,:]++(?!until\b|while\b)[a-zA-Z][\w-]*+)*+)
     (?P<conditions>(?:[ ,]++(?:until[ ]\S++|while[ ](?:"[^"]++"|\S++)[ ]contains[ ]["“'].+?["”'](?=\ until|\ --|$)))*)
     (?:[ ]?(?:--|—|:|\(|-[ ]).*)?"""
+_OWN_COMMENT = r"<!--payloadlint:(?:(?!-->|<!--).)*+-->"
 
 
 @dataclass
@@ -93,7 +94,8 @@ def _lapse(conditions: str, cwd: str, evidence: dict[str, str]) -> str | None:
         return f"has lost its evidence: there is no file {name}"
     try:
         if path not in evidence:
-            evidence[path] = "".join(read_source(path).text.split())
+            # In its own file, a suppression would be its own evidence.
+            evidence[path] = re.sub(_OWN_COMMENT, "", "".join(read_source(path).text.split()))
     except InputError:
         return f"has lost its evidence: {name} is not readable text of at most 1 MiB"
     if "".join(proof[2].replace('\\"', '"').split()) not in evidence[path]:

@@ -6,12 +6,15 @@ from collections.abc import Iterator, Sequence
 from payloadlint.hosts.cronlines import cron_entries
 from payloadlint.hosts.infer import VERBATIM
 from payloadlint.hosts.prompt import Prompt, units
+from payloadlint.payload.model import Host
+from payloadlint.shell.calls import SHELLS, Call, code_words
 from payloadlint.shell.limits import require_small
 from payloadlint.shell.meaning import programs, valued_options
 from payloadlint.shell.syntax import Stage, Word, parse_script
 from payloadlint.source import Source, Span
 
 _PROMPT_FLAGS = {"-p", "--print", "--prompt", "--message", "exec", "run", "-t", "--text", "-x"}
+_WORDS_BEFORE_A_SHELL = 16
 _STDIN = units(r"(\\%|[^\s%])")
 # A word's single-quoted, double-quoted and bare parts, and how each spells its characters.
 _PARTS = r"""'([^']*)'|"((?:[^"\\]|\\.)*+)"|((?:[^'"\\]|\\.)++)"""
@@ -29,31 +32,51 @@ def read(source: Source) -> Iterator[Prompt]:
 def _prompts(source: Source, entry: Span, line: str) -> Iterator[Prompt]:
     # cron ends the command at the first bare %, even inside quotes, and sends the rest to standard input.
     command, *stdin = re.split(r"(?<!\\)%", line)
-    script = parse_script(command)
-    if stdin and script.error:
+    if stdin and parse_script(command).error:
         raise source.error(entry.start + len(command), "cron ends the command at this %; write \\% instead")
     job = f"line {source.row(entry.start) + 1}"
-    for before, stage in zip([None, *script.stages], script.stages, strict=False):
+    written = Span(entry.start + len(command) + 1, entry.end)
+    piped = Prompt(source, "\n".join(stdin).replace("\\%", "%"), written, _STDIN, job) if stdin else None
+    for prompt in _given_prompts(source, entry.start, command, job):
+        if chosen := prompt or piped:
+            yield chosen
+
+
+def _given_prompts(source: Source, start: int, command: str, job: str) -> Iterator[Prompt | None]:
+    """For each call of an agent, the prompt on its command line, if there is one."""
+
+    def as_prompt(word: Word, host: Host = VERBATIM) -> Prompt:
+        written = Span(start + word.start, start + word.end)
+        return Prompt(source, word.text.replace("\\%", "%"), written, _shell_spelling, job, host)
+
+    stages = parse_script(command).stages
+    for before, stage in zip([None, *stages], stages, strict=False):
         arguments = _agent_arguments(stage)
         if arguments is None:
+            for code in map(as_prompt, _shell_code(stage)):
+                inner = _given_prompts(code.source, 0, code.source.text, job)
+                yield from (prompt and prompt.inside(code) for prompt in inner)
             continue
         writer = before.words if before and stage.joiner and stage.joiner.text == "|" else ()
         echoed = writer[1:] if any(word.text in ("echo", "printf") for word in writer[:2]) else ()
         if word := _prompt_word(arguments) or _prompt_word(echoed):
             # Output that is piped in, or substituted by the shell, is read before each tick.
             substitutes = command[word.start] != "'" and re.search(r"\$\((?!date|cat)", word.text) is not None
-            host = VERBATIM._replace(prerun=substitutes or bool(writer and not echoed))
-            written = Span(entry.start + word.start, entry.start + word.end)
-            yield Prompt(source, word.text.replace("\\%", "%"), written, _shell_spelling, job, host)
-        elif stdin:
-            written = Span(entry.start + len(command) + 1, entry.end)
-            yield Prompt(source, "\n".join(stdin).replace("\\%", "%"), written, _STDIN, job)
+            yield as_prompt(word, VERBATIM._replace(prerun=substitutes or bool(writer and not echoed)))
+        else:
+            yield None
+
+
+def _shell_code(stage: Stage) -> tuple[Word, ...]:
+    """The script of `bash -lc '…'`, wherever in the command that stands."""
+    calls = (Call(stage.words[index:], stage) for index in range(min(len(stage.words), _WORDS_BEFORE_A_SHELL)))
+    return next((code_words(call) for call in calls if call.program in SHELLS), ())
 
 
 def _agent_arguments(stage: Stage) -> tuple[Word, ...] | None:
     """Any word may be the agent, since a user name or a wrapper can come first."""
     for index, word in enumerate(stage.words, 1):
-        program = word.text.rpartition("/")[2]
+        program = word.text.rpartition("/")[2].partition("@")[0]
         if program in ("payloadlint", "echo", "cd", "grep"):
             break
         if program in programs("agents"):
