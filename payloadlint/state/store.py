@@ -142,14 +142,15 @@ class Store:
         verdict = self._run("PRAGMA integrity_check(loops)").fetchone()[0]
         if verdict != "ok":
             raise _Damaged(verdict.splitlines()[-1])
-        orphaned = "SELECT 1 FROM journal WHERE loop = ?1 AND NOT EXISTS (SELECT 1 FROM loops WHERE id = ?1) LIMIT 1"
-        if self._run(orphaned, (loop_id,)).fetchone():
+        orphaned = "SELECT 1 FROM journal WHERE loop = ? AND NOT EXISTS (SELECT 1 FROM loops WHERE id = ?) LIMIT 1"
+        if self._run(orphaned, (loop_id, loop_id)).fetchone():
             raise _Damaged("a loop has ticks but no record")
 
     def save(self, label: Label, loop: Loop) -> None:
         text = json.dumps(loop._asdict() | {"flight": loop.flight and loop.flight._asdict()})
         self._run(
-            "INSERT INTO loops VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET state = ?3, checksum = ?4",
+            "INSERT INTO loops VALUES (?, ?, ?, ?) "
+            "ON CONFLICT (id) DO UPDATE SET state = excluded.state, checksum = excluded.checksum",
             (label.id, json.dumps(label._asdict()), text, zlib.crc32(text.encode())),
         )
 
