@@ -91,7 +91,8 @@ def _link_at(tokens: list[Token], index: int, current: list[Token], link: str) -
     if token.any("reason"):
         return "reason" if _gives_a_reason(token, current, ahead) else None
     if token.any("contrast"):
-        return "stop"
+        # With no comma, `when A but B` and `that are approved but not merged` are one condition.
+        return "and" if current and token.text == "but" and link in ("condition", "relative") else "stop"
     if token.any("relative"):
         return _relative_link(token, current, ahead, link)
     return "and" if _joins_clauses(current, ahead, link) else None

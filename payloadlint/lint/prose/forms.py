@@ -10,8 +10,8 @@ from payloadlint.lint.prose.verbs import order_verb
 def is_form(label: list[Token], value: list[Token], head: list[Token]) -> bool:
     """`head` is the value up to its first comma or remark."""
     first = head[0]
-    if label[0].any("bound") and is_next(label, 1, "number"):
-        return True  # `Under 80%: fine`
+    if label[0].any("bound") and (is_next(label, 1, "number") or has_word(label, ("to", "per"))):
+        return True  # `Under 80%: fine`, `Most PRs to open: 5`
     if first.any("condition") or first.text in ("what", "what's", "which", "how", "who"):
         return True
     if "slot" in tags_of([*label, *head]) or (first.any("quote") and tags_of(label).isdisjoint(("status", "latest"))):
@@ -54,7 +54,8 @@ def _is_legend(value: list[Token]) -> bool:
 
 def _is_setting(label: list[Token], value: list[Token]) -> bool:
     named, given = tags_of(label), tags_of(value)
-    if "setting" not in named or named & {"latest", "status", "now"}:
+    ends_in_one = label[-1].any("setting")  # `Snapshot retention`
+    if "setting" not in named or named & {"latest", "now"} or ("status" in named and not ends_in_one):
         return False
     if label[0].any("bound") or (label[-1].text in ("threshold", "limit") and "now" not in given):
         return True

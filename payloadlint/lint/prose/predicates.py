@@ -64,6 +64,8 @@ def _of_present_verb(statement: Statement) -> Transience:
     stem = text.removesuffix("es") if text.endswith(("sses", "shes")) else text.removesuffix("s")
     if "setting" in about or "slot" in said:
         return LASTING
+    if text == "pass":
+        return KNOWN if "number" in about else LASTING  # with no count, `all tests pass` is nearly always a goal
     if stem in _OUTCOME_VERBS:
         definite = bool(about & {"determiner", "possessive"} and about & {"ci", "pr", "git"})
         return KNOWN if definite or statement.counted or statement.dated or "number" in said else NAMED
