@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 from itertools import pairwise
 from typing import NamedTuple
 
 import tree_sitter
-import tree_sitter_bash
 from tree_sitter import Node
 
 from payloadlint.shell.placeholders import mask_placeholders
@@ -84,7 +86,11 @@ def parse_script(text: str) -> Script:
 
 @cache
 def _parser() -> tree_sitter.Parser:
-    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
+    # The grammar's package imports tempfile and shutil, a twentieth of a check's time, so its binding is loaded alone.
+    package = find_spec("tree_sitter_bash")
+    binding = package and PathFinder.find_spec("tree_sitter_bash._binding", package.submodule_search_locations)
+    grammar = module_from_spec(binding) if binding else import_module("tree_sitter_bash")
+    return tree_sitter.Parser(tree_sitter.Language(grammar.language()))
 
 
 def unquote(raw: str) -> str:
