@@ -43,7 +43,8 @@ def _predicated(words: list[Token], any_participle: bool = False) -> int | None:
         participle = any_participle and token.any("past", "ing") and not token.any("lasting", *TOPICS)
         participle = participle and not is_next(words, index + 1, "state")
         ends = index + 1 == len(words) or words[index + 1].any(*_AFTER_A_STATE) or token.text in _TAKE_AN_OBJECT
-        if ends and (participle or token.any(*STATES)):
+        dwells = token.text == "live" and words[index - 1].any("plural") and is_next(words, index + 1, "preposition")
+        if ends and not dwells and (participle or token.any(*STATES)):
             return index
     return None
 
