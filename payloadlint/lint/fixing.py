@@ -12,7 +12,7 @@ from payloadlint.lint.problems import Edit
 from payloadlint.payload.model import Payload
 from payloadlint.source import Source
 
-_MOST_ROUNDS = 20
+_MOST_ROUNDS = 50
 
 
 def fixed(loader: Loader, source: Source, unsafe: bool) -> Source:
@@ -26,6 +26,8 @@ def fixed(loader: Loader, source: Source, unsafe: bool) -> Source:
             payload = loader.payload(_edited(payload.source, edits))
         except InputError:
             break  # a fix must never leave a file that cannot be read
+    else:
+        return source  # fixes that never settle are not curing what they are for
     return payload.source
 
 

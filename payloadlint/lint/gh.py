@@ -12,7 +12,9 @@ from payloadlint.shell.syntax import Word
 
 def gh_command(call: Call) -> str:
     """Such as `pr list`; empty for any other program."""
-    return " ".join(subcommands(call)[:2]).replace(" ls", " list") if call.program == "gh" else ""
+    words = subcommands(call)[:2] if call.program == "gh" else []
+    # `gh "pr list"` is one word, and no command.
+    return " ".join(words).replace(" ls", " list") if words and " " not in words[0] else ""
 
 
 def known_fields(command: str) -> list[str]:

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -212,6 +212,7 @@ def payload(text, host):
 
 
 @given(PAYLOADS, st.booleans())
+@example("```cycle: 3- ```", False)
 def fixes(text, unsafe):
     loader = Loader({})
     with contextlib.suppress(InputError):
@@ -227,6 +228,8 @@ def is_valid_bash(script):
 
 
 @given(SHELL)
+@example("gh api ` ` ` gh pr list")
+@example("gh 'api x'; gh 'pr list' --")
 def shell(command):
     """Only parsed, never run."""
     findings_lie_inside("payload.md", f"````!\n{command}\n````\n")
