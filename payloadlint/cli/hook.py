@@ -45,9 +45,9 @@ def _answer(event: dict[str, Any]) -> dict[str, str] | None:
     if not isinstance(prompt, str):
         return None
     # A slash command's own text is elsewhere, but its arguments are repeated too.
-    chosen = {"select": ("hardcoded-state",)} if is_reference(prompt) else {}
+    flags = {"select": ("hardcoded-state",)} if is_reference(prompt) else {}
     source = Source(prompt, os.path.join(event.get("cwd") or ".", "prompt"))
-    findings = findings_of(source, Part(Loader({"host": "verbatim", **chosen}).payload(source)))
+    findings = findings_of(source, Part(Loader({"host": "verbatim", **flags}).payload(source)))
     denying = [finding for finding in findings if finding.severity == "error" and finding.rule in _DENYING_RULES]
 
     def listed(opening: str, chosen: list[Any]) -> str:

@@ -37,11 +37,11 @@ def find_targets(paths: Iterable[str], projects: Projects, unreadable: list[str]
 
 
 def _search(root: str, projects: Projects, unreadable: list[str]) -> Iterator[Target]:
-    git_root = projects.of_folder(root).git_root
+    real_root, git_root = os.path.realpath(root), projects.of_folder(root).git_root
     # Folders above the repository, or above those that were named, say nothing about its files.
-    named = os.path.realpath(root) if os.path.isabs(root) else os.path.commonpath([os.getcwd(), os.path.realpath(root)])
+    named = real_root if os.path.isabs(root) else os.path.commonpath([os.getcwd(), real_root])
     base = os.path.dirname(git_root or named)
-    pending = [(root, _ignores_above(os.path.realpath(root), git_root))]
+    pending = [(root, _ignores_above(real_root, git_root))]
     while pending:
         folder, ignores = pending.pop()
         real = os.path.realpath(folder)

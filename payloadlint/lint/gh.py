@@ -9,6 +9,8 @@ from payloadlint.shell.calls import Call
 from payloadlint.shell.meaning import subcommands
 from payloadlint.shell.syntax import Word
 
+JSON_LIST = r"--json[ =]\S+"
+
 
 def gh_command(call: Call) -> str:
     """Such as `pr list`; empty for any other program."""

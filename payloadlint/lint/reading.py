@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 
+from payloadlint.lint.gh import JSON_LIST
 from payloadlint.lint.opening import Opening, read_opening
 from payloadlint.lint.problems import quoted
 from payloadlint.lint.prose.claims import Claim, find_claims
@@ -44,6 +45,12 @@ class Reading:
     def told(self) -> str:
         """All that the agent is told, without the queries."""
         return "\n".join(line.text for line in self.payload.lines if line.kind is not Kind.QUERY)
+
+    @cached_property
+    def fetching(self) -> str:
+        """The commands whose output the agent sees, and the `--json` lists that it is told to fetch itself."""
+        commands = [query.command for query in self.queries if query.form != "progress"]
+        return "\n".join(commands + re.findall(JSON_LIST, self.told))
 
     @cached_property
     def _instructions(self) -> list[tuple[Passage, Sentence]]:

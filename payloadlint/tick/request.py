@@ -50,7 +50,8 @@ class Request(NamedTuple):
         payload = Loader(self.flags).payload(source, forms=RENDERED_FORMS)
         if owned := [name for name in (*payload.settings.vars, *self.values) if field_named(name)]:
             raise InputError(f"{self.path}: `{owned[0]}` is a frame field, which the renderer fills; use another name")
-        self._refuse_misspelt_values(payload)
+        if self.values:
+            self._refuse_misspelt_values(payload)
         return payload
 
     def _refuse_misspelt_values(self, payload: Payload) -> None:

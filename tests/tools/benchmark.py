@@ -5,7 +5,6 @@ python -m tests.tools.benchmark
 `skillsaw` and `rumdl` are compared when they are on PATH.
 """
 
-import json
 import os
 import random
 import shutil
@@ -16,7 +15,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support import COUNTERS, FRAME, ROOT, front_matter
+from tests.support import COUNTERS, FRAME, front_matter
+from tests.tools.accuracy import CORPUS, read_cases
 
 COMMAND = str(Path(sys.executable).with_name("payloadlint"))
 PYTHON = [sys.executable, "-c", "pass"]
@@ -26,11 +26,7 @@ PEAK_MEMORY = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1]
 
 def payloads():
     """Endless different payloads of about 45 lines and 2.3 KB, with a stale claim in one sentence of twenty."""
-    cases = [
-        json.loads(line)
-        for path in sorted((ROOT / "tests/corpus").glob("*.jsonl"))
-        for line in path.read_text("utf-8").splitlines()
-    ]
+    cases = [case for path in CORPUS for case in read_cases(path)]
     lines = [case for case in cases if "fires" in case and "\n" not in case["text"] and case["text"][0].isalpha()]
     weights = [1 if case["fires"] else 19 for case in lines]
     chance = random.Random(1)

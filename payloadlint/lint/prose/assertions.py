@@ -63,14 +63,19 @@ class Assertion:
         return self._clause.link == "open" and bool(self._before) and self._before[-1].mood is not Mood.CONDITION
 
     def judge(self, reporting: bool, listed: bool, follows_a_sentence: bool) -> Certainty:
-        if not self.tokens or (not self.pointed and self._belongs_to_a_rule(listed)):
-            return Certainty(bool(self.tokens) and self._is_a_remark() and _remarks_on_a_state(self.tokens))
+        if not self.tokens:
+            return Certainty.NONE
+        certainty = self._judge_as_a_clause(reporting, listed, follows_a_sentence)
+        return certainty or Certainty(self._is_a_remark() and _remarks_on_a_state(self.tokens))
+
+    def _judge_as_a_clause(self, reporting: bool, listed: bool, follows_a_sentence: bool) -> Certainty:
+        if not self.pointed and self._belongs_to_a_rule(listed):
+            return Certainty.NONE
         premise = self._clause.link in ("reason", "open", "aside") or (
             follows_a_sentence and "now" in self._clause.tags
         )
         premise = premise or any(is_specific(other.tokens) for other in self._before)
-        certainty = judge_clause(self.tokens, reporting, premise)
-        return certainty or Certainty(self._is_a_remark() and _remarks_on_a_state(self.tokens))
+        return judge_clause(self.tokens, reporting, premise)
 
     def _belongs_to_a_rule(self, listed: bool) -> bool:
         tokens, bracketed = self.tokens, self._clause.link == "open"

@@ -56,8 +56,7 @@ def find_claims(passages: list[Passage]) -> Iterator[Claim]:
 def _scoped_claims(passage: Passage) -> list[Claim]:
     if passage.scope in (Scope.PLAIN, Scope.STATUS) and not _defines_a_case(passage):
         return _passage_claims(passage, reporting=passage.scope is Scope.STATUS)
-    bound = passage.scope is Scope.SAMPLE or (passage.direct and passage.scope is not Scope.STATUS)
-    if bound or passage.line.kind is not Kind.TEXT or passage.line.checkbox:
+    if passage.is_bound or passage.line.kind is not Kind.TEXT or passage.line.checkbox:
         return []
     # A heading binds loosely: a dated or numbered sentence under `Rules` is still a claim.
     return [

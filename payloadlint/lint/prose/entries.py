@@ -8,7 +8,7 @@ from payloadlint.lint.prose.forms import is_form
 from payloadlint.lint.prose.sentences import Sentence
 from payloadlint.lint.prose.signs import COMPARISONS, CORE_TOPICS, Certainty, is_specific, says_now
 from payloadlint.lint.prose.statements import judge_clause
-from payloadlint.lint.prose.tokens import STATES, TOPICS, Token, has_word, is_next, tags_of, wordset
+from payloadlint.lint.prose.tokens import SHA, STATES, TOPICS, Token, has_word, is_next, tags_of, wordset
 from payloadlint.lint.prose.verbs import has_finite_verb
 
 _LONGEST_LABEL = 10
@@ -157,7 +157,7 @@ def _is_report(label: list[Token], head: list[Token], reporting: bool) -> bool:
     named, first = tags_of(label), head[0]
     if first.text in ("none", "nothing", "no"):
         return reporting or bool(named & {"issue", "pr", "figure", *STATES})
-    a_revision = first.any("version") or re.fullmatch(r"(?=.*\d)[0-9a-f]{7,40}", first.text)
+    a_revision = first.any("version") or re.fullmatch(SHA, first.text)
     if (label[0].any(*STATES) and first.any("number", "name")) or ("git" in named and a_revision):
         return True
     if len(head) > 8 or first.any("generic", "url"):

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from payloadlint.lint.prose.forms import is_choice, is_instruction
 from payloadlint.lint.prose.passages import Passage
-from payloadlint.lint.prose.tokens import STATES, TOPICS, Token, has_word, tags_of, text_of, wordset
+from payloadlint.lint.prose.tokens import STATES, TOPICS, Token, tags_of, text_of, wordset
 from payloadlint.lint.prose.verbs import order_verb
 from payloadlint.payload.model import Kind
 
@@ -104,7 +104,7 @@ def _ends_a_phrase(tokens: list[Token]) -> bool:
     """`Lint ✅` gives a result. `mark it with ✅` speaks of the mark, and in a legend each follows a comma."""
     before_marks = [before for before, token in pairwise(tokens) if token.any("mark")]
     for before in before_marks:
-        names_it = before.any("speech", "checking") or has_word([before], ("use", "add", "it", "them"))
+        names_it = before.any("speech", "checking") or before.text in ("use", "add", "it", "them")
         if before.any("preposition", "conjunction", "generic") or (names_it and not before.any(*TOPICS, *STATES)):
             return False
     return tokens[-1].any("mark") or any(not before.any("punct") for before in before_marks)

@@ -16,7 +16,7 @@ _THIS_MOMENT = wordset("currently right_now at_the_moment as_of")
 
 def assign_moods(clauses: list[Clause], question: bool) -> None:
     # In `It is over when:` the condition is the list that follows.
-    opens_a_list = bool(clauses) and len(clauses[-1].tokens) > 1 and clauses[-1].tokens[-1].any("condition")
+    opens_a_list = len(clauses[-1].tokens) > 1 and clauses[-1].tokens[-1].any("condition")
     reach = _TO_THE_END if opens_a_list else _NOWHERE
     for index, clause in enumerate(clauses):
         previous = clauses[index - 1] if index else None

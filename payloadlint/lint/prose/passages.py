@@ -40,6 +40,11 @@ class Passage:
         self.columns: list[list[Token]] = []  # the header's cells, for a row under one
 
     @property
+    def is_bound(self) -> bool:
+        """Whether its scope holds whatever it says itself."""
+        return self.scope is Scope.SAMPLE or (self.direct and self.scope is not Scope.STATUS)
+
+    @property
     def ends_in_colon(self) -> bool:
         return bool(self.tokens) and self.tokens[-1].text == ":"
 

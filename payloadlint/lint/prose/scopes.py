@@ -67,8 +67,7 @@ class _Scopes:
         own = _scope_under(lead)
         if own is None:
             return
-        outer_binds = lead.scope is Scope.SAMPLE or (lead.direct and lead.scope is not Scope.STATUS)
-        inherits = outer_binds or (own is Scope.PLAIN and lead.direct)
+        inherits = lead.is_bound or (own is Scope.PLAIN and lead.direct)
         self._leads.append((lead, lead.scope if inherits else own))
 
 

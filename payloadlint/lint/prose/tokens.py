@@ -41,6 +41,7 @@ _TOKEN = re.compile(
 _PLAIN_PUNCTUATION = dict(zip("：，。；？（）[–-←", ":,.;?()(———", strict=True)) | {"--": "—", "≠": "not"}
 _SHAPES = {name: frozenset({name}) for name in _TOKEN.groupindex}
 STATES = ("state", "weak-state")
+SHA = r"(?=.*\d)[0-9a-f]{7,40}"
 
 
 def wordset(words: str) -> frozenset[str]:
@@ -227,7 +228,7 @@ class Vocabulary:
             tags.add("weak-state")
         if re.fullmatch(r"[A-Z]{1,10}-\d+|(?:PR|MR)\d+", raw):
             tags.add("ref")
-        elif re.fullmatch(r"(?=.*\d)[0-9a-f]{7,40}|v\d[\w.-]*", text):
+        elif re.fullmatch(rf"{SHA}|v\d[\w.-]*", text):
             tags.add("version")
         elif re.search(r"\d$", text):
             tags.add("numbered")

@@ -40,9 +40,7 @@ class _Fetched:
         self.subjects = {command.partition(" ")[0] for command in self.commands}
         self.fields = {field for call in calls if call.program == "gh" for field in fetched_fields(call)}
         self.nested = {name for field in self.fields for name in data.table("gh")["nested"].get(field, "").split()}
-        # The agent may also be told to fetch a field itself.
-        texts = [query.command for query in reading.queries if query.form != "progress"]
-        self.mentioned = set(re.findall(r"\w+", " ".join(texts + re.findall(r"--json[ =]\S+", reading.told))))
+        self.mentioned = set(re.findall(r"\w+", reading.fetching))
         # A script or a raw API call may print any field.
         transparent = (programs("filters") | programs("constant") | {"gh", "git"}) - {"cat"}
         self.only_gh = bool(self.commands) and "api" not in self.subjects

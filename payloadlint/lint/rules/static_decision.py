@@ -13,6 +13,7 @@ from payloadlint.lint.prose.tokens import TOPICS, Token, has_word, is_next, tags
 from payloadlint.lint.reading import Reading
 from payloadlint.source import Span
 
+_BLAMING = ("due to", "because of", "owing to")
 _LOOKING = wordset("check verify confirm re-check recheck see")
 _RULING_OUT = wordset("instead_of rather ignore discard over than distrust forget")
 _OF_RAM = wordset("leak pressure corruption exhaustion limit")
@@ -33,7 +34,7 @@ def check(reading: Reading) -> Iterator[Problem]:
 
 
 def _premised(reading: Reading) -> Iterator[tuple[Sentence, tuple[Severity, Span]]]:
-    for _, sentence in reading.sentences_matching("due to|because of|owing to"):
+    for _, sentence in reading.sentences_matching("|".join(_BLAMING)):
         if _blames_an_event(sentence):
             yield sentence, ("warning", sentence.span)
     following = {a: b for passage in reading.passages for a, b in pairwise(passage.sentences)} if reading.claims else {}
@@ -68,7 +69,7 @@ def _is_acted_on(claim: Claim) -> bool:
 def _blames_an_event(sentence: Sentence) -> bool:
     """`Due to the outage, …`"""
     for clause in sentence.clauses:
-        if clause.opener in ("due to", "because of", "owing to") and "query-output" not in clause.tags:
+        if clause.opener in _BLAMING and "query-output" not in clause.tags:
             definite = clause.tokens[0].text in ("the", "today's", "yesterday's")
             passing = clause.tags & {"issue", "state", "latest"} or has_word(clause.tokens, ("ongoing", "freeze"))
             return bool(definite and passing) and not sentence.conditional and any(map(_acts, sentence.clauses))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from payloadlint.lint.gh import add_fields
+from payloadlint.lint.gh import JSON_LIST, add_fields
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.reading import Reading
 from payloadlint.lint.review_orders import first_merge_order, review_orders
@@ -27,7 +27,6 @@ _WRITTEN = {
     "baseRefName": r"baseRefName\W{1,4}\w|\b(?:base|target)(?: branch| ref)?(?: is)?[ :=`*]{1,5}[\w<{]"
     r"|(?:\b(?:into|against|onto|targeting)|→|->) `?(?:main|master|develop|trunk|release|<)",
 }
-_JSON_LIST = r"--json[ =]\S+"
 _TIES_IT = r"(?i)headRefOid|\bsha\b|head commit|\boid\b|(?:that|exact) (?:commit|head)"
 
 
@@ -48,8 +47,7 @@ def check(reading: Reading) -> Iterator[Problem]:
 
 def _lacking(reading: Reading) -> tuple[list[str], list[str]]:
     """The fields that a review is not given, and those of them that no query even fetches."""
-    told = reading.told
-    commands = "\n".join([q.command for q in reading.queries if q.form != "progress"] + re.findall(_JSON_LIST, told))
+    told, commands = reading.told, reading.fetching
     fetched = set(re.findall(r"\w+", commands))
     if "glab" in fetched or re.search(r"gh api \S{0,200}pulls", commands):  # these print every field
         fetched |= _NAMES.keys()
@@ -66,5 +64,5 @@ def _lacking(reading: Reading) -> tuple[list[str], list[str]]:
 
 def _ties_review_to_sha(told: str) -> bool:
     """Fetching the SHA pins nothing until the prose ties the review, and not just a merge, to it."""
-    sentences = (match[0] for match in re.finditer(r"[^.\n]+", re.sub(_JSON_LIST, "", told)))
+    sentences = (match[0] for match in re.finditer(r"[^.\n]+", re.sub(JSON_LIST, "", told)))
     return any(re.search(_TIES_IT, each) and "--match-head-commit" not in each for each in sentences)
