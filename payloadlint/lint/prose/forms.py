@@ -24,7 +24,7 @@ def is_form(label: list[Token], value: list[Token], head: list[Token]) -> bool:
 def _repeats_the_label(label: list[Token], value: list[Token]) -> bool:
     """`Last log line: LOG_LINE` is a blank."""
     shouted = len(value) == 1 and value[0].raw.isupper() and not value[0].any("enum")
-    return shouted and text_of(label).endswith(value[0].text.replace("_", " "))
+    return shouted and f" {text_of(label)}".endswith(" " + value[0].text.replace("_", " "))
 
 
 def is_instruction(words: list[Token]) -> bool:
