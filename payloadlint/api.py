@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 
+from payloadlint.config.settings import from_flags, validate
 from payloadlint.errors import InputError
 from payloadlint.hosts.loader import Loader
 from payloadlint.lint.problems import Finding
-from payloadlint.masking import reread_environment
 from payloadlint.payload.model import Payload
-from payloadlint.settings import from_flags, validate
-from payloadlint.source import STDIN, Source, decode, read_source
+from payloadlint.text.masking import reread_environment
+from payloadlint.text.source import STDIN, Source, decode, read_source
 
 __all__ = ["Finding", "Payload", "check", "parse", "render"]
 
@@ -56,8 +56,8 @@ def render(
     check: bool = True,
 ) -> str:
     """Run the queries of the payload at `path`, advance its loop and return its prompt."""
-    from payloadlint.tick import ticker
-    from payloadlint.tick.request import Request
+    from payloadlint.loop import ticker
+    from payloadlint.loop.request import Request
 
     reread_environment()
     chosen = validate({"vars": dict(values or {})}, lambda _: "values")["vars"]

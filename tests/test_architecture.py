@@ -3,17 +3,22 @@ import ast
 import pytest
 
 import payloadlint
-from payloadlint import data
+from payloadlint.config import data
 from tests.support import ROOT
 
 PACKAGE = ROOT / "payloadlint"
-# A module imports from its own part and from earlier rows only. Every other top-level module is a foundation.
+# A module imports from its own part and from earlier rows only. The stored records and the context of a tick are
+# plain data, which the parts below the loop share with it.
 LAYERS = [
-    {"shell"},
-    {"payload"},
-    {"hosts", "state"},
-    {"lint", "rendering", "panes"},
-    {"tick"},
+    {"errors", "__version__"},
+    {"signals"},
+    {"process", "text"},
+    {"config"},
+    {"shell", "loop.model", "loop.context"},
+    {"payload", "store"},
+    {"hosts", "prose", "prompt", "panes", "agents"},
+    {"lint", "queries"},
+    {"loop"},
     {"api", "cli"},
     {"__main__"},
 ]
@@ -28,23 +33,29 @@ def imports():
                 yield from ((module, (prefix + alias.name).split(".")) for alias in node.names)
 
 
-def layer(part):
-    return next((number for number, parts in enumerate(LAYERS) if part in parts), -1)
+def place(module):
+    """The row and the part of a module."""
+    for name in (".".join(module[:2]), module[0]):
+        for row, parts in enumerate(LAYERS):
+            if name in parts:
+                return row, name
+    raise AssertionError(f"{module} is in no layer")
 
 
 def test_imports_point_one_way():
-    edges = {(module[0], name[1]) for module, name in imports() if name[0] == "payloadlint" and module != ("__init__",)}
-    assert {(a, b) for a, b in edges if a != b and layer(b) >= max(layer(a), 0)} == set()
+    ours = [(module, name[1:]) for module, name in imports() if name[0] == "payloadlint" and module != ("__init__",)]
+    edges = {(place(module), place(name)) for module, name in ours}
+    assert {(a, b) for a, b in edges if a != b and b[0] >= a[0]} == set()
 
 
 @pytest.mark.parametrize(
     ("library", "home"),
     [
         ("subprocess", "process"),
-        ("sqlite3", "state.store"),
+        ("sqlite3", "store.sqlite"),
         ("mistune", "payload.markdown"),
-        ("jinja2", "rendering.templating"),
-        ("yaml", "yamltree"),
+        ("jinja2", "prompt.templating"),
+        ("yaml", "text.yamltree"),
     ],
 )
 def test_a_library_is_used_in_one_module(library, home):

@@ -16,9 +16,9 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
-from payloadlint import data
 from payloadlint.cli import cli
-from payloadlint.settings import Settings, validate
+from payloadlint.config import data
+from payloadlint.config.settings import Settings, validate
 from tests.support import PROGRAM, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

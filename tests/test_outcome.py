@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from payloadlint.tick.outcome import read_outcomes, unwrap
+from payloadlint.agents.replies import unwrap
+from payloadlint.loop.outcome import read_outcomes
 from tests.support import Monitor
 
 

@@ -3,11 +3,11 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from payloadlint.settings import Settings
-from payloadlint.state.model import Flight, Loop
-from payloadlint.tick import notices, policy
-from payloadlint.tick.outcome import Outcome
-from payloadlint.times import DAY, HOUR
+from payloadlint.config.settings import Settings
+from payloadlint.loop import notices, policy
+from payloadlint.loop.model import Flight, Loop
+from payloadlint.loop.outcome import Outcome
+from payloadlint.text.times import DAY, HOUR
 
 SETTINGS = Settings(park_threshold=3, max_sends=6)
 EVENTS = st.lists(

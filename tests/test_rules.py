@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 import payloadlint
-from payloadlint import data
+from payloadlint.config import data
 from payloadlint.lint.gh import known_fields
 from tests.support import CLEAN, COUNTERS, FRAME, fence, front_matter, rules
 

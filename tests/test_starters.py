@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from payloadlint import data
+from payloadlint.config import data
 from tests.support import Monitor
 
 needs_jq = pytest.mark.skipif(not shutil.which("jq"), reason="jq is needed to evaluate --jq")

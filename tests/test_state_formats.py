@@ -6,8 +6,8 @@ import sqlite3
 import pytest
 from freezegun import freeze_time
 
-from payloadlint.state.store import VERSION
-from payloadlint.tick.request import Request
+from payloadlint.loop.request import Request
+from payloadlint.store.sqlite import VERSION
 from tests.support import ROOT, Monitor
 
 # Each dump is of this monitor after two dispatches and a skipped tick at 09:10, with `7` in `done`.

@@ -11,7 +11,7 @@ import pytest
 from freezegun import freeze_time
 
 from payloadlint.lint import engine
-from payloadlint.state import store
+from payloadlint.store import sqlite as store
 from tests.support import FRAME, PROGRAM, TOKEN, Monitor, fence
 
 

@@ -11,7 +11,7 @@ import click
 
 from payloadlint import __version__
 from payloadlint.errors import USAGE, Interrupted, PayloadlintError
-from payloadlint.masking import reread_environment
+from payloadlint.text.masking import reread_environment
 
 # Each command's module is imported only when it runs.
 _MODULES = {

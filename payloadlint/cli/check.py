@@ -6,14 +6,14 @@ from collections.abc import Iterable
 
 import click
 
-from payloadlint.cleaning import visible
 from payloadlint.cli.output import colour, complain, counted
+from payloadlint.config.settings import HOSTS, from_flags
 from payloadlint.errors import FINDINGS, USAGE, InputError
 from payloadlint.hosts.loader import Loader
 from payloadlint.lint import reports
 from payloadlint.lint.batch import Job, Result, check_all
 from payloadlint.lint.discovery import find_targets
-from payloadlint.settings import HOSTS, from_flags
+from payloadlint.text.cleaning import visible
 
 _FILES_FOR_PROGRESS = 200
 _NOTHING = (

@@ -2,7 +2,7 @@
 
 import click
 
-from payloadlint import data
+from payloadlint.config import data
 from payloadlint.errors import InputError, unknown_name
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from payloadlint.cli.output import complain
-from payloadlint.source import MAX_BYTES
+from payloadlint.text.source import MAX_BYTES
 
 _TOOLS = ("CronCreate", "ScheduleWakeup")
 _DENYING_RULES = ("hardcoded-state", "static-decision", "unpinned-head", "inert-query")
@@ -36,7 +36,7 @@ def _answer(event: dict[str, Any]) -> dict[str, str] | None:
     from payloadlint.hosts.loader import Loader, Part
     from payloadlint.hosts.prompt import is_reference
     from payloadlint.lint.engine import findings_of
-    from payloadlint.source import Source
+    from payloadlint.text.source import Source
 
     call = event.get("tool_input") or {}
     prompt = call.get("prompt")

@@ -9,17 +9,17 @@ from typing import Any
 
 import click
 
-from payloadlint.cleaning import excerpt, visible
 from payloadlint.cli.output import colour, counted, text_or_json
 from payloadlint.errors import FINDINGS
+from payloadlint.loop import control
+from payloadlint.loop.health import NEEDS_ATTENTION, health_of
+from payloadlint.loop.ledger import Ledger
+from payloadlint.loop.model import Entry, Label
+from payloadlint.loop.outcome import make_outcome
 from payloadlint.payload.model import OUTCOMES
-from payloadlint.state.model import Entry, Label
-from payloadlint.state.store import RUNNING, Store, open_store
-from payloadlint.tick import control
-from payloadlint.tick.health import NEEDS_ATTENTION, health_of
-from payloadlint.tick.ledger import Ledger
-from payloadlint.tick.outcome import make_outcome
-from payloadlint.times import format_duration, local_time
+from payloadlint.store.sqlite import RUNNING, Store, open_store
+from payloadlint.text.cleaning import excerpt, visible
+from payloadlint.text.times import format_duration, local_time
 
 
 @contextlib.contextmanager

@@ -4,8 +4,8 @@ import os
 
 import click
 
-from payloadlint.cleaning import visible
-from payloadlint.masking import mask
+from payloadlint.text.cleaning import visible
+from payloadlint.text.masking import mask
 
 text_or_json = click.option(
     "--format", "format_", type=click.Choice(["text", "json"]), default="text", help="How to print it."

@@ -6,13 +6,13 @@ from functools import partial
 import click
 
 from payloadlint.cli.output import text_or_json
+from payloadlint.config.project import Projects
 from payloadlint.errors import InputError
+from payloadlint.loop.context import pane_patterns
 from payloadlint.panes import multiplexers, report
 from payloadlint.panes.screens import Patterns
 from payloadlint.panes.survey import survey
-from payloadlint.project import Projects
-from payloadlint.state.context import pane_patterns
-from payloadlint.times import parse_duration
+from payloadlint.text.times import parse_duration
 
 
 @click.command()

@@ -5,7 +5,7 @@ import shlex
 
 import click
 
-from payloadlint import data
+from payloadlint.config import data
 from payloadlint.errors import InputError, unknown_name
 
 _STARTERS = {path.stem: path for path in sorted((data.TEMPLATES / "starters").glob("*.md"))}

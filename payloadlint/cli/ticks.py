@@ -8,11 +8,11 @@ from typing import Any
 import click
 
 from payloadlint.cli.output import complain
+from payloadlint.config.settings import from_flags, validate
 from payloadlint.errors import InputError
-from payloadlint.rendering.environment import cron_environment
-from payloadlint.settings import from_flags, validate
-from payloadlint.tick import ticker
-from payloadlint.tick.request import Request
+from payloadlint.loop import ticker
+from payloadlint.loop.request import Request
+from payloadlint.queries.environment import cron_environment
 
 
 def _names_a_loop(command: Callable[..., None]) -> Callable[..., None]:

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from payloadlint.hosts.infer import slashed
-from payloadlint.source import STDIN, Source
+from payloadlint.text.source import STDIN, Source
 
 if TYPE_CHECKING:
     from payloadlint.hosts.prompt import Prompt

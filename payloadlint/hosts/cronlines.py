@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from payloadlint.source import Source, Span
+from payloadlint.text.source import Source, Span
 
 _NAME = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|sun|mon|tue|wed|thu|fri|sat)[a-z]*+"
 _FIELD = rf"(?:[\d*/,~?#LW-]|{_NAME})++"

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from payloadlint.config.project import Projects
+from payloadlint.config.settings import Layer
 from payloadlint.errors import InputError
 from payloadlint.hosts.containers import container_of, read_prompts
 from payloadlint.hosts.infer import chosen_host, host_of
 from payloadlint.payload.model import Host, Payload
 from payloadlint.payload.parser import Header, parse_payload
-from payloadlint.project import Projects
-from payloadlint.settings import Layer
-from payloadlint.source import STDIN, Source, Span
+from payloadlint.text.source import STDIN, Source, Span
 
 if TYPE_CHECKING:
     from payloadlint.hosts.prompt import Prompt

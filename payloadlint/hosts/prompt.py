@@ -7,7 +7,7 @@ from functools import cached_property
 
 from payloadlint.hosts.infer import VERBATIM
 from payloadlint.payload.model import Host
-from payloadlint.source import Source, Span
+from payloadlint.text.source import Source, Span
 
 Units = Callable[[str, Span], list[Span]]
 _BLANK_ESCAPE = (

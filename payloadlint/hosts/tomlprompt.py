@@ -4,7 +4,7 @@ import re
 
 from payloadlint.hosts.prompt import ESCAPED, LITERAL, Prompt
 from payloadlint.payload.model import Host
-from payloadlint.source import Source, Span
+from payloadlint.text.source import Source, Span
 
 _STRING = r'''(?:"""(?:[^"\\]++|\\.|"(?!""(?!")))*+"""|\'\'\'.*?\'\'\'(?!')|"(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+')'''
 # Comments and other strings are consumed whole, so that a `prompt =` inside one is passed over.

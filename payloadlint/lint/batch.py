@@ -10,10 +10,10 @@ from payloadlint.hosts.loader import Loader, Part
 from payloadlint.lint.discovery import Target
 from payloadlint.lint.engine import findings_of
 from payloadlint.lint.reports import Shown, shown
-from payloadlint.masking import mask
 from payloadlint.payload.model import Query
 from payloadlint.shell.meaning import is_live
-from payloadlint.source import STDIN, Source, read_source
+from payloadlint.text.masking import mask
+from payloadlint.text.source import STDIN, Source, read_source
 
 _FILES_FOR_A_POOL = 48
 

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from payloadlint.config.project import Projects
 from payloadlint.errors import InputError
 from payloadlint.hosts.containers import CONTAINERS
 from payloadlint.hosts.infer import VERBATIM, host_of, slashed
 from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.payload.parser import read_blocks
-from payloadlint.project import Projects
-from payloadlint.source import read_source
+from payloadlint.text.source import read_source
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

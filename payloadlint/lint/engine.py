@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
 
-from payloadlint import data
-from payloadlint.cleaning import visible
+from payloadlint.config import data
 from payloadlint.hosts.loader import Part
 from payloadlint.lint.problems import Finding, Problem
 from payloadlint.lint.reading import Reading
 from payloadlint.lint.rules import stale_suppression
 from payloadlint.lint.suppressions import read_suppressions
-from payloadlint.masking import mask
 from payloadlint.payload.model import Kind, Payload
-from payloadlint.source import Source
+from payloadlint.text.cleaning import visible
+from payloadlint.text.masking import mask
+from payloadlint.text.source import Source
 
 # It judges what the other rules found, so it runs after them.
 _LAST = "stale-suppression"

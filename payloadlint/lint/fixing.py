@@ -10,7 +10,7 @@ from payloadlint.hosts.loader import Loader
 from payloadlint.lint.engine import lint
 from payloadlint.lint.problems import Edit
 from payloadlint.payload.model import Payload
-from payloadlint.source import Source
+from payloadlint.text.source import Source
 
 _MOST_ROUNDS = 50
 

@@ -1,8 +1,6 @@
 """What a `gh` call asks for."""
 
-from functools import cache
-
-from payloadlint import data
+from payloadlint.config import data
 from payloadlint.lint.problems import Fix, insertion
 from payloadlint.payload.model import Query
 from payloadlint.shell.calls import Call
@@ -22,13 +20,6 @@ def gh_command(call: Call) -> str:
 def known_fields(command: str) -> list[str]:
     schema = data.table("gh")
     return str(schema["fields"].get(schema["same-fields"].get(command, command), "")).split()
-
-
-@cache
-def all_fields() -> frozenset[str]:
-    """The fields that a condition may test. A repository's have names too common in prose."""
-    fields = data.table("gh")["fields"]
-    return frozenset(name for command, names in fields.items() if command != "repo view" for name in names.split())
 
 
 def fetched_fields(call: Call) -> list[str]:

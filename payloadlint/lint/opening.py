@@ -4,12 +4,12 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
-from payloadlint.lint.prose.clauses import Mood
-from payloadlint.lint.prose.passages import Passage
-from payloadlint.lint.prose.sentences import Sentence
 from payloadlint.payload.model import Kind, Line, Payload, Query
+from payloadlint.prose.clauses import Mood
+from payloadlint.prose.passages import Passage
+from payloadlint.prose.sentences import Sentence
 from payloadlint.shell.meaning import is_live, programs
-from payloadlint.source import Span
+from payloadlint.text.source import Span
 
 MOST_PROSE_LINES = 3
 _READING_VERBS = {"run", "read", "check", "fetch", "list", "query", "look", "open", "get", "inspect", "search", "scan"}

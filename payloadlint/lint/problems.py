@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from payloadlint.cleaning import excerpt
-from payloadlint.source import Span
+from payloadlint.text.cleaning import excerpt
+from payloadlint.text.source import Span
 
 Severity = Literal["error", "warning"]
 

@@ -7,13 +7,13 @@ from functools import cached_property
 from payloadlint.lint.gh import JSON_LIST
 from payloadlint.lint.opening import Opening, read_opening
 from payloadlint.lint.problems import quoted
-from payloadlint.lint.prose.claims import Claim, find_claims
-from payloadlint.lint.prose.passages import Passage, Scope
-from payloadlint.lint.prose.scopes import read_passages
-from payloadlint.lint.prose.sentences import Sentence
 from payloadlint.payload.model import Kind, Payload, Query
+from payloadlint.prose.claims import Claim, find_claims
+from payloadlint.prose.passages import Passage, Scope
+from payloadlint.prose.scopes import read_passages
+from payloadlint.prose.sentences import Sentence
 from payloadlint.shell.calls import Call, calls_in
-from payloadlint.source import Span
+from payloadlint.text.source import Span
 
 
 class Reading:

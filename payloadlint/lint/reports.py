@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from click import style
 
-from payloadlint import __version__, data
-from payloadlint.cleaning import visible
+from payloadlint import __version__
+from payloadlint.config import data
+from payloadlint.config.project import git_root_of
 from payloadlint.lint.problems import Finding
-from payloadlint.masking import mask
-from payloadlint.project import git_root_of
-from payloadlint.source import Source
+from payloadlint.text.cleaning import visible
+from payloadlint.text.masking import mask
+from payloadlint.text.source import Source
 
 _CONTEXT = 80  # characters shown on each side of a finding in a long line
 _MOST_LINES = 3

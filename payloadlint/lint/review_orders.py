@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from payloadlint.lint.prose.clauses import Clause, Mood
-from payloadlint.lint.prose.context import is_endorsed, lead_up
-from payloadlint.lint.prose.sentences import Sentence
-from payloadlint.lint.prose.tokens import Token, has_word, is_next, text_of, wordset
 from payloadlint.lint.reading import Reading
-from payloadlint.source import Span
+from payloadlint.prose.clauses import Clause, Mood
+from payloadlint.prose.context import is_endorsed, lead_up
+from payloadlint.prose.sentences import Sentence
+from payloadlint.prose.tokens import Token, has_word, is_next, text_of, wordset
+from payloadlint.text.source import Span
 
 _ABOUT_THE_PR = wordset("comment feedback thread title description list queue status statu label protection template")
 _ABOUT_THE_PR |= wordset("count name policy setting backlog activity history check request")

@@ -2,11 +2,11 @@
 
 import re
 
-from payloadlint import data
-from payloadlint.lint.prose.claims import Claim
-from payloadlint.lint.prose.signs import is_no_change
-from payloadlint.lint.prose.tokens import TOPICS, Token, tags_of
+from payloadlint.config import data
 from payloadlint.payload.model import Host
+from payloadlint.prose.claims import Claim
+from payloadlint.prose.signs import is_no_change
+from payloadlint.prose.tokens import TOPICS, Token, tags_of
 
 
 def written_for(host: Host, command: str) -> str:

@@ -9,7 +9,7 @@ from payloadlint.errors import InputError
 from payloadlint.lint.problems import Problem
 from payloadlint.payload.comments import own_comments
 from payloadlint.payload.model import Kind, Payload
-from payloadlint.source import Span, read_source
+from payloadlint.text.source import Span, read_source
 
 _DIRECTIVE = r"""(?x) ignore(?P<file>-file)?
     (?P<rules>(?:[ ,:]++(?!until\b|while\b)[a-zA-Z][\w-]*+)*+)

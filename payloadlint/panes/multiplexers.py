@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from payloadlint import process
-from payloadlint.cleaning import clean, excerpt
 from payloadlint.errors import QueryError
+from payloadlint.text.cleaning import clean, excerpt
 
 _SECONDS = 10
 _SCREEN_BYTES = 256 * 1024

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from payloadlint import data
-from payloadlint.cleaning import clean, excerpt
+from payloadlint.config import data
 from payloadlint.panes.multiplexers import Capture
+from payloadlint.text.cleaning import clean, excerpt
 
 _BOTTOM = 12  # lines that count as the bottom of a screen
 _FOOTER_LINES = 4

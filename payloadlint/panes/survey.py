@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from payloadlint.errors import QueryError
+from payloadlint.loop.context import enclosing_ticks
 from payloadlint.panes.multiplexers import Capture
 from payloadlint.panes.report import VANISHED
 from payloadlint.panes.screens import Look, Patterns, look_at
 from payloadlint.panes.watching import UNKNOWN, History, choose, judge, updated
-from payloadlint.state.context import enclosing_ticks
-from payloadlint.state.store import open_store
+from payloadlint.store.sqlite import open_store
 
 
 def survey(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from payloadlint.panes.multiplexers import Capture
 from payloadlint.panes.screens import Look
-from payloadlint.times import MINUTE, format_duration
+from payloadlint.text.times import MINUTE, format_duration
 
 UNKNOWN = "unknown-needs-recheck"
 REST = 15 * MINUTE

@@ -1,7 +1,7 @@
 """The comments that are addressed to payloadlint, and so are never sent."""
 
 from payloadlint.payload.model import Payload
-from payloadlint.source import Span
+from payloadlint.text.source import Span
 
 _PREFIX = "payloadlint:"
 

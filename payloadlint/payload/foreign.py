@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from payloadlint.payload.model import Kind, Line, Query
 from payloadlint.payload.queries import inline_query
-from payloadlint.source import Source, Span
+from payloadlint.text.source import Source, Span
 
 
 def embedded_queries(source: Source, lines: list[Line]) -> Iterator[Query]:

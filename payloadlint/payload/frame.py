@@ -3,7 +3,7 @@
 import re
 
 from payloadlint.payload.model import TIME_FIELDS, Field, Kind, Line, field_named
-from payloadlint.source import Span
+from payloadlint.text.source import Span
 
 _LABEL = re.compile(
     r"(\|[ \t]*+)?[*_`]{0,3}([A-Za-z][A-Za-z _-]{1,30}?)[*_`]{0,3}[ \t]*+(?(1):?[*_`]{0,3}[ \t]*+\||[:：])"

@@ -3,11 +3,11 @@
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from payloadlint.settings import Layer, validate
-from payloadlint.source import Source, Span
+from payloadlint.config.settings import Layer, validate
+from payloadlint.text.source import Source, Span
 
 if TYPE_CHECKING:
-    from payloadlint.yamltree import Node
+    from payloadlint.text.yamltree import Node
 
 _OUR_KEY = re.compile(r"""["']?payloadlint["']?[ \t]*:(?!\S)""")
 
@@ -38,7 +38,7 @@ def find_front_matter(source: Source) -> FrontMatter:
 
 def read_settings(source: Source, span: Span, folder: str) -> tuple[Layer, "Node"]:
     """Our settings, and their YAML tree for positions."""
-    from payloadlint.yamltree import load_yaml
+    from payloadlint.text.yamltree import load_yaml
 
     # Editors and pastes put tabs and non-breaking spaces where YAML wants plain indentation.
     text = source.text[: span.end]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from payloadlint.settings import Settings
-from payloadlint.source import Source, Span
+from payloadlint.config.settings import Settings
+from payloadlint.text.source import Source, Span
 
 BASIC_FIELDS = ("now", "cycle", "last-action-timestamp")
 MONITOR_FIELDS = (

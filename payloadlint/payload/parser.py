@@ -4,6 +4,8 @@ import os
 import re
 from typing import TYPE_CHECKING
 
+from payloadlint.config.project import Project
+from payloadlint.config.settings import Layer, Settings
 from payloadlint.payload.blocks import classify
 from payloadlint.payload.frame import find_frame
 from payloadlint.payload.frontmatter import FrontMatter, find_front_matter, read_settings
@@ -11,13 +13,11 @@ from payloadlint.payload.model import Field, Host, Line, Options, Payload, Query
 from payloadlint.payload.queries import find_queries, is_query_fence
 from payloadlint.payload.regions import Fence, find_regions
 from payloadlint.payload.steps import find_steps
-from payloadlint.project import Project
-from payloadlint.settings import Layer, Settings
 from payloadlint.shell.limits import require_small
-from payloadlint.source import Source, Span
+from payloadlint.text.source import Source, Span
 
 if TYPE_CHECKING:
-    from payloadlint.yamltree import Node
+    from payloadlint.text.yamltree import Node
 
 _ODD_SPACES = re.compile("[\xa0\u2002-\u200b\u202f\u2060\u3000\ufeff\x0b\x0c\x1c-\x1f\x85\u2028\u2029]")
 

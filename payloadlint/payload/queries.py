@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any
 
+from payloadlint.config.settings import one_of, positive_number, time_limit
 from payloadlint.errors import unknown_name
 from payloadlint.payload.model import Kind, Line, Options, Query
 from payloadlint.payload.regions import Fence, code_spans
 from payloadlint.payload.steps import label_end
-from payloadlint.settings import one_of, positive_number, time_limit
-from payloadlint.source import Source, Span
+from payloadlint.text.source import Source, Span
 
 _COMMAND_START = re.compile(
     r"""!(?:

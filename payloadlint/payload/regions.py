@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from payloadlint.payload.model import Kind, Line
-from payloadlint.source import Span
+from payloadlint.text.source import Span
 
 _FENCE = re.compile(r"(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _MARKER = re.compile(r"(?:(?:[-*+]|\d{1,9}[.)])(?:[ \t]++|$)|[•◦▪‣●·][ \t]*+)")

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from payloadlint import data
+from payloadlint.config import data
 from payloadlint.shell.syntax import Stage, Word, parse_script
-from payloadlint.source import Span
+from payloadlint.text.source import Span
 
 _MAX_DEPTH = 4
 SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}

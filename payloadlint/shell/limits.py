@@ -1,6 +1,6 @@
 """How much shell is read. The grammar's error recovery is quadratic in the length of a pipeline."""
 
-from payloadlint.source import Source
+from payloadlint.text.source import Source
 
 _LONGEST = 32 * 1024
 _MOST_PIPES = 500

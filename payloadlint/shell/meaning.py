@@ -3,7 +3,7 @@
 import re
 from functools import cache, lru_cache
 
-from payloadlint import data
+from payloadlint.config import data
 from payloadlint.shell.calls import SHELLS, Call, calls_in
 
 _WRITE_METHODS = {"POST", "PUT", "PATCH", "DELETE"}

@@ -2,7 +2,7 @@
 
 import re
 
-from payloadlint.settings import NAME
+from payloadlint.config.settings import NAME
 
 # Not `<<EOF>` and not `${{ name }}`, which belong to the shell and to GitHub.
 PLACEHOLDER = re.compile(rf"(?<!<)<({NAME})>|(?<![${{])\{{\{{ {{0,4}}({NAME}) {{0,4}}\}}\}}")

@@ -13,7 +13,7 @@ import tree_sitter
 from tree_sitter import Node
 
 from payloadlint.shell.placeholders import mask_placeholders
-from payloadlint.source import Span
+from payloadlint.text.source import Span
 
 MAX_NESTING = 60
 _CHAINS = {"list", "pipeline", "redirected_statement", "negated_command"}

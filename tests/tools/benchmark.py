@@ -110,8 +110,8 @@ def ticking():
 
 def age_the_state(ticks, loops):
     """Through the store's own calls: `ticks` for this loop, and as many again spread over the others."""
-    from payloadlint.state.model import Entry
-    from payloadlint.state.store import open_store
+    from payloadlint.loop.model import Entry
+    from payloadlint.store.sqlite import open_store
 
     with open_store(create=True) as store, store.transaction():
         (label,) = store.labels()

@@ -14,18 +14,19 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from payloadlint import data
+from payloadlint.agents.replies import unwrap
+from payloadlint.config import data
 from payloadlint.errors import InputError
 from payloadlint.hosts.loader import Loader
 from payloadlint.lint import reports
 from payloadlint.lint.engine import findings_of
 from payloadlint.lint.fixing import fixed
-from payloadlint.rendering.binding import Binder
-from payloadlint.rendering.guarding import guarded
-from payloadlint.rendering.templating import Templates
-from payloadlint.rendering.values import Frame, Values
-from payloadlint.source import Source
-from payloadlint.tick.outcome import read_outcomes, unwrap
+from payloadlint.loop.outcome import read_outcomes
+from payloadlint.prompt.templating import Templates
+from payloadlint.prompt.values import Frame, Values
+from payloadlint.queries.binding import Binder
+from payloadlint.queries.guarding import guarded
+from payloadlint.text.source import Source
 from tests.support import COUNTERS, FRAME
 from tests.test_hosts import CONTAINERS
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from payloadlint.hosts.infer import VERBATIM
 from payloadlint.hosts.prompt import LITERAL, Prompt
 from payloadlint.payload.frontmatter import find_front_matter
-from payloadlint.source import Source, Span
+from payloadlint.text.source import Source, Span
 
 
 def read(source: Source) -> Iterator[Prompt] | None:

@@ -11,7 +11,7 @@ from payloadlint.shell.calls import SHELLS, Call, code_words
 from payloadlint.shell.limits import require_small
 from payloadlint.shell.meaning import programs, valued_options
 from payloadlint.shell.syntax import Stage, Word, parse_script
-from payloadlint.source import Source, Span
+from payloadlint.text.source import Source, Span
 
 _PROMPT_FLAGS = {"-p", "--print", "--prompt", "--message", "exec", "run", "-t", "--text", "-x"}
 _WORDS_BEFORE_A_SHELL = 16

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from payloadlint.config.project import load_toml
 from payloadlint.hosts.infer import GEMINI
 from payloadlint.hosts.prompt import Prompt
 from payloadlint.hosts.tomlprompt import toml_prompt
-from payloadlint.project import load_toml
-from payloadlint.source import Source
+from payloadlint.text.source import Source
 
 
 def read(source: Source) -> Iterator[Prompt] | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from payloadlint.hosts.infer import VERBATIM
 from payloadlint.hosts.prompt import ESCAPED, Prompt
-from payloadlint.source import Source, Span
+from payloadlint.text.source import Source, Span
 
 _ONE_SHOT = ("at", "once")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from payloadlint.hosts.cronlines import cron_entries
 from payloadlint.hosts.prompt import LITERAL, Prompt
-from payloadlint.source import Source, Span
+from payloadlint.text.source import Source, Span
 
 _FIELDS = re.compile(r"(\S+)[ \t]*(?:(?:cone|scoop:\S+)(?:[ \t]+|$))?")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from payloadlint.hosts.infer import VERBATIM
 from payloadlint.hosts.prompt import ESCAPED, LITERAL, Prompt, units
-from payloadlint.source import Source, Span
-from payloadlint.yamltree import Node, load_yaml
+from payloadlint.text.source import Source, Span
+from payloadlint.text.yamltree import Node, load_yaml
 
 _KEYS = ("prompt", "direct_prompt", "override_prompt")
 _SPELLINGS = {'"': ESCAPED, "'": units(r"(''|\S)")}

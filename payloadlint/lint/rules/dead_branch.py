@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from payloadlint import data
+from payloadlint.config import data
 from payloadlint.errors import nearest
-from payloadlint.lint.gh import add_fields, all_fields, fetched_fields, gh_command
+from payloadlint.lint.gh import add_fields, fetched_fields, gh_command
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.prose.sentences import Sentence
-from payloadlint.lint.prose.tokens import Token, has_word, span_of, wordset
 from payloadlint.lint.reading import Reading
+from payloadlint.prose.sentences import Sentence
+from payloadlint.prose.tokens import Token, has_word, span_of, wordset
 from payloadlint.shell.meaning import programs
 
 _BEFORE_A_VALUE = wordset("is = == != : not isn't equals shows reads says becomes of still either neither now comes")
@@ -98,7 +98,7 @@ def _tests_in(sentence: Sentence) -> Iterator[_Test]:
             name, *inline = re.split(r"\s*(?:[=!]=?|:| is )\s*", token.raw.strip("`").lstrip("."), maxsplit=1)
             rest = sentence.tokens[sentence.tokens.index(token) + 1 :]
             values = [(token, inline[0].strip("'\""))] if inline else _values_after(rest)
-            if name in all_fields():
+            if name in data.gh_fields():
                 yield _Test(token, name, [pair for pair in values if re.fullmatch(r"\w+", pair[1])])
 
 
@@ -110,7 +110,7 @@ def _values_after(rest: list[Token]) -> list[tuple[Token, str]]:
             continue
         text = token.raw.strip("`\"'“”")
         shouted = text.isupper() and not (values and text in ("PR", "CI", "DO", "STOP", "DM"))
-        marked = text in ("true", "false") or (token.any("code", "quote") and text not in all_fields())
+        marked = text in ("true", "false") or (token.any("code", "quote") and text not in data.gh_fields())
         if not (shouted or (marked and token is not rest[0])):
             break
         values += [(token, part) for part in text.split("/")]

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from payloadlint.cleaning import excerpt
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.reading import Reading
 from payloadlint.lint.suggestions import written_for
+from payloadlint.text.cleaning import excerpt
 
 
 def check(reading: Reading) -> Iterator[Problem]:

@@ -13,7 +13,7 @@ from payloadlint.payload.steps import label_end
 from payloadlint.shell.calls import calls_in
 from payloadlint.shell.meaning import is_live, mutation, programs
 from payloadlint.shell.syntax import parse_script
-from payloadlint.source import Span
+from payloadlint.text.source import Span
 
 
 def check(reading: Reading) -> Iterator[Problem]:

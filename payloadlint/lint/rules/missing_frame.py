@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from payloadlint.errors import nearest
 from payloadlint.lint.problems import Edit, Fix, Problem, insertion
-from payloadlint.lint.prose.tokens import has_word, wordset
 from payloadlint.lint.reading import Reading
 from payloadlint.lint.suggestions import written_for
 from payloadlint.payload.frame import placeholder_for
 from payloadlint.payload.model import BASIC_FIELDS, FIELDS, MONITOR_FIELDS, Kind, Payload
+from payloadlint.prose.tokens import has_word, wordset
 
 _SUPERVISING = wordset("babysit supervise shepherd monitor watch drain oversee babysitting supervising")
 _LONG_LABEL = r"[|*_` ]{0,4}([A-Za-z][A-Za-z _-]{10,30}?)[*_`]{0,3} *[:|]"

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from payloadlint.lint.problems import Problem, Severity
-from payloadlint.lint.prose.clauses import Mood
-from payloadlint.lint.prose.context import is_endorsed
-from payloadlint.lint.prose.passages import Passage, Scope
-from payloadlint.lint.prose.sentences import Sentence
-from payloadlint.lint.prose.tokens import Token, Vocabulary, has_word, tags_of, text_of, vocabulary, wordset
 from payloadlint.lint.reading import Reading
 from payloadlint.payload.model import OUTCOMES
+from payloadlint.prose.clauses import Mood
+from payloadlint.prose.context import is_endorsed
+from payloadlint.prose.passages import Passage, Scope
+from payloadlint.prose.sentences import Sentence
+from payloadlint.prose.tokens import Token, Vocabulary, has_word, tags_of, text_of, vocabulary, wordset
 
 _ADVICE = "end each tick in dispatch, verify-and-decrement or escalate-park"
 _NAMES_AN_OUTCOME = rf"(?i)(?<![\w-])(?:{'|'.join(OUTCOMES).replace('-', '[-_ ]')})(?![\w-])"

@@ -8,7 +8,7 @@ from payloadlint.payload.model import Query
 from payloadlint.shell.calls import calls_in
 from payloadlint.shell.meaning import is_scratch, mutation
 from payloadlint.shell.syntax import parse_script
-from payloadlint.source import Span
+from payloadlint.text.source import Span
 
 
 def check(reading: Reading) -> Iterator[Problem]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from payloadlint import data
+from payloadlint.config import data
 from payloadlint.errors import unknown_name
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.suppressions import Suppressions

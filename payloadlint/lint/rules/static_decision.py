@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from payloadlint.lint.problems import Problem, Severity
-from payloadlint.lint.prose.claims import Claim
-from payloadlint.lint.prose.clauses import Clause, Mood
-from payloadlint.lint.prose.context import is_endorsed
-from payloadlint.lint.prose.sentences import Sentence
-from payloadlint.lint.prose.statements import judge_clause
-from payloadlint.lint.prose.tokens import TOPICS, Token, has_word, is_next, tags_of, wordset
 from payloadlint.lint.reading import Reading
-from payloadlint.source import Span
+from payloadlint.prose.claims import Claim
+from payloadlint.prose.clauses import Clause, Mood
+from payloadlint.prose.context import is_endorsed
+from payloadlint.prose.sentences import Sentence
+from payloadlint.prose.statements import judge_clause
+from payloadlint.prose.tokens import TOPICS, Token, has_word, is_next, tags_of, wordset
+from payloadlint.text.source import Span
 
 _BLAMING = ("due to", "because of", "owing to")
 _LOOKING = wordset("check verify confirm re-check recheck see")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from payloadlint import data
+from payloadlint.config import data
 from payloadlint.lint.gh import gh_command, is_editable
 from payloadlint.lint.problems import Fix, Problem, insertion
 from payloadlint.lint.reading import Reading

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.prose.clauses import Mood
-from payloadlint.lint.prose.context import is_endorsed, lead_up
-from payloadlint.lint.prose.sentences import Sentence
-from payloadlint.lint.prose.tokens import Token, has_word, tags_of, text_of
 from payloadlint.lint.reading import Reading
+from payloadlint.prose.clauses import Mood
+from payloadlint.prose.context import is_endorsed, lead_up
+from payloadlint.prose.sentences import Sentence
+from payloadlint.prose.tokens import Token, has_word, tags_of, text_of
 
 _FAULTS = {
     "calls a worker idle without proof": "require a prompt at the bottom of a full read and 60 s of identical reads; "

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.prose.clauses import Mood
-from payloadlint.lint.prose.context import is_endorsed, lead_up
-from payloadlint.lint.prose.passages import Passage
-from payloadlint.lint.prose.sentences import Sentence
-from payloadlint.lint.prose.tokens import Token, has_word, tags_of
 from payloadlint.lint.reading import Reading
+from payloadlint.prose.clauses import Mood
+from payloadlint.prose.context import is_endorsed, lead_up
+from payloadlint.prose.passages import Passage
+from payloadlint.prose.sentences import Sentence
+from payloadlint.prose.tokens import Token, has_word, tags_of
 
 _ADVICE = "reset only on a merge, a finished task or a written artifact; the `progress` setting does that for you"
 _HEARSAY = {"says", "said", "claims", "promises", "replies", "reports", "responds", "answers", "confirms"}

@@ -1,0 +1,1 @@
+"""Settings, the project around a payload, and the data that ships with the package."""

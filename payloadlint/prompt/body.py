@@ -1,0 +1,77 @@
+"""The payload's body with its frame filled and each query's output in place."""
+
+from payloadlint.payload.comments import own_comments
+from payloadlint.payload.model import Kind, Payload
+from payloadlint.prompt.output import Output
+from payloadlint.prompt.templating import Templates, code_span
+from payloadlint.prompt.values import Values
+from payloadlint.text.masking import mask
+
+
+def render_body(payload: Payload, values: Values, outputs: list[Output], templates: Templates) -> str:
+    """One pass over the author's text: nothing that is put in is read again."""
+    text = payload.source.text
+    edits = [
+        *_frame_edits(payload, values, templates),
+        *_output_edits(payload, outputs, templates),
+        *_comment_edits(payload),
+    ]
+    pieces, kept = [], payload.body_start
+    for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
+        pieces += [mask(values.fill_prose(text[kept:start])), new]
+        kept = max(kept, end)
+    return "".join([*pieces, mask(values.fill_prose(text[kept:]))]).strip("\n")
+
+
+def _frame_edits(payload: Payload, values: Values, templates: Templates) -> list[tuple[int, int, str]]:
+    edits = []
+    for field in payload.frame:
+        label, separator = payload.text_at(field.label), payload.source.text[field.label.end : field.value.start]
+        separator += " " * (separator[-1:] == ":")
+        line = templates.fill(
+            "frame", name=field.name, label=label, separator=separator, value=values.in_prose(field.name)
+        )
+        edits.append((field.label.start, field.value.end, line))
+    return edits
+
+
+def _output_edits(payload: Payload, outputs: list[Output], templates: Templates) -> list[tuple[int, int, str]]:
+    edits = []
+    for output in outputs:
+        query = output.query
+        block = templates.fill(
+            "query",
+            command=output.command,
+            name=query.options.name,
+            output=output.text,
+            failed=output.failed,
+            truncated=query.options.truncate if output.cut else None,
+        )
+        line = payload.lines[query.line - 1]
+        below = payload.lines[(last_row := payload.source.row(query.span.end)) + 1 : last_row + 2]
+        block += "\n" if below and below[0].kind is not Kind.BLANK else ""
+        if query.form == "inline":
+            # A block cannot stand in mid-sentence or in a table, so it follows the line or the table.
+            row = query.line - 1
+            while (
+                line.kind is Kind.TABLE and row + 1 < len(payload.lines) and payload.lines[row + 1].kind is Kind.TABLE
+            ):
+                row += 1
+            end = payload.lines[row].start + len(payload.lines[row].text.rstrip())
+            if line.text.strip() != payload.text_at(query.span):
+                edits += [(*query.span, code_span(" ".join(output.command.split("\n")))), (end, end, f"\n\n{block}")]
+                continue
+        indented = not payload.source.text[line.start : query.span.start].strip()
+        edits.append((line.start if indented else query.span.start, query.span.end, block))
+    return edits
+
+
+def _comment_edits(payload: Payload) -> list[tuple[int, int, str]]:
+    source = payload.source
+    edits = []
+    for span, _ in own_comments(payload):
+        first, last = payload.lines[source.row(span.start)], payload.lines[source.row(span.end)]
+        before = source.text[max(first.start, span.start - 200) : span.start]
+        alone = not before.strip() and not source.text[span.end : last.end].strip()
+        edits.append((first.start, last.end + 1, "") if alone else (span.start, span.end, ""))
+    return edits

@@ -1,0 +1,261 @@
+"""Words, each tagged with the lists that it is in and with its shape."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache, lru_cache
+from itertools import compress, count, pairwise
+from operator import attrgetter, itemgetter
+from typing import cast
+
+from payloadlint.config import data
+from payloadlint.text.source import Span
+
+TOPICS = ("pr", "worker", "queue", "issue", "ci", "git", "service", "file", "task", "figure")
+Tags = frozenset[str]
+_NO_TAGS: Tags = frozenset()
+_TAGS, _TEXT, _RAW = attrgetter("tags"), attrgetter("text"), itemgetter(1)
+_LONGEST_TEXT = 504
+_MOST_REMEMBERED = 50_000
+_TOKEN = re.compile(
+    r"""[ ]?(
+      # Most words and marks are these, so they are tried first.
+      [A-Za-z]++ (?: (?=[\s,;)]|$) | (?=[.:?!](?:\s|$)) (?<!\betc)(?<!\bvs) ) | [,;()] | [.:](?=\s|$)
+    | (?P<url> https?://[^\s<>)\]]*[^\s<>)\].,;:] )
+    | (?P<ref> (?:\w[\w./-]{0,80})?\#\d++\b | !\d++\b )
+    | (?P<number> [~≈+$€£-]{0,2} \d++(?:[.,:/-]\d++)*+ (?:%|\+|T\d[\d:.+Z-]*+|[a-zA-Z]{1,3}\b)? (?![\w-]) )
+    | (?P<word> e\.g\. | i\.e\. | etc\. | vs\. | (?:~?\.{0,2}/|--?|@)? [^\W_] (?:[^\W_]++|[-_./:'’&]++(?=[^\W_]))*+ )
+    | (?P<slot> !`[^`\n]++` | <[^<>\n]{1,80}> | \$?\{\{?[^{}\n]{1,80}\}\}? | \$\([^()\n]{1,200}\) | \$[A-Z_]++
+        | \[(?!\d+\ \w)[^\[\]\n]{2,80}\](?![(:]) | _{3,}+ | (?<!\.)\.\.\.(?![\w.]) | … )
+    | (?P<code> ``[^`]{1,500}+`` | `[^`]{1,500}+` )
+    | (?P<quote> "[^"]{1,400}+" | “[^“”]{1,400}+” | „[^„“]{1,400}+“ | «[^«»]{1,400}+»
+        | (?<!\w)['‘](?:[^'‘’\n]|['’](?=\w)){1,200}+['’] )
+    | (?P<arrow> -{1,2}> | ={1,2}> | [→⇒➜➡⟶] )
+    | (?P<mark> [✅❌✓✔✗✘☑⚠⏳⌛🟢🔴🟡🟠🔵🔄🚧⛔🚫⏸❎⬜⚪🟩🟥🟨]
+        | :(?:white_check_mark|heavy_check_mark|x|red_circle|(?:large_)?green_circle|hourglass): )
+    | (?P<punct> [=!<>]= | -- | \.{4,}+ | (?<=\ )\.\.(?=\ ) | \[(?=\d+\ \w) | (?<=\s)-(?=\s)
+        | [,;:.!?()=<>|/—–·≠：，。；？（）≥≤&+←] )
+    )""",
+    re.VERBOSE,
+)
+_PLAIN_PUNCTUATION = dict(zip("：，。；？（）[–-←", ":,.;?()(———", strict=True)) | {"--": "—", "≠": "not"}
+_SHAPES = {name: frozenset({name}) for name in _TOKEN.groupindex}
+STATES = ("state", "weak-state")
+SHA = r"(?=.*\d)[0-9a-f]{7,40}"
+
+
+def wordset(words: str) -> frozenset[str]:
+    """A set written as in words.toml: split at white space, with `_` joining a phrase."""
+    return frozenset(word.replace("_", " ") for word in words.split())
+
+
+_INFLECTED = wordset("state-verb criteria sample status setting counter chatter idle-hint reviewable") | set(TOPICS)
+_INFLECTED |= wordset("long-operation decision-column meta speech")
+# `BLOCKED`, `#41` and `<count>` mean what they would without their backticks.
+_KEPT_IN_CODE = wordset("enum ref slot number counter mark idle-hint chatter") | {*STATES, *TOPICS}
+
+Entry = tuple[str, str, Tags, Callable[..., bool]]
+
+
+class Token:
+    """`text` is in lower case, without the marks of code or a quotation. `any(*tags)` says if it has one of them."""
+
+    __slots__ = ("any", "end", "raw", "tags", "text")
+
+    def __init__(self, entry: Entry, end: int) -> None:
+        self.raw, self.text, self.tags, self.any = entry
+        self.end = end
+
+    @property
+    def start(self) -> int:
+        return self.end - len(self.raw)
+
+
+@cache
+def _has_any(tags: Tags) -> Callable[..., bool]:
+    """The hottest call in the linter. Cached for each set of tags, it is answered without running any Python."""
+    return cache(lambda *wanted: not tags.isdisjoint(wanted))
+
+
+def _entry(raw: str, text: str, tags: Tags) -> Entry:
+    return raw, text, tags, _has_any(tags)
+
+
+def tags_of(tokens: Iterable[Token]) -> Tags:
+    return _NO_TAGS.union(*map(_TAGS, tokens))
+
+
+def places_of(tokens: list[Token], tags: Tags) -> list[int]:
+    """The index of each token that has one of these tags."""
+    return [index for index, token in enumerate(tokens) if not tags.isdisjoint(token.tags)]
+
+
+def has_word(tokens: Iterable[Token], words: Collection[str]) -> bool:
+    for token in tokens:  # noqa: SIM110 (on a few words, a generator takes twice as long)
+        if token.text in words:
+            return True
+    return False
+
+
+def text_of(tokens: Iterable[Token]) -> str:
+    return " ".join(map(_TEXT, tokens))
+
+
+def is_next(tokens: list[Token], index: int, *tags: str) -> bool:
+    """Whether there is a token at `index`, and it has one of these tags."""
+    return index < len(tokens) and tokens[index].any(*tags)
+
+
+def span_of(tokens: list[Token]) -> Span:
+    return Span(tokens[0].start, tokens[-1].end)
+
+
+class Vocabulary:
+    def __init__(self, extra: Iterable[tuple[str, tuple[str, ...]]]) -> None:
+        self._lists: dict[str, set[str]] = {}
+        self._longest: dict[tuple[str, str], int] = {}  # in words, of the phrases that begin with these two
+        self._phrases: set[str] = set()
+        self._seen: dict[str, Entry] = {}
+        for name, words in data.table("words").items():
+            for word in words.split():
+                self._add(word.replace("_", " "), name)
+        for name, added in extra:
+            for word in added:
+                self._add(" ".join(word.lower().split()), name)
+        self._enums = frozenset(data.table("gh")["state-tokens"].split())
+
+    def _add(self, word: str, name: str) -> None:
+        self._lists.setdefault(word, set()).add(name)
+        if " " in word:
+            for phrase in (word, f"{word}s") if name in _INFLECTED else (word,):
+                first, second, *rest = phrase.split(" ")
+                self._phrases.add(phrase)
+                self._longest[first, second] = max(2 + len(rest), self._longest.get((first, second), 0))
+
+    def tokenize(self, text: str, start: int, end: int) -> list[Token]:
+        # This runs for every word, so the loops are left to `map`.
+        matches = list(_TOKEN.finditer(text, start, end))
+        entries = list(map(self._seen.get, map(_RAW, matches)))
+        if None in entries:
+            entries = [old or self._classify(new[1], _shape(new)) for old, new in zip(entries, matches, strict=True)]
+        tokens = list(map(Token, cast("list[Entry]", entries), map(re.Match.end, matches)))
+        lengths = list(map(self._longest.get, pairwise(map(_TEXT, tokens))))
+        joined = free = 0
+        for index in compress(count(), lengths):
+            if index >= free:
+                taken = self._join_phrase(text, tokens, index - joined, lengths[index] or 0)
+                joined, free = joined + taken, index + taken + 1
+        return tokens
+
+    def _join_phrase(self, text: str, tokens: list[Token], index: int, longest: int) -> int:
+        """Make the longest listed phrase that starts here one token. Returns how many fewer tokens there are."""
+        for length in range(longest, 1, -1):
+            words = tokens[index : index + length]
+            phrase = text_of(words)
+            if phrase in self._phrases and not (words[0].any("code", "quote") or words[-1].any("code", "quote")):
+                written = text[words[0].start : words[-1].end]
+                tags = frozenset({"word", *self._listed(phrase)})
+                tokens[index : index + length] = [Token(_entry(written, phrase, tags), words[-1].end)]
+                return len(words) - 1
+        return 0
+
+    def _listed(self, word: str) -> set[str]:
+        tags = set(self._lists.get(word, ()))
+        if word.endswith("s"):
+            for stem in (word[:-1], word.removesuffix("es"), word.removesuffix("ies") + "y"):
+                if stem != word and (inherited := _INFLECTED.intersection(self._lists.get(stem, ()))):
+                    return tags | inherited | {"plural"}
+        return tags
+
+    def _classify(self, raw: str, shape: str) -> Entry:
+        # Rules match patterns against this text, which a bound keeps linear.
+        text = raw[:_LONGEST_TEXT].lower().replace("’", "'")
+        tags = _SHAPES[shape]
+        if shape == "word":
+            tags = self._word_tags(raw, text)
+        elif shape == "punct":
+            text = ":" if raw.startswith("..") else _PLAIN_PUNCTUATION.get(raw, raw)
+            tags |= self._listed(text)
+        elif shape == "quote":
+            text = " ".join(text[1:-1].split())
+        elif shape == "code":
+            text = text.strip("` ")
+            inner = _TOKEN.fullmatch(raw.strip("` "))
+            inherited = self._classify(inner[1], _shape(inner))[2] if inner else _NO_TAGS
+            tags |= {"name"} | inherited & _KEPT_IN_CODE
+        elif shape == "number":
+            tags |= _number_tags(raw)
+        if shape in ("word", "code") and re.split(r"[^\w]", raw.lstrip("`."), maxsplit=1)[0] in data.gh_fields():
+            tags |= {"gh-field"}
+        entry = _entry(raw, text, tags)
+        if len(self._seen) < _MOST_REMEMBERED:
+            self._seen[raw] = entry
+        return entry
+
+    def _word_tags(self, raw: str, text: str) -> Tags:
+        tags = self._listed(text) | {"word"}
+        if text.endswith("'s") and len(tags) == 1:
+            tags |= (self._listed(text[:-2]) & set(TOPICS)) | {"possessive"}
+        if raw.startswith("--"):
+            tags.add("flag")
+        if raw in self._enums:
+            tags |= {"enum", "state"}
+        elif raw in ("N", "X", "Y", "M", "NN", "XX", "TBD") or re.match(r"[NXY]/[MNYZ]$|X[a-z%]$|YYYY|HH:MM", raw):
+            tags = {"slot"}
+        elif not text.isalpha() and text not in self._lists and "'" not in text:
+            tags |= self._compound_tags(raw, text)
+        if (text.endswith("ed") and not text.endswith("eed") and len(text) > 4) or "participle" in tags:
+            tags.add("past")
+        elif text.endswith("ing") and not text.endswith("thing"):
+            tags.add("ing")
+        elif len(tags) == 1 and re.search(r"[^sui']s$", text):
+            tags.add("plural")
+        return frozenset(tags)
+
+    def _compound_tags(self, raw: str, text: str) -> set[str]:
+        """`worker-3` is a worker with a name, `OPS-12` a reference, and `pass/fail` a choice."""
+        parts = [self._listed(part) for part in re.split(r"[-_./:]+", text)[:8]]
+        if "/" in text and all(part & {"state", "weak-state"} for part in parts):
+            return {"slot"}
+        tags = {"name"}.union(*parts, self._listed(text.replace("_", "-"))) & {
+            "name",
+            "counter",
+            "setting",
+            "latest",
+            *TOPICS,
+        }
+        if re.fullmatch(r"[A-Z_]+_[A-Z]+ED|(?:mid|half)-\w+|\w+-free", raw):
+            tags.add("weak-state")
+        if re.fullmatch(r"[A-Z]{1,10}-\d+|(?:PR|MR)\d+", raw):
+            tags.add("ref")
+        elif re.fullmatch(rf"{SHA}|v\d[\w.-]*", text):
+            tags.add("version")
+        elif re.search(r"\d$", text):
+            tags.add("numbered")
+        return tags
+
+
+def _shape(match: re.Match[str]) -> str:
+    return next((name for name in _SHAPES if match[name]), "word" if match[1].isalpha() else "punct")
+
+
+def _number_tags(raw: str) -> set[str]:
+    tags = {"ratio"} if re.fullmatch(r"\d+/\d+|.*%", raw) else set()
+    if re.search(r"\d:\d\d|\d{4}-\d\d", raw):
+        return {"moment"}
+    # People choose round numbers, so one with many digits was measured.
+    if (
+        len(re.sub(r"\D", "", raw).strip("0")) > 2
+        and re.fullmatch(r"\D*\d+(?:,\d{3})*(?:\.\d+)?\D*", raw)
+        and not raw.isdigit()
+    ):
+        tags.add("measured")
+    return tags
+
+
+def vocabulary(words: Mapping[str, tuple[str, ...]]) -> Vocabulary:
+    return _vocabulary(tuple(sorted(words.items())))
+
+
+@lru_cache(maxsize=8)
+def _vocabulary(extra: tuple[tuple[str, tuple[str, ...]], ...]) -> Vocabulary:
+    return Vocabulary(extra)

@@ -1,0 +1,1 @@
+"""Running a query. Nothing here knows about stored state."""

@@ -1,0 +1,181 @@
+"""Placeholders in commands. A value travels in a variable, so the shell never reads it as code."""
+
+import re
+import shlex
+from collections.abc import Callable
+
+from tree_sitter import Node
+
+from payloadlint.errors import InputError
+from payloadlint.payload.model import LAST_TIMES
+from payloadlint.prompt.values import Values
+from payloadlint.shell.calls import code_words, wrapped_calls
+from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
+from payloadlint.shell.syntax import Script, parse_script, unquote
+
+_REFERENCE = {"raw_string": "'\"${%s}\"'", "ansi_c_string": "'\"${%s}\"$'", "string": "${%s}", "heredoc_body": "${%s}"}
+_UNQUOTED = '"${%s}"'
+# Nodes that evaluate arithmetic, and how such a node begins.
+_ARITHMETIC = {
+    "arithmetic_expansion": "",
+    "subscript": "",
+    "compound_statement": r"\(\(",
+    "test_command": r"\(\(",
+    "expansion": r"\$\{\w+(?:\[.\])?:[^-=?+]",
+    "command": "let ",
+    "declaration_command": r"\w+ -\w*i",
+}
+_NUMERIC_TESTS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v")
+
+
+class Binder:
+    """Collects the variables, and the names that have no value, of all a payload's commands."""
+
+    def __init__(self, values: Values, stamp_file: Callable[[float], str]) -> None:
+        self.values = values
+        self.variables: dict[str, str] = {}
+        self.missing: dict[str, None] = {}
+        self._stamp_file = stamp_file
+
+    def bind(self, command: str) -> str:
+        matches = list(PLACEHOLDER.finditer(command))
+        if not matches:
+            return command
+        script = parse_script(command)
+        edits: list[tuple[int, int, str]] = []
+        literal_heredocs: dict[int, Node] = {}
+        for match in matches:
+            name = placeholder_name(match)
+            ancestors = _ancestors(script, match)
+            quoting = _quoting(ancestors)
+            value = self.values.in_command(name)
+            if quoting and quoting.type == "comment":
+                continue
+            if value is None:
+                if match[1] and (quoting is None or _is_whole_argument(command, quoting, match)):
+                    self.missing[name] = None
+                continue
+            _refuse_as_code(script, ancestors, match, value)
+            moment = self.values.moment(name)
+            if moment is not None and re.search(
+                r"""-[ac]?newer[\s\\]+["']?$""", command[max(0, match.start() - 80) : match.start()]
+            ):
+                value = self._stamp_file(moment)
+            variable = f"PAYLOADLINT_VALUE_{len(self.variables) + 1}"
+            self.variables[variable] = value
+            reference = (_REFERENCE[quoting.type] if quoting else _UNQUOTED) % variable
+            if quoting and quoting.type == "heredoc_body" and _is_literal(command, quoting):
+                literal_heredocs[quoting.start_byte] = quoting
+            elif _follows_sigil(command, match.start(), quoting):
+                reference = "\\" + reference if command[match.start() - 1] == "\\" else '""' + reference
+            edits.append((match.start(), match.end(), reference))
+        for body in literal_heredocs.values():
+            edits += _open_heredoc(command, body)
+        return spliced(command, edits)
+
+    def shown(self, command: str) -> str:
+        """The command with its values written in, for reading only."""
+        script = parse_script(command)
+
+        def written(match: re.Match[str]) -> str:
+            value = self.values.in_command(placeholder_name(match))
+            if value is None:
+                return match[0]
+            return value if _quoting(_ancestors(script, match)) else shlex.quote(value)
+
+        return PLACEHOLDER.sub(written, command)
+
+    def uses_last_time(self, command: str) -> bool:
+        return any(self.values.field(placeholder_name(match)) in LAST_TIMES for match in PLACEHOLDER.finditer(command))
+
+
+def spliced(text: str, edits: list[tuple[int, int, str]]) -> str:
+    """Apply edits that do not overlap. Insertions at one place keep their order."""
+    pieces, kept = [], 0
+    for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
+        pieces += [text[kept:start], new]
+        kept = end
+    return "".join(pieces) + text[kept:]
+
+
+def _ancestors(script: Script, match: re.Match[str]) -> list[Node]:
+    """The nodes around a placeholder, innermost first."""
+    found: list[Node] = []
+    node = script.root.descendant_for_byte_range(*match.span())
+    while node is not None and len(found) < 200:
+        found.append(node)
+        node = node.parent
+    return found
+
+
+def _quoting(ancestors: list[Node]) -> Node | None:
+    for node in ancestors:
+        if node.type in _REFERENCE or node.type == "comment":
+            return node
+        if node.type in ("command_substitution", "process_substitution"):
+            break
+    return None
+
+
+def _is_whole_argument(command: str, quoting: Node, match: re.Match[str]) -> bool:
+    return (
+        quoting.type != "heredoc_body" and command[quoting.start_byte : quoting.end_byte].lstrip("$")[1:-1] == match[0]
+    )
+
+
+def _follows_sigil(command: str, start: int, quoting: Node | None) -> bool:
+    """A `$` or a backslash in front would swallow the start of the reference."""
+    if quoting and quoting.type in ("raw_string", "ansi_c_string"):
+        return False
+    before = command[max(0, start - 64) : start]
+    return (len(before) - len(before.rstrip("\\"))) % 2 == 1 or (
+        before.endswith("$") and quoting is not None and quoting.type == "string"
+    )
+
+
+def _refuse_as_code(script: Script, ancestors: list[Node], match: re.Match[str], value: str) -> None:
+    """Arithmetic and a second shell evaluate even a variable's text, so only a harmless value may go there."""
+    if not re.fullmatch(r"-?\d+", value) and any(_is_arithmetic(script, node, match) for node in ancestors):
+        raise InputError(f"{match[0]} stands in shell arithmetic, so its value must be a whole number")
+    if not re.fullmatch(r"[\w@%+=:,./-]*", value) and _is_read_by_a_shell(script, match):
+        raise InputError(
+            f"{match[0]} stands in code that a second shell reads, where its value would not stay literal; "
+            f"pass it as an argument instead: sh -c '… \"$1\"' sh {match[0]}"
+        )
+
+
+def _is_arithmetic(script: Script, node: Node, match: re.Match[str]) -> bool:
+    text = script.text
+    if node.type == "c_style_for_statement":
+        return match.end() <= text.find("))", node.start_byte)
+    if node.type in ("binary_expression", "unary_expression"):
+        return any(text[child.start_byte : child.end_byte] in _NUMERIC_TESTS for child in node.children[:2])
+    opening = _ARITHMETIC.get(node.type)
+    return opening is not None and re.compile(opening).match(text, node.start_byte) is not None
+
+
+def _is_read_by_a_shell(script: Script, match: re.Match[str]) -> bool:
+    code = (word for stage in script.stages for call in wrapped_calls(stage) for word in code_words(call))
+    # Behind a program that we do not know, such as `docker exec`, only the text shows it.
+    nested = re.search(r"""\b(?:ba|z|da)?sh +-\w*c +(?:'[^']*|"[^"]*)$""", script.text[: match.start()])
+    return nested is not None or any(word.start <= match.start() < word.end for word in code)
+
+
+def _heredoc_start(body: Node) -> Node:
+    assert body.parent is not None
+    return next((child for child in body.parent.children if child.type == "heredoc_start"), body)
+
+
+def _is_literal(command: str, body: Node) -> bool:
+    start = _heredoc_start(body)
+    return start is not body and any(char in "'\"\\" for char in command[start.start_byte : start.end_byte])
+
+
+def _open_heredoc(command: str, body: Node) -> list[tuple[int, int, str]]:
+    """Turn `<<'EOF'` into `<<EOF` with the same text, so that a variable can stand in it."""
+    start = _heredoc_start(body)
+    escapes = [
+        (match.start(), match.start(), "\\")
+        for match in re.compile(r"[\\$`]").finditer(command, body.start_byte, body.end_byte)
+    ]
+    return [(start.start_byte, start.end_byte, unquote(command[start.start_byte : start.end_byte])), *escapes]

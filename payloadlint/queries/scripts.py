@@ -1,0 +1,96 @@
+"""The bash script for each query, ready before any of them runs."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from payloadlint.errors import InputError
+from payloadlint.payload.model import Payload, Query
+from payloadlint.prompt.values import Values
+from payloadlint.queries.binding import Binder
+from payloadlint.queries.guarding import guarded, prelude
+from payloadlint.shell.calls import calls_in
+from payloadlint.shell.meaning import programs
+
+
+class Prepared(NamedTuple):
+    query: Query
+    script: str
+    variables: Mapping[str, str]
+    shown: str  # the command with its values, for the prompt and for messages
+    since_last: bool  # it uses a last-… time, so any output is news
+
+
+def prepare(payload: Payload, values: Values, search_path: str, stamp_file: Callable[[float], str]) -> list[Prepared]:
+    """The queries in written order, then `progress`. Raises if any lacks a value or an alias."""
+    prepared = []
+    missing: dict[str, int] = {}
+    tools: dict[str, int] = {}
+    for query in [*payload.running(), *filter(None, [payload.progress])]:
+        binder = Binder(values, stamp_file)
+        aliases = _aliases_used(query.command, payload.aliases)
+        commands = [query.command, *aliases.values()]
+        called = {call.words[0].text for command in commands for call in calls_in(command)}
+        for name in sorted(called & programs("agent-tools") - aliases.keys()):
+            if not shutil.which(name, path=search_path):
+                tools.setdefault(name, query.line)
+        fenced = query.form == "fence" or (query.form == "progress" and "\n" in query.command)
+        try:
+            functions = [_function(name, binder.bind(command)) for name, command in aliases.items()]
+            body = guarded(binder.bind(query.command), fenced)
+        except InputError as error:
+            raise InputError(f"{payload.source.path}:{query.line}: {error}") from None
+        if "payloadlint" in called and not shutil.which("payloadlint", path=search_path):
+            # cron's PATH seldom has the folder that we were started from.
+            functions.append(f'payloadlint() {{ {shlex.quote(sys.executable)} -P -m payloadlint "$@"; }}; ')
+        script = prelude(query.command, query.options.ok, fenced) + "".join(functions) + body
+        since_last = any(map(binder.uses_last_time, commands))
+        prepared.append(Prepared(query, script, binder.variables, binder.shown(query.command), since_last))
+        missing = {**dict.fromkeys(binder.missing, query.line), **missing}
+    _require(payload, missing, tools)
+    return prepared
+
+
+def _aliases_used(command: str, aliases: Mapping[str, str]) -> dict[str, str]:
+    used: dict[str, str] = {}
+    pending = [command] if aliases else []
+    while pending:
+        for call in calls_in(pending.pop()):
+            name = call.words[0].text
+            if name in aliases and name not in used:
+                used[name] = aliases[name]
+                pending.append(aliases[name])
+    return used
+
+
+def _function(name: str, command: str) -> str:
+    """An alias that does not say where its arguments go gets them at its end."""
+    outside_single_quotes = re.sub(r"""("(?:[^"\\]|\\.)*+")|'[^']*+'""", r"\1", command)
+    if not re.search(r"\$\{?[1-9@*]", outside_single_quotes) and not re.search(
+        r"(?:\b(?:done|fi|esac)|[;})&])$", command
+    ):
+        command += ' "$@"'
+    # Forgetting itself lets an alias call the program that it is named after.
+    return f"{name}() ( unset -f {name}; {guarded(command, False)}\n); "
+
+
+def _require(payload: Payload, missing: dict[str, int], tools: dict[str, int]) -> None:
+    faults = []
+    if missing:
+        names = sorted(missing, key=missing.__getitem__)
+        places = ", ".join(f"<{name}> (line {missing[name]})" for name in names)
+        flags = " ".join(f"--set {name}=…" for name in names)
+        faults.append(f"no value for {places}; give {flags}, or set `vars`")
+    if tools:
+        places = ", ".join(f"{name} (line {line})" for name, line in tools.items())
+        faults.append(
+            f"no alias for the agent tool {places}; under `aliases`, give the shell command that does its job"
+        )
+    if not os.path.isdir(payload.cwd):
+        faults.append(f"`cwd` is not a folder: {payload.cwd}")
+    if faults:
+        raise InputError("\n".join(f"{payload.source.path}: {fault}" for fault in faults))

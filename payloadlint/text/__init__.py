@@ -1,0 +1,1 @@
+"""Text: decoding, positions, edits, cleaning and masking."""

@@ -1,0 +1,33 @@
+"""Making text from elsewhere safe to show."""
+
+import re
+
+from payloadlint.text.masking import mask
+
+ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|[\]PX^_][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[ -/]{0,2}[0-~])"
+# Controls, bidirectional overrides, invisible tag characters and lone surrogates.
+_HIDDEN = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+
+
+def clean(raw: bytes | str) -> str:
+    """A program's output as plain, valid text with no secret in it."""
+    text = raw.decode("utf-8", "replace") if isinstance(raw, bytes) else raw
+    if not text.replace("\n", "").replace("\t", "").isprintable():
+        text = re.sub(ESCAPE_SEQUENCE, "", text).replace("\r\n", "\n")
+        text = re.sub(_HIDDEN, "", re.sub("[\r\u2028\u2029]", "\n", text))
+    return mask(text)
+
+
+def visible(text: str) -> str:
+    """Replace each character that could steer a terminal, one for one, so that columns hold."""
+    if text.replace("\n", "").isprintable():
+        return text
+    return re.sub(_HIDDEN, "\ufffd", re.sub("[\u2028\u2029]", " ", text))
+
+
+def excerpt(text: str, limit: int = 70) -> str:
+    """One short line of `text`. Masking comes first, since half a token has no shape."""
+    flat = " ".join(text[: limit * 8 + 512].split())
+    if len(flat) > limit:
+        flat = mask(flat)
+    return flat if len(flat) <= limit else flat[: limit - 1].rstrip() + "…"
