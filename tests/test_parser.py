@@ -4,7 +4,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import payloadlint
-from payloadlint.payload.model import Kind
+from payloadlint.payload.model import Block
 from tests.support import CLEAN, COUNTERS, FRAME, commands, fence, rules
 
 
@@ -209,11 +209,11 @@ def test_mistunes_traps(text):
 def test_blocks_agree_with_markdown_it():
     pieces = ["text", "more text", "# title", "- item", "  - inner", "1. first", "> quote", "- > quote", "", "", "***"]
     pieces += ["```\n> code\n# code\n```"]
-    kinds = {"blockquote_open": Kind.QUOTE, "fence": Kind.FENCE, "heading_open": Kind.HEADING}
+    kinds = {"blockquote_open": Block.QUOTE, "fence": Block.FENCE, "heading_open": Block.HEADING}
     chance = random.Random(1)
     for _ in range(500):
         text = "\n".join(chance.choices(pieces, k=8)) + "\n"
         lines = payloadlint.parse(text).lines
         tokens = [token for token in MarkdownIt().parse(text) if token.type in kinds]
         expected = {row: kinds[token.type] for token in tokens for row in range(*token.map) if lines[row].text}
-        assert {row: line.kind for row, line in enumerate(lines) if line.kind in kinds.values()} == expected, text
+        assert {row: line.block for row, line in enumerate(lines) if line.block in kinds.values()} == expected, text

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from payloadlint.config.settings import Settings
 from payloadlint.loop import notices, policy
-from payloadlint.loop.model import Flight, Loop
+from payloadlint.loop.model import Loop, PendingTick
 from payloadlint.loop.outcome import Outcome
 from payloadlint.text.times import DAY, HOUR
 
@@ -26,7 +26,7 @@ def tick(loop, readings, answer, now):
     decision = policy.decide(loop, readings, SETTINGS, now)
     if decision.result != "sent":
         return policy.skip(loop, decision), decision.result
-    loop = policy.begin(loop, Flight(loop.cycle, now, now, 0, (0, ""), (0, ""), escalating=decision.escalating))
+    loop = policy.begin(loop, PendingTick(loop.cycle, now, now, 0, (0, ""), (0, ""), escalating=decision.escalating))
     if answer == "fails":
         return policy.fail_agent(loop, "", now), "failed"
     return policy.complete(loop, readings, Outcome(answer, ""), now), "sent"

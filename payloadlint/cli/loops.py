@@ -14,7 +14,7 @@ from payloadlint.errors import FINDINGS
 from payloadlint.loop import control
 from payloadlint.loop.health import NEEDS_ATTENTION, health_of
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.model import Entry, Label
+from payloadlint.loop.model import LoggedTick, LoopIdentity
 from payloadlint.loop.outcome import make_outcome
 from payloadlint.payload.model import OUTCOMES
 from payloadlint.store.sqlite import RUNNING, Store, open_store
@@ -96,7 +96,7 @@ def status(loop: str | None, format_: str) -> None:
     sys.exit(FINDINGS if any(row["state"] in NEEDS_ATTENTION for row, _ in rows) else 0)
 
 
-def _status_row(store: Store, label: Label, now: float) -> tuple[dict[str, Any], str]:
+def _status_row(store: Store, label: LoopIdentity, now: float) -> tuple[dict[str, Any], str]:
     loop = Ledger(store, label).loop
     state, last, usual_gap = health_of(loop, store.journal(label.id), now)
     row = label._asdict() | {
@@ -148,13 +148,13 @@ def log(loop: str, format_: str) -> None:
         click.echo(_json_line(entry) if format_ == "json" else _text_line(entry))
 
 
-def _json_line(entry: Entry) -> str:
+def _json_line(entry: LoggedTick) -> str:
     fields = {name: round(value, 3) if isinstance(value, float) else value for name, value in entry._asdict().items()}
     return json.dumps(
         {"version": 1, **fields, "at": local_time(entry.at), "detail": entry.detail if entry.outcome else entry.reason}
     )
 
 
-def _text_line(entry: Entry) -> str:
+def _text_line(entry: LoggedTick) -> str:
     answer = f" -> {entry.outcome} {entry.detail}".rstrip() if entry.outcome else ""
     return visible(f"{local_time(entry.at)}  {entry.cycle:>5}  {entry.result:9}  {excerpt(entry.reason, 200)}{answer}")

@@ -6,11 +6,11 @@ from importlib import import_module
 
 from payloadlint.config import data
 from payloadlint.hosts.loader import Part
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Finding, Problem
-from payloadlint.lint.reading import Reading
 from payloadlint.lint.rules import stale_suppression
 from payloadlint.lint.suppressions import read_suppressions
-from payloadlint.payload.model import Kind, Payload
+from payloadlint.payload.model import Block, Payload
 from payloadlint.text.cleaning import visible
 from payloadlint.text.masking import mask
 from payloadlint.text.source import Source
@@ -20,9 +20,9 @@ _LAST = "stale-suppression"
 
 
 @cache
-def _rule(name: str) -> Callable[[Reading], Iterable[Problem]]:
+def _rule(name: str) -> Callable[[Analysis], Iterable[Problem]]:
     module = import_module(f"payloadlint.lint.rules.{name.replace('-', '_')}")
-    check: Callable[[Reading], Iterable[Problem]] = module.check
+    check: Callable[[Analysis], Iterable[Problem]] = module.check
     return check
 
 
@@ -30,10 +30,10 @@ def lint(payload: Payload) -> list[tuple[str, Problem]]:
     """Each rule's name with a problem that it found, in the order of the text."""
     settings = payload.settings
     chosen = [name for name in settings.select or data.rule_names() if name not in settings.ignore]
-    if payload.host.name == "verbatim" and all(line.kind in (Kind.BLANK, Kind.HEADING) for line in payload.lines):
+    if payload.host.name == "verbatim" and all(line.block in (Block.BLANK, Block.HEADING) for line in payload.lines):
         return []  # hosts skip an empty HEARTBEAT.md or loop.md
-    reading = Reading(payload)
-    found = [(name, problem) for name in dict.fromkeys(chosen) if name != _LAST for problem in _rule(name)(reading)]
+    analysis = Analysis(payload)
+    found = [(name, problem) for name in dict.fromkeys(chosen) if name != _LAST for problem in _rule(name)(analysis)]
     if suppressions := read_suppressions(payload):
         found = suppressions.remove_from(found)
         if _LAST in chosen:

@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
-from payloadlint.payload.model import Kind, Line, Payload, Query
+from payloadlint.payload.model import Block, Line, Payload, Query
 from payloadlint.prose.clauses import Mood
 from payloadlint.prose.passages import Passage
 from payloadlint.prose.sentences import Sentence
@@ -40,7 +40,7 @@ def read_opening(payload: Payload, passages: list[Passage]) -> Opening:
     query = next((query for query in payload.running() if is_live(query.command)), None)
     # Only what stands before the query matters, or before the place where a fix would put it.
     early = takewhile(lambda passage: passage.row < min(rows.stop, query.line - 1 if query else deadline + 1), passages)
-    prose = [passage for passage in early if passage.row in rows and passage.line.kind is not Kind.HEADING]
+    prose = [passage for passage in early if passage.row in rows and passage.line.block is not Block.HEADING]
     decision = next((each.span for passage in prose for each in passage.sentences if _is_decision(each)), None)
     fault = None
     if query is None:
@@ -57,7 +57,7 @@ def read_opening(payload: Payload, passages: list[Passage]) -> Opening:
 def _last_row_in_time(lines: list[Line], rows: range, labelled: bool) -> int:
     count = 0
     for row in rows[labelled:]:
-        if lines[row].kind in (Kind.TEXT, Kind.QUOTE, Kind.TABLE) and not _introduces_frame(lines, row):
+        if lines[row].block in (Block.TEXT, Block.QUOTE, Block.TABLE) and not _introduces_frame(lines, row):
             count += 1
             if count > MOST_PROSE_LINES:
                 return row
@@ -66,9 +66,9 @@ def _last_row_in_time(lines: list[Line], rows: range, labelled: bool) -> int:
 
 def _introduces_frame(lines: list[Line], row: int) -> bool:
     """`Tick frame:`, or the header of a frame table."""
-    after = [line for line in lines[row + 1 : row + 6] if line.kind not in (Kind.BLANK, Kind.TABLE)]
-    titled = lines[row].kind is Kind.TABLE or len(lines[row].text.split()) <= 4
-    return titled and bool(after) and after[0].kind is Kind.FRAME
+    after = [line for line in lines[row + 1 : row + 6] if line.block not in (Block.BLANK, Block.TABLE)]
+    titled = lines[row].block is Block.TABLE or len(lines[row].text.split()) <= 4
+    return titled and bool(after) and after[0].block is Block.FRAME
 
 
 def _is_decision(sentence: Sentence) -> bool:
@@ -86,7 +86,7 @@ def _is_decision(sentence: Sentence) -> bool:
 
 
 def _tells_to_read(lines: list[Line], passages: list[Passage]) -> bool:
-    if any(line.kind is Kind.FENCE and _names_program(line.text) for line in lines):
+    if any(line.block is Block.FENCE and _names_program(line.text) for line in lines):
         return True
     for passage in takewhile(lambda passage: passage.row < len(lines), passages):
         for sentence in passage.sentences:

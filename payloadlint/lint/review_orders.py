@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from payloadlint.lint.reading import Reading
+from payloadlint.lint.analysis import Analysis
 from payloadlint.prose.clauses import Clause, Mood
 from payloadlint.prose.context import is_endorsed, lead_up
 from payloadlint.prose.sentences import Sentence
@@ -28,9 +28,9 @@ _STARTING = r"\b(?:dispatch|spawn|launch|start|spin up|send|put|hand)\b"
 _NEARBY = 200
 
 
-def review_orders(reading: Reading) -> Iterator[Span]:
-    previous = {later.row: earlier.tokens for earlier, later in pairwise(reading.passages)}
-    for passage, sentence in reading.sentences_with("review", "reviewer"):
+def review_orders(analysis: Analysis) -> Iterator[Span]:
+    previous = {later.row: earlier.tokens for earlier, later in pairwise(analysis.passages)}
+    for passage, sentence in analysis.sentences_with("review", "reviewer"):
         leans_back = passage.line.marker or len(sentence.tokens) < 8
         earlier = previous.get(passage.row, [])[:_NEARBY] if leans_back else []
         nearby = any(map(_names_a_change, [*passage.tokens[:_NEARBY], *lead_up(passage, sentence), *earlier]))
@@ -109,14 +109,14 @@ def _is_a_review(clause: Clause, index: int, before: str, nearby: bool) -> bool:
     return bool(clause.verb and nearby and carried_out and stands_alone and re.search(_A_PROPER_ONE, before))
 
 
-def first_merge_order(reading: Reading) -> Span | None:
-    for _, sentence in reading.sentences_matching(r"merge\b|land\b"):
+def first_merge_order(analysis: Analysis) -> Span | None:
+    for _, sentence in analysis.sentences_matching(r"merge\b|land\b"):
         for clause in sentence.clauses:
             is_told = clause.mood is not Mood.CONDITION and _orders_merge(sentence, clause)
             if is_told and clause.tokens[0] in sentence.affirmed():
                 return clause.span
-    lines = reading.payload.lines
-    for line in (lines[row] for rows in reading.payload.fences for row in rows):
+    lines = analysis.payload.lines
+    for line in (lines[row] for rows in analysis.payload.fences for row in rows):
         if command := re.match(r"\s*+((?:gh pr|glab mr) merge\b.*)", line.text):
             return Span(line.start + command.start(1), line.start + len(line.text.rstrip()))
     return None

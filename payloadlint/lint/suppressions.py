@@ -8,7 +8,7 @@ from datetime import date
 from payloadlint.errors import InputError
 from payloadlint.lint.problems import Problem
 from payloadlint.payload.comments import own_comments
-from payloadlint.payload.model import Kind, Payload
+from payloadlint.payload.model import Block, Payload
 from payloadlint.text.source import Span, read_source
 
 _DIRECTIVE = r"""(?x) ignore(?P<file>-file)?
@@ -58,7 +58,7 @@ def read_suppressions(payload: Payload) -> Suppressions | None:
     # For each row, the next one that has something on it; and for a query's first row, its last.
     filled = list(range(len(payload.lines) + 1))
     for row in reversed(range(len(payload.lines))):
-        if payload.lines[row].kind is Kind.BLANK:
+        if payload.lines[row].block is Block.BLANK:
             filled[row] = filled[row + 1]
     query_ends = {query.line - 1: payload.source.row(query.span.end) for query in payload.queries}
     evidence: dict[str, str] = {}

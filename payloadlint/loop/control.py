@@ -7,14 +7,14 @@ from payloadlint.errors import InputError
 from payloadlint.loop import policy
 from payloadlint.loop.context import enclosing_ticks
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.model import Label
+from payloadlint.loop.model import LoopIdentity
 from payloadlint.loop.notices import Notifier
 from payloadlint.loop.outcome import Outcome
 from payloadlint.loop.request import Request
 from payloadlint.store.sqlite import Store
 
 
-def matching_loops(store: Store, name: str) -> list[Label]:
+def matching_loops(store: Store, name: str) -> list[LoopIdentity]:
     """The loops that an id or a payload's path names."""
     labels = store.labels()
     path = os.path.realpath(name)
@@ -26,7 +26,7 @@ def matching_loops(store: Store, name: str) -> list[Label]:
     return found
 
 
-def one_loop(store: Store, name: str) -> Label:
+def one_loop(store: Store, name: str) -> LoopIdentity:
     found = matching_loops(store, name)
     # Inside a tick, the payload's path means that tick's loop.
     current = [label for label in found if any(label.id == tick.loop for tick in enclosing_ticks()[-1:])]

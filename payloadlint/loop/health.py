@@ -5,7 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 from payloadlint import process
-from payloadlint.loop.model import Entry, Loop
+from payloadlint.loop.model import LoggedTick, Loop
 from payloadlint.store.sqlite import RUNNING
 from payloadlint.text.times import DAY, MINUTE
 
@@ -16,11 +16,11 @@ _RECENT_GAPS = 21
 
 class Health(NamedTuple):
     state: str  # ok, running, held, or one of NEEDS_ATTENTION
-    last: Entry | None
+    last: LoggedTick | None
     usual_gap: float | None
 
 
-def health_of(loop: Loop, journal: list[Entry], now: float) -> Health:
+def health_of(loop: Loop, journal: list[LoggedTick], now: float) -> Health:
     finished = [entry for entry in journal if entry.result != RUNNING]
     last = finished[-1] if finished else None
     gaps = [(earlier.at, later.at - earlier.at) for earlier, later in pairwise(journal) if later.at > earlier.at]

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from payloadlint.loop import notices, policy
-from payloadlint.loop.model import Entry, Label, Loop
+from payloadlint.loop.model import LoggedTick, Loop, LoopIdentity
 from payloadlint.loop.outcome import Outcome
 from payloadlint.store.sqlite import Store
 
@@ -13,7 +13,7 @@ from payloadlint.store.sqlite import Store
 class Ledger:
     """`loop` is the state as last read. `park`, `resume` and `outcome` may change it at any moment."""
 
-    def __init__(self, store: Store, label: Label) -> None:
+    def __init__(self, store: Store, label: LoopIdentity) -> None:
         self.store = store
         self.label = label
         stored = store.find(label.id)
@@ -30,7 +30,7 @@ class Ledger:
             yield
             self.store.save(self.label, self.loop)
 
-    def log(self, entry: Entry) -> int:
+    def log(self, entry: LoggedTick) -> int:
         return self.store.append(self.label.id, entry)
 
     def amend(self, number: int, **fields: object) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 
-class Flight(NamedTuple):
+class PendingTick(NamedTuple):
     """A tick that has been sent and has not ended."""
 
     cycle: int
@@ -49,13 +49,13 @@ class Loop(NamedTuple):
     failed_at: float = 0
     error: str = ""
     interrupted: bool = False
-    flight: Flight | None = None
+    flight: PendingTick | None = None
     told: Mapping[str, float] = {}  # when each kind of notice last went out
     calls: int = 0
     calls_saved: int = 0
 
 
-class Entry(NamedTuple):
+class LoggedTick(NamedTuple):
     """A tick in the journal."""
 
     at: float
@@ -68,7 +68,7 @@ class Entry(NamedTuple):
     agent_seconds: float | None = None
 
 
-class Label(NamedTuple):
+class LoopIdentity(NamedTuple):
     """What people know a loop by. Secrets in it are masked."""
 
     id: str

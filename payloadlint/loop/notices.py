@@ -8,7 +8,7 @@ from payloadlint import process
 from payloadlint.config.settings import Settings
 from payloadlint.errors import InputError
 from payloadlint.loop.context import TickContext, for_children
-from payloadlint.loop.model import Label, Loop
+from payloadlint.loop.model import Loop, LoopIdentity
 from payloadlint.loop.policy import FAILURES_TO_HOLD, has_passed, is_capped
 from payloadlint.payload.model import Payload
 from payloadlint.text.cleaning import clean, excerpt
@@ -49,7 +49,7 @@ def mark_told(loop: Loop, kind: str, now: float) -> Loop:
 
 
 class Notifier(NamedTuple):
-    label: Label
+    label: LoopIdentity
     settings: Settings
     payload: Payload | None  # None when the file itself is what is broken
 

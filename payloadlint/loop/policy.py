@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from payloadlint.config.settings import Settings
-from payloadlint.loop.model import Flight, Loop
+from payloadlint.loop.model import Loop, PendingTick
 from payloadlint.loop.outcome import Outcome
 from payloadlint.text.times import DAY, HOUR, MINUTE, format_duration
 
@@ -131,7 +131,7 @@ def skip(loop: Loop, decision: Decision) -> Loop:
     return _with_failures(loop, failures)._replace(calls_saved=loop.calls_saved + 1)
 
 
-def begin(loop: Loop, flight: Flight) -> Loop:
+def begin(loop: Loop, flight: PendingTick) -> Loop:
     """Record the intent to send."""
     counted = flight.agent is not None and loop.kind == "monitor"
     return loop._replace(

@@ -12,7 +12,7 @@ from payloadlint.errors import InputError, LintError, nearest
 from payloadlint.hosts.containers import container_of
 from payloadlint.hosts.loader import Loader, Part
 from payloadlint.loop.change import digest
-from payloadlint.loop.model import Label
+from payloadlint.loop.model import LoopIdentity
 from payloadlint.payload.comments import has_lapsing_suppression
 from payloadlint.payload.model import RENDERED_FORMS, Payload, field_named
 from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
@@ -31,13 +31,13 @@ class Request(NamedTuple):
     flags: Layer = MappingProxyType({})
     check: bool = True
 
-    def label(self) -> Label:
+    def label(self) -> LoopIdentity:
         path = os.path.realpath(self.path)
         identity = digest(json.dumps([path, self.key, sorted(self.values.items()), self.arguments]))[:12]
         values = {
             name: MASK if secret_name(name) else clean(value)[:200] for name, value in sorted(self.values.items())
         }
-        return Label(
+        return LoopIdentity(
             identity, path, self.key and clean(self.key), values, tuple(clean(one)[:200] for one in self.arguments)
         )
 

@@ -22,7 +22,7 @@ from payloadlint.errors import (
 from payloadlint.loop import policy
 from payloadlint.loop.context import enclosing_ticks
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.model import Entry, Flight
+from payloadlint.loop.model import LoggedTick, PendingTick
 from payloadlint.loop.notices import Notifier
 from payloadlint.loop.outcome import Outcome, describe_fault, read_outcomes
 from payloadlint.loop.preparation import Plan, Reading
@@ -94,7 +94,7 @@ def _tick(request: Request, wait: float) -> Iterator["_Tick | None"]:
         busy = _settle_killed_tick(ledger) if locked else "another tick is running"
         if busy:
             with ledger.change():
-                ledger.log(Entry(ledger.loop.clock, ledger.loop.cycle, "busy", busy))
+                ledger.log(LoggedTick(ledger.loop.clock, ledger.loop.cycle, "busy", busy))
             yield None
             return
         tick = _Tick(request, ledger)
@@ -182,7 +182,9 @@ class _Tick:
                 ledger.store.save_snapshot(ledger.label.id, reading.comparison.snapshot)
             result = "failed" if obstacle else decision.result if plan.prompt is None else RUNNING
             entry = ledger.log(
-                Entry(self._started, loop.cycle, result, obstacle or decision.reason, query_seconds=reading.seconds)
+                LoggedTick(
+                    self._started, loop.cycle, result, obstacle or decision.reason, query_seconds=reading.seconds
+                )
             )
             if obstacle:
                 ledger.loop = policy.fail_agent(loop, obstacle, self._started)
@@ -194,7 +196,7 @@ class _Tick:
                 owner = process.identify(os.getpid())
                 ledger.loop = policy.begin(
                     loop,
-                    Flight(
+                    PendingTick(
                         loop.cycle,
                         min(self._started, loop.clock),
                         deadline,
@@ -249,7 +251,7 @@ class _Tick:
         flight = self._ledger.loop.flight
         return [Outcome(*flight.outcome)] if flight and flight.outcome else []
 
-    def _without_outcome(self, flight: Flight, fault: str) -> Ending:
+    def _without_outcome(self, flight: PendingTick, fault: str) -> Ending:
         self._fail(flight, fault)
         if not flight.escalating or flight.resumed:
             return Ending(NO_OUTCOME, fault)
@@ -257,7 +259,7 @@ class _Tick:
         self._ledger.amend(flight.entry, result="escalated")
         return Ending(PARKED, fault)
 
-    def _fail(self, flight: Flight, error: str, interrupted: bool = False) -> None:
+    def _fail(self, flight: PendingTick, error: str, interrupted: bool = False) -> None:
         self._ledger.amend(flight.entry, result="failed", reason=error)
         self._ledger.loop = policy.fail_agent(self._ledger.loop, error, flight.started, interrupted)
 
@@ -284,7 +286,7 @@ class _Tick:
             if ledger.loop.flight:
                 self._fail(ledger.loop.flight, reason, interrupted=ledger.loop.flight.agent is not None)
                 return
-            ledger.log(Entry(self._started, ledger.loop.cycle, "failed", reason))
+            ledger.log(LoggedTick(self._started, ledger.loop.cycle, "failed", reason))
             ledger.loop = policy.fail(ledger.loop, reason)
             if self._payload:
                 ledger.loop = ledger.loop._replace(

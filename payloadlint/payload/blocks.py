@@ -3,7 +3,7 @@
 import re
 from itertools import groupby
 
-from payloadlint.payload.model import Kind, Line
+from payloadlint.payload.model import Block, Line
 
 # The start of a line settles its block, and mistune is quadratic on some long lines.
 _LINE_LIMIT = 120
@@ -15,9 +15,13 @@ _TABLE_RULE = re.compile(r"[ \t|:]*+-[ \t|:-]*+$")
 def classify(lines: list[Line]) -> None:
     """Mark headings, quotes, tables and bare markup."""
     for line in lines:
-        if line.kind is Kind.TEXT and line.text[line.content : line.content + 1] == "<" and _TAG_LINE.match(line.text):
-            line.kind = Kind.MARKUP
-    for is_text, group in groupby(lines, lambda line: line.kind is Kind.TEXT):
+        if (
+            line.block is Block.TEXT
+            and line.text[line.content : line.content + 1] == "<"
+            and _TAG_LINE.match(line.text)
+        ):
+            line.block = Block.MARKUP
+    for is_text, group in groupby(lines, lambda line: line.block is Block.TEXT):
         run = list(group) if is_text else []
         # Parsing is the slow part, and most runs of lines are plainly nothing but paragraphs and list items.
         doubtful = [
@@ -36,12 +40,12 @@ def _mark_blocks(lines: list[Line]) -> None:
         rows = lines[first : last + 1]
         if block == "block_quote":
             for line in rows:
-                line.kind = Kind.QUOTE
+                line.block = Block.QUOTE
         elif block in ("heading", "thematic_break") and rows:
-            rows[-1].kind = Kind.MARKUP
+            rows[-1].block = Block.MARKUP
             # Under several lines, `---` is meant as a divider and not as an underline.
             if block == "heading" and len(rows) <= 2:
-                rows[0].kind, rows[0].level = Kind.HEADING, level
+                rows[0].block, rows[0].level = Block.HEADING, level
 
 
 def _outline(line: Line) -> str:
@@ -54,17 +58,17 @@ def _outline(line: Line) -> str:
 def _mark_the_rest(lines: list[Line]) -> None:
     in_table = False
     for row, line in enumerate(lines):
-        if line.kind is Kind.HEADING:
+        if line.block is Block.HEADING:
             line.content = len(line.text) - len(line.text[line.content :].lstrip("# \t"))
-        if line.kind is not Kind.TEXT:
+        if line.block is not Block.TEXT:
             in_table = False
         elif line.text.startswith(">", line.content) and line.text[line.content + 1 : line.content + 2] != "=":
-            line.kind = Kind.QUOTE
+            line.block = Block.QUOTE
         elif "|" in line.text:
             above_rule = row + 1 < len(lines) and is_table_rule(lines[row + 1].text)
             in_table = in_table or above_rule or line.text.startswith("|", line.content)
             if in_table and not line.text.startswith("!", line.content):
-                line.kind = Kind.TABLE
+                line.block = Block.TABLE
         else:
             in_table = False
 

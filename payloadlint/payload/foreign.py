@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from payloadlint.payload.model import Kind, Line, Query
+from payloadlint.payload.model import Block, Line, Query
 from payloadlint.payload.queries import inline_query
 from payloadlint.text.source import Source, Span
 
@@ -11,7 +11,7 @@ from payloadlint.text.source import Source, Span
 def embedded_queries(source: Source, lines: list[Line]) -> Iterator[Query]:
     """``!`cmd` `` inside an ordinary fence or a quote, which does not stop those hosts."""
     for row, line in enumerate(lines):
-        if line.kind in (Kind.FENCE, Kind.QUOTE) and "!`" in line.text:
+        if line.block in (Block.FENCE, Block.QUOTE) and "!`" in line.text:
             for match in re.finditer(r"(?<!\S)!`[^`]++`", line.text):
                 yield inline_query(source, line, row, Span(*match.span()), 1, "embedded")
 

@@ -2,7 +2,7 @@
 
 import re
 
-from payloadlint.payload.model import TIME_FIELDS, Field, Kind, Line, field_named
+from payloadlint.payload.model import TIME_FIELDS, Block, Field, Line, field_named
 from payloadlint.text.source import Span
 
 _LABEL = re.compile(
@@ -29,8 +29,8 @@ _CLOSE = re.compile(r"[*_`\"]{0,3}[.,;]?[ \t]*+(?:$|[(|#—–←]|//|-+ |<-|tic
 def find_frame(lines: list[Line]) -> list[Field]:
     fields = []
     for row, line in enumerate(lines):
-        if line.kind in (Kind.TEXT, Kind.TABLE, Kind.HEADING) and (field := _read_field(line, row)):
-            line.kind = Kind.FRAME
+        if line.block in (Block.TEXT, Block.TABLE, Block.HEADING) and (field := _read_field(line, row)):
+            line.block = Block.FRAME
             fields.append(field)
     return fields
 

@@ -22,7 +22,7 @@ OUTCOMES = ("dispatch", "verify-and-decrement", "escalate-park")
 RENDERED_FORMS = frozenset({"line", "inline", "fence"})
 
 
-class Kind(Enum):
+class Block(Enum):
     BLANK = auto()  # also front matter and comments
     TEXT = auto()
     HEADING = auto()
@@ -35,13 +35,13 @@ class Kind(Enum):
 
 
 class Line:
-    __slots__ = ("checkbox", "content", "end", "indent", "kind", "level", "marker", "start", "text")
+    __slots__ = ("block", "checkbox", "content", "end", "indent", "level", "marker", "start", "text")
 
     def __init__(self, start: int, text: str) -> None:
         self.start = start
         self.end = start + len(text)
         self.text = text  # with comments blanked and odd spaces made plain
-        self.kind = Kind.TEXT if text.strip() else Kind.BLANK
+        self.block = Block.TEXT if text.strip() else Block.BLANK
         self.indent = 0  # in columns
         self.marker = ""  # a bullet or a number such as `1.`
         self.checkbox = ""  # " " or "x"

@@ -7,7 +7,7 @@ from typing import Any
 
 from payloadlint.config.settings import one_of, positive_number, time_limit
 from payloadlint.errors import unknown_name
-from payloadlint.payload.model import Kind, Line, Options, Query
+from payloadlint.payload.model import Block, Line, Options, Query
 from payloadlint.payload.regions import Fence, code_spans
 from payloadlint.payload.steps import label_end
 from payloadlint.text.source import Source, Span
@@ -48,8 +48,8 @@ def is_query_fence(lines: list[Line], fence: Fence) -> bool:
 
 
 def _paragraphs(lines: list[Line]) -> Iterator[list[int]]:
-    worded = (Kind.TEXT, Kind.HEADING, Kind.TABLE)
-    for is_worded, rows in groupby(range(len(lines)), lambda row: lines[row].kind in worded):
+    worded = (Block.TEXT, Block.HEADING, Block.TABLE)
+    for is_worded, rows in groupby(range(len(lines)), lambda row: lines[row].block in worded):
         if is_worded:
             yield list(rows)
 
@@ -58,7 +58,7 @@ def _paragraph_queries(source: Source, lines: list[Line], rows: list[int]) -> It
     open_span = 0  # the marker length of a code span that runs on from the line above
     for row in rows:
         line = lines[row]
-        if line.kind is Kind.QUERY:
+        if line.block is Block.QUERY:
             continue
         position = label_end(line)
         if open_span:
@@ -66,7 +66,7 @@ def _paragraph_queries(source: Source, lines: list[Line], rows: list[int]) -> It
             if closer is None:
                 continue
             position, open_span = closer, 0
-        elif line.kind is not Kind.TABLE and starts_command(line.text, position) and not _is_mid_sentence(lines, row):
+        elif line.block is not Block.TABLE and starts_command(line.text, position) and not _is_mid_sentence(lines, row):
             yield _line_query(source, lines, row, position)
             continue
         if "`" not in line.text:
@@ -84,7 +84,12 @@ def _paragraph_queries(source: Source, lines: list[Line], rows: list[int]) -> It
 def _is_mid_sentence(lines: list[Line], row: int) -> bool:
     """Wrapping can bring a reference to the front: `merge only if` / `!gh pr view shows an approval.`"""
     line, above = lines[row], lines[row - 1]
-    if not row or above.kind is not Kind.TEXT or line.text.lstrip()[0] != "!" or not above.text.rstrip()[-1:].isalpha():
+    if (
+        not row
+        or above.block is not Block.TEXT
+        or line.text.lstrip()[0] != "!"
+        or not above.text.rstrip()[-1:].isalpha()
+    ):
         return False
     goes_on = line.text.rstrip().endswith((".", ",")) or above.text.split()[-1].lower() in _CONDITIONS
     return goes_on and re.match(_TELLS_OF_OUTPUT, line.text) is not None
@@ -97,9 +102,9 @@ def _closer(text: str, ticks: int) -> int | None:
 def _wrapped_span(lines: list[Line], row: int, position: int) -> int:
     """The marker length of a code span that opens on this line and closes on a later one of its paragraph."""
     opener = re.search(r"(?<![\w`\\])`+", lines[row].text[position:])
-    if opener and lines[row].kind is Kind.TEXT:
+    if opener and lines[row].block is Block.TEXT:
         for line in lines[row + 1 : row + 40]:
-            if line.kind is not Kind.TEXT or line.marker:
+            if line.block is not Block.TEXT or line.marker:
                 break
             if _closer(line.text, len(opener[0])) is not None:
                 return len(opener[0])
@@ -120,10 +125,10 @@ def _line_query(source: Source, lines: list[Line], row: int, bang: int) -> Query
     for index in range(row, len(lines)):
         line = lines[index]
         if pieces:
-            if line.kind in (Kind.BLANK, Kind.FENCE, Kind.FRAME, Kind.QUERY):
+            if line.block in (Block.BLANK, Block.FENCE, Block.FRAME, Block.QUERY):
                 break
             start = line.start
-        line.kind = Kind.QUERY
+        line.block = Block.QUERY
         offsets.append(start)
         pieces.append(_as_written(source, line, start - line.start).rstrip())
         if (len(pieces[-1]) - len(pieces[-1].rstrip("\\"))) % 2 == 0:
@@ -153,7 +158,7 @@ def _fence_query(source: Source, lines: list[Line], fence: Fence) -> Query:
     offsets = [line.start + min(opener.content, len(line.text) - len(line.text.lstrip())) for line in body]
     command = "\n".join(source.text[offset : line.end] for offset, line in zip(offsets, body, strict=True))
     for row in fence.rows:
-        lines[row].kind = Kind.QUERY
+        lines[row].block = Block.QUERY
     closer = lines[fence.rows.stop - 1]
     span = Span(start, closer.start + len(closer.text.rstrip()))
     return Query(_plain_spaces(command).rstrip(), "fence", fence.rows.start + 1, span, tuple(offsets), options)

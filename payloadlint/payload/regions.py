@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from payloadlint.payload.model import Kind, Line
+from payloadlint.payload.model import Block, Line
 from payloadlint.text.source import Span
 
 _FENCE = re.compile(r"(`{3,}+(?!.*`)|~{3,}+)(.*)")
@@ -81,7 +81,7 @@ def _read_fence(lines: list[Line], row: int, opener: re.Match[str], budget: list
         last = _closing_row(lines, row, opener[1], deepest, nest=False)
     rows = range(row, len(lines) if last is None else last + 1)
     for inner in rows:
-        lines[inner].kind = Kind.FENCE
+        lines[inner].block = Block.FENCE
     return Fence(rows, info, last is not None)
 
 
@@ -145,5 +145,5 @@ def _without_code(line: Line, position: int) -> str:
 
 def _rewrite(line: Line, text: str) -> None:
     line.text = text.ljust(len(line.text))
-    line.kind = Kind.TEXT if text.strip() else Kind.BLANK
+    line.block = Block.TEXT if text.strip() else Block.BLANK
     read_prefix(line)

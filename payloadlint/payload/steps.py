@@ -2,14 +2,14 @@
 
 import re
 
-from payloadlint.payload.model import Kind, Line, Step
+from payloadlint.payload.model import Block, Line, Step
 
 _LABEL = re.compile(
     r"(?:[^\w\s!`\"'(]{1,4}+ ?)?_{0,2}(?i:step|phase)[ \t]{0,3}\d{1,3}(?:\.\d{1,2}|[a-z])?\b[*_]{0,3}+"
     # What makes those words a label, where `Step 1 showed…` is a sentence.
     r"(?!\.\d)[ \t]*+(?:[:.)：—–-]+[*_]{0,3}[ \t]*+|$|(?=[(!A-Z]))"
 )
-_WORDED = (Kind.TEXT, Kind.HEADING, Kind.QUERY)
+_WORDED = (Block.TEXT, Block.HEADING, Block.QUERY)
 
 
 def label_end(line: Line) -> int:
@@ -19,7 +19,7 @@ def label_end(line: Line) -> int:
 
 
 def find_steps(lines: list[Line]) -> list[Step]:
-    worded = [(row, line) for row, line in enumerate(lines) if line.kind in _WORDED]
+    worded = [(row, line) for row, line in enumerate(lines) if line.block in _WORDED]
     rows = [row for row, line in worded if label_end(line) > line.content]
     rows = rows or _numbered(worded) or _sections(lines, worded)
     return [Step(row, end) for row, end in zip(rows, [*rows[1:], len(lines)], strict=False)]
@@ -34,11 +34,11 @@ def _numbered(worded: list[tuple[int, Line]]) -> list[int]:
 
 def _sections(lines: list[Line], worded: list[tuple[int, Line]]) -> list[int]:
     """Headings with something of their own under them, other than the title and the frame."""
-    headings = [row for row, line in worded if line.kind is Kind.HEADING]
+    headings = [row for row, line in worded if line.block is Block.HEADING]
     if len(headings) > 1 and all(lines[row].level > lines[headings[0]].level for row in headings[1:]):
         headings = headings[1:]
     return [
         row
         for row, end in zip(headings, [*headings[1:], len(lines)], strict=False)
-        if any(line.kind not in (Kind.BLANK, Kind.FRAME, Kind.MARKUP) for line in lines[row + 1 : end])
+        if any(line.block not in (Block.BLANK, Block.FRAME, Block.MARKUP) for line in lines[row + 1 : end])
     ]

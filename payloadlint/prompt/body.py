@@ -1,7 +1,7 @@
 """The payload's body with its frame filled and each query's output in place."""
 
 from payloadlint.payload.comments import own_comments
-from payloadlint.payload.model import Kind, Payload
+from payloadlint.payload.model import Block, Payload
 from payloadlint.prompt.output import Output
 from payloadlint.prompt.templating import Templates, code_span
 from payloadlint.prompt.values import Values
@@ -49,12 +49,14 @@ def _output_edits(payload: Payload, outputs: list[Output], templates: Templates)
         )
         line = payload.lines[query.line - 1]
         below = payload.lines[(last_row := payload.source.row(query.span.end)) + 1 : last_row + 2]
-        block += "\n" if below and below[0].kind is not Kind.BLANK else ""
+        block += "\n" if below and below[0].block is not Block.BLANK else ""
         if query.form == "inline":
             # A block cannot stand in mid-sentence or in a table, so it follows the line or the table.
             row = query.line - 1
             while (
-                line.kind is Kind.TABLE and row + 1 < len(payload.lines) and payload.lines[row + 1].kind is Kind.TABLE
+                line.block is Block.TABLE
+                and row + 1 < len(payload.lines)
+                and payload.lines[row + 1].block is Block.TABLE
             ):
                 row += 1
             end = payload.lines[row].start + len(payload.lines[row].text.rstrip())

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from payloadlint.payload.model import Kind
+from payloadlint.payload.model import Block
 from payloadlint.prose.assertions import Assertion
 from payloadlint.prose.clauses import Clause, Mood
 from payloadlint.prose.entries import judge_entry, split_entry
@@ -56,7 +56,7 @@ def find_claims(passages: list[Passage]) -> Iterator[Claim]:
 def _scoped_claims(passage: Passage) -> list[Claim]:
     if passage.scope in (Scope.PLAIN, Scope.STATUS) and not _defines_a_case(passage):
         return _passage_claims(passage, reporting=passage.scope is Scope.STATUS)
-    if passage.is_bound or passage.line.kind is not Kind.TEXT or passage.line.checkbox:
+    if passage.is_bound or passage.line.block is not Block.TEXT or passage.line.checkbox:
         return []
     # A heading binds loosely: a dated or numbered sentence under `Rules` is still a claim.
     return [
@@ -91,7 +91,7 @@ def _defines_a_term(passage: Passage) -> bool:
 
 def _passage_claims(passage: Passage, reporting: bool) -> list[Claim]:
     line, first = passage.line, passage.sentences[0]
-    if line.kind is Kind.TABLE:
+    if line.block is Block.TABLE:
         certainty = judge_row(passage, reporting)
         return [Claim(_trimmed(passage.tokens), certainty is Certainty.SURE, first)] if certainty else []
     if not line.text.isascii() and any(word in line.text for word in _UNSPACED_CONDITIONS):
@@ -108,7 +108,7 @@ def _passage_claims(passage: Passage, reporting: bool) -> list[Claim]:
 
 
 def _stands(claim: Claim, passage: Passage) -> bool:
-    if passage.line.kind is Kind.HEADING:
+    if passage.line.block is Block.HEADING:
         # A heading names a topic, unless it points at one thing or is itself a status line.
         status_line = claim.clause is None and not tags_of(claim.tokens[:3]).isdisjoint(("latest", "status"))
         return status_line or "ref" in tags_of(claim.tokens)

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from payloadlint.payload.model import Kind
+from payloadlint.payload.model import Block
 from payloadlint.prose.forms import is_choice, is_instruction
 from payloadlint.prose.passages import Passage
 from payloadlint.prose.tokens import STATES, TOPICS, Token, tags_of, text_of, wordset
@@ -27,7 +27,7 @@ def is_ticked_off(passage: Passage, reporting: bool) -> bool:
         return False
     if not tokens[0].any("mark"):
         return _ends_a_phrase(tokens) and (reporting or len(words) < 5 or order_verb(words)[0] is None)
-    decorates = tokens[0].text == "⚠" or line.kind is Kind.HEADING or passage.ends_in_colon
+    decorates = tokens[0].text == "⚠" or line.block is Block.HEADING or passage.ends_in_colon
     return not decorates and not _explains_the_mark(words) and (reporting or _reads_as_a_result(tokens[0], words))
 
 
@@ -54,7 +54,7 @@ def _marked_lines(block: list[Passage]) -> list[list[Token]]:
 
 def is_stamped(passage: Passage) -> bool:
     """A heading such as `Phase 2: Initial copy — IN PROGRESS`."""
-    if passage.line.kind is not Kind.HEADING or not passage.sentences[0].tags & set(STATES):
+    if passage.line.block is not Block.HEADING or not passage.sentences[0].tags & set(STATES):
         return False
     *title, stamp = passage.sentences[0].clauses
     written = passage.line.text[stamp.span.start - passage.line.start : stamp.span.end - passage.line.start]

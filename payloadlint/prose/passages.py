@@ -6,7 +6,7 @@ from enum import Enum, auto
 from functools import lru_cache, partial
 
 from payloadlint.payload.blocks import is_table_rule
-from payloadlint.payload.model import Kind, Line, Payload
+from payloadlint.payload.model import Block, Line, Payload
 from payloadlint.payload.steps import label_end
 from payloadlint.prose.sentences import Sentence, split_sentences
 from payloadlint.prose.tokens import Token, vocabulary
@@ -59,23 +59,23 @@ def split_passages(payload: Payload) -> Iterator[Passage]:
     while row < len(lines):
         first, line = row, lines[row]
         row += 1
-        if line.kind is not Kind.TABLE:
+        if line.block is not Block.TABLE:
             columns = []
-        worded = line.kind in (Kind.TEXT, Kind.HEADING, Kind.TABLE) or (
-            line.kind is Kind.QUOTE and _is_callout(lines, first)
+        worded = line.block in (Block.TEXT, Block.HEADING, Block.TABLE) or (
+            line.block is Block.QUOTE and _is_callout(lines, first)
         )
-        if not worded or (line.kind is Kind.TABLE and is_table_rule(line.text)):
+        if not worded or (line.block is Block.TABLE and is_table_rule(line.text)):
             continue
-        while line.kind is Kind.TEXT and row < len(lines) and wraps(lines[row - 1], lines[row], read):
+        while line.block is Block.TEXT and row < len(lines) and wraps(lines[row - 1], lines[row], read):
             row += 1
         passage = Passage(first, row, line, read(line.start + _first_word(line), lines[row - 1].end))
-        if line.kind is Kind.TABLE:
+        if line.block is Block.TABLE:
             passage.cells, passage.columns = _cells(passage.tokens), columns
             if row < len(lines) and is_table_rule(lines[row].text):
                 columns = passage.cells
                 continue
         passage.sentences = split_sentences(passage.tokens)
-        if passage.sentences or line.kind is Kind.HEADING:
+        if passage.sentences or line.block is Block.HEADING:
             yield passage
 
 
@@ -93,15 +93,15 @@ def sibling_blocks(passages: list[Passage]) -> Iterator[list[Passage]]:
 
 def _is_sibling(above: Passage, passage: Passage) -> bool:
     one, other = above.line, passage.line
-    return passage.row == above.end_row and one.kind is other.kind and one.marker[-1:] == other.marker[-1:]
+    return passage.row == above.end_row and one.block is other.block and one.marker[-1:] == other.marker[-1:]
 
 
 def _is_callout(lines: list[Line], row: int) -> bool:
-    return any(re.match(_CALLOUT, line.text) for line in lines[max(0, row - 1) : row + 1] if line.kind is Kind.QUOTE)
+    return any(re.match(_CALLOUT, line.text) for line in lines[max(0, row - 1) : row + 1] if line.block is Block.QUOTE)
 
 
 def _first_word(line: Line) -> int:
-    return line.text.find(">") + 1 if line.kind is Kind.QUOTE else label_end(line)
+    return line.text.find(">") + 1 if line.block is Block.QUOTE else label_end(line)
 
 
 def _cells(tokens: list[Token]) -> list[list[Token]]:

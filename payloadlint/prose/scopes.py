@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from payloadlint.payload.model import Kind, Line, Payload
+from payloadlint.payload.model import Block, Line, Payload
 from payloadlint.payload.steps import label_end
 from payloadlint.prose.labels import announced_scope, heads_a_checklist
 from payloadlint.prose.passages import Passage, Scope, split_passages
@@ -20,7 +20,7 @@ def read_passages(payload: Payload) -> list[Passage]:
     for previous, passage, following in zip([None, *passages], passages, [*passages[1:], None], strict=False):
         in_title = in_title and passage.line.level == 1
         scopes.place(passage, previous)
-        if passage.line.kind is Kind.HEADING:
+        if passage.line.block is Block.HEADING:
             scopes.open_section(passage, is_title=in_title)
         elif following and _leads_into(passage, passage, following, payload.lines):
             scopes.open_block(passage)
@@ -75,7 +75,7 @@ def _rows_in_supposing_tags(lines: list[Line]) -> set[int]:
     """Inside `<example>`, `<skip_if>` and the like."""
     rows, inside = set(), False
     for row, line in enumerate(lines):
-        if line.kind is Kind.MARKUP and (tag := re.match(_SUPPOSING_TAG, line.text)):
+        if line.block is Block.MARKUP and (tag := re.match(_SUPPOSING_TAG, line.text)):
             inside = not tag[1]
         elif inside:
             rows.add(row)
@@ -92,26 +92,30 @@ def _leads_into(lead: Passage, previous: Passage, passage: Passage, lines: list[
     if previous is lead:
         return _starts_the_block(lead, passage, lines)
     is_next_lead = not line.marker and line.indent <= lead.line.indent and passage.ends_in_colon
-    if line.kind is Kind.HEADING or is_next_lead:
+    if line.block is Block.HEADING or is_next_lead:
         return False
-    if lines[passage.row - 1].kind is not Kind.BLANK:
+    if lines[passage.row - 1].block is not Block.BLANK:
         return bool(line.marker) or not previous.line.marker or line.indent > 0
     return line.indent > lead.line.indent or (bool(line.marker) and line.marker[-1:] == previous.line.marker[-1:])
 
 
 def _starts_the_block(lead: Passage, passage: Passage, lines: list[Line]) -> bool:
     line = passage.line
-    listed = bool(line.marker) or line.kind is Kind.TABLE or (len(lead.tokens) < 6 and line.kind is not Kind.HEADING)
+    listed = (
+        bool(line.marker) or line.block is Block.TABLE or (len(lead.tokens) < 6 and line.block is not Block.HEADING)
+    )
     if not (lead.ends_in_colon or listed) or line.indent < lead.line.indent - 1:
         return False
     # A fence or a quote in between was the block.
-    return not any(other.kind in (Kind.FENCE, Kind.QUOTE, Kind.QUERY) for other in lines[lead.row + 1 : passage.row])
+    return not any(
+        other.block in (Block.FENCE, Block.QUOTE, Block.QUERY) for other in lines[lead.row + 1 : passage.row]
+    )
 
 
 def _scope_under(lead: Passage) -> Scope | None:
     """What a passage makes of the block under it, or None if it introduces nothing."""
     line = lead.line
-    if not lead.sentences or line.kind is Kind.TABLE:
+    if not lead.sentences or line.block is Block.TABLE:
         return None
     last, text = lead.sentences[-1], line.text.strip()
     # A short line in bold, or with no full stop, is a title too: `Acceptance criteria`, `Page me if`.

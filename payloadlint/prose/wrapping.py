@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from payloadlint.payload.model import Kind, Line
+from payloadlint.payload.model import Block, Line
 from payloadlint.payload.steps import label_end
 from payloadlint.prose.signs import Certainty
 from payloadlint.prose.statements import judge_clause
@@ -31,7 +31,7 @@ _READ = 200
 
 def wraps(above: Line, line: Line, read: Callable[[int, int], list[Token]]) -> bool:
     """`read` gives the tokens between two offsets."""
-    if line.kind is not Kind.TEXT or line.marker or line.checkbox or label_end(line) > line.content:
+    if line.block is not Block.TEXT or line.marker or line.checkbox or label_end(line) > line.content:
         return False
     ending = above.text.rstrip().rstrip("*_")
     start = line.text[line.content : line.content + _FULL_LINE]

@@ -45,7 +45,7 @@ class Flow(NamedTuple):
 class Stage(NamedTuple):
     """One stage of a pipeline: a simple command, or a compound one with no words."""
 
-    kind: str
+    node_type: str
     span: Span
     words: tuple[Word, ...]
     writes: tuple[Word, ...]  # the targets of `>` and `>>`
@@ -55,7 +55,7 @@ class Stage(NamedTuple):
 
     @property
     def compound(self) -> bool:
-        return self.kind in _COMPOUNDS
+        return self.node_type in _COMPOUNDS
 
 
 class Script(NamedTuple):

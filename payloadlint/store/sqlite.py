@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from payloadlint.errors import StateError
-from payloadlint.loop.model import Entry, Flight, Label, Loop
+from payloadlint.loop.model import LoggedTick, Loop, LoopIdentity, PendingTick
 from payloadlint.store.folder import make_private, state_folder, unwritable
 
 VERSION = 1
@@ -29,7 +29,7 @@ CREATE TABLE journal (
 ) WITHOUT ROWID;
 CREATE TABLE panes (scope TEXT PRIMARY KEY, content TEXT NOT NULL);
 """
-_ENTRY_COLUMNS = ", ".join(Entry._fields)
+_ENTRY_COLUMNS = ", ".join(LoggedTick._fields)
 
 
 class _Damaged(Exception):
@@ -115,7 +115,7 @@ def _loop(text: str, checksum: int) -> Loop:
     if not isinstance(text, str) or zlib.crc32(text.encode()) != checksum:
         raise _Damaged("a loop's record does not match its checksum")
     fields = _tuples(_decoded(text))
-    return Loop(**fields)._replace(flight=fields["flight"] and Flight(**_tuples(fields["flight"])))
+    return Loop(**fields)._replace(flight=fields["flight"] and PendingTick(**_tuples(fields["flight"])))
 
 
 class Store:
@@ -146,7 +146,7 @@ class Store:
         if self._run(orphaned, (loop_id, loop_id)).fetchone():
             raise _Damaged("a loop has ticks but no record")
 
-    def save(self, label: Label, loop: Loop) -> None:
+    def save(self, label: LoopIdentity, loop: Loop) -> None:
         text = json.dumps(loop._asdict() | {"flight": loop.flight and loop.flight._asdict()})
         self._run(
             "INSERT INTO loops VALUES (?, ?, ?, ?) "
@@ -154,9 +154,11 @@ class Store:
             (label.id, json.dumps(label._asdict()), text, zlib.crc32(text.encode())),
         )
 
-    def labels(self) -> list[Label]:
+    def labels(self) -> list[LoopIdentity]:
         try:
-            labels = [Label(**_tuples(_decoded(text))) for (text,) in self._run("SELECT label FROM loops").fetchall()]
+            labels = [
+                LoopIdentity(**_tuples(_decoded(text))) for (text,) in self._run("SELECT label FROM loops").fetchall()
+            ]
             return sorted(labels, key=str)
         except (TypeError, AttributeError):
             raise _Damaged("a loop's label is malformed") from None
@@ -184,7 +186,7 @@ class Store:
     def save_panes(self, scope: str, content: dict[str, Any]) -> None:
         self._run("INSERT OR REPLACE INTO panes VALUES (?, ?)", (scope, json.dumps(content)))
 
-    def append(self, loop_id: str, entry: Entry) -> int:
+    def append(self, loop_id: str, entry: LoggedTick) -> int:
         last = self._run("SELECT max(number) FROM journal WHERE loop = ?", (loop_id,)).fetchone()[0]
         number: int = (last or 0) + 1
         self._run("INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (loop_id, number, *entry))
@@ -192,13 +194,13 @@ class Store:
         return number
 
     def amend(self, loop_id: str, number: int, **fields: object) -> None:
-        assert fields.keys() <= set(Entry._fields)
+        assert fields.keys() <= set(LoggedTick._fields)
         assignments = ", ".join(f"{name} = ?" for name in fields)
         self._run(
             f"UPDATE journal SET {assignments} WHERE loop = ? AND number = ?", (*fields.values(), loop_id, number)
         )
 
-    def journal(self, loop_id: str) -> list[Entry]:
+    def journal(self, loop_id: str) -> list[LoggedTick]:
         """Oldest first."""
         rows = self._run(f"SELECT {_ENTRY_COLUMNS} FROM journal WHERE loop = ? ORDER BY number", (loop_id,))
-        return [Entry(*row) for row in rows.fetchall()]
+        return [LoggedTick(*row) for row in rows.fetchall()]

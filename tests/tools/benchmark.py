@@ -110,7 +110,7 @@ def ticking():
 
 def age_the_state(ticks, loops):
     """Through the store's own calls: `ticks` for this loop, and as many again spread over the others."""
-    from payloadlint.loop.model import Entry
+    from payloadlint.loop.model import LoggedTick
     from payloadlint.store.sqlite import open_store
 
     with open_store(create=True) as store, store.transaction():
@@ -120,7 +120,7 @@ def age_the_state(ticks, loops):
             store.save(label._replace(id=f"{number:012}"), loop)
         for number in range(ticks):
             for owner in (label.id, f"{number % (loops - 1):012}"):
-                store.append(owner, Entry(loop.clock, number, "unchanged", "no change, and no resend is due"))
+                store.append(owner, LoggedTick(loop.clock, number, "unchanged", "no change, and no resend is due"))
         store.remember(label.id, (number.to_bytes(16) for number in range(ticks)))
 
 

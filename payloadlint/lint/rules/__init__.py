@@ -1,1 +1,1 @@
-"""One module a rule, named after its page in rules/. `check(reading)` is a pure function that yields problems."""
+"""One module a rule, named after its page in rules/. `check(analysis)` is a pure function that yields problems."""

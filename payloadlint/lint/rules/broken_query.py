@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from payloadlint.errors import nearest
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.gh import gh_command, is_editable, known_fields
 from payloadlint.lint.problems import Edit, Fix, Problem, quoted
-from payloadlint.lint.reading import Reading
 from payloadlint.payload.model import Query
 from payloadlint.shell.calls import Call
 from payloadlint.shell.meaning import valued_options
@@ -16,15 +16,15 @@ _BY_NUMBER = {"pr view", "pr checks", "pr diff", "issue view", "run view"}
 _LITERAL_TIME = r"\d{4}-\d\d-\d\d(?:[T ][\d:.+Z -]*(?:UTC)?)?|@\d+|\d+ \w+ ago|yesterday|today|\$\(date .*|\d\d:\d\d"
 
 
-def check(reading: Reading) -> Iterator[Problem]:
-    for query in reading.queries:
+def check(analysis: Analysis) -> Iterator[Problem]:
+    for query in analysis.queries:
         if not query.command.strip():
             yield Problem("warning", query.span, "this query is empty", "write a command in it, or delete it")
         elif error := parse_script(query.command).error:
             span = query.locate(*error)
             advice = "close every quote, bracket and block, end no line with | or &&, and put a remark after #"
-            yield Problem("warning", span, f"shell syntax error at {reading.quote(span)}", advice)
-    for query, call in reading.calls:
+            yield Problem("warning", span, f"shell syntax error at {analysis.quote(span)}", advice)
+    for query, call in analysis.calls:
         if call.program == "find":
             yield from _newer_than_a_time(query, call)
         elif command := gh_command(call):

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from payloadlint.config import data
 from payloadlint.errors import nearest
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.gh import add_fields, fetched_fields, gh_command
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.reading import Reading
 from payloadlint.prose.sentences import Sentence
 from payloadlint.prose.tokens import Token, has_word, span_of, wordset
 from payloadlint.shell.meaning import programs
@@ -34,13 +34,13 @@ class _Test(NamedTuple):
 class _Fetched:
     """What the payload's queries put before the agent."""
 
-    def __init__(self, reading: Reading) -> None:
-        calls = [call for _, call in reading.calls]
+    def __init__(self, analysis: Analysis) -> None:
+        calls = [call for _, call in analysis.calls]
         self.commands = set(filter(None, map(gh_command, calls)))
         self.subjects = {command.partition(" ")[0] for command in self.commands}
         self.fields = {field for call in calls if call.program == "gh" for field in fetched_fields(call)}
         self.nested = {name for field in self.fields for name in data.table("gh")["nested"].get(field, "").split()}
-        self.mentioned = set(re.findall(r"\w+", reading.fetching))
+        self.mentioned = set(re.findall(r"\w+", analysis.fetching))
         # A script or a raw API call may print any field.
         transparent = (programs("filters") | programs("constant") | {"gh", "git"}) - {"cat"}
         self.only_gh = bool(self.commands) and "api" not in self.subjects
@@ -57,13 +57,13 @@ class _Fetched:
         return sorted(set(" ".join(queried or (tables.values() if test.distinctive else [])).split()))
 
 
-def check(reading: Reading) -> Iterator[Problem]:
-    naming = (sentence for _, sentence in reading.sentences_with("gh-field") if _may_test_a_field(sentence))
+def check(analysis: Analysis) -> Iterator[Problem]:
+    naming = (sentence for _, sentence in analysis.sentences_with("gh-field") if _may_test_a_field(sentence))
     tests = [test for sentence in naming for test in _tests_in(sentence)]
     tests = [test for test in tests if test.distinctive or test.values or test.token.any("code")]
     if not tests:
         return
-    fetched = _Fetched(reading)
+    fetched = _Fetched(analysis)
     for test in tests:
         if not (test.distinctive or fetched.only_gh):
             continue
@@ -76,7 +76,7 @@ def check(reading: Reading) -> Iterator[Problem]:
                 span_of([test.token]),
                 f"the condition tests `{test.field}`, which no query fetches",
                 f"add `{test.field}` to the --json list of the query",
-                add_fields(reading.calls, [test.field]),
+                add_fields(analysis.calls, [test.field]),
             )
 
 

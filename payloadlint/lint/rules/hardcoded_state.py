@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.reading import Reading
 from payloadlint.lint.suggestions import ask_instead
 
 
-def check(reading: Reading) -> Iterator[Problem]:
-    for claim in reading.claims:
+def check(analysis: Analysis) -> Iterator[Problem]:
+    for claim in analysis.claims:
         verb = "states" if claim.sure else "seems to state"
         yield Problem(
             "error" if claim.sure else "warning",
             claim.span,
-            f"{reading.quote(claim.span)} {verb} something that can change",
-            ask_instead(claim, reading.payload.host),
+            f"{analysis.quote(claim.span)} {verb} something that can change",
+            ask_instead(claim, analysis.payload.host),
         )

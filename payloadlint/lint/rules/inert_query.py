@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.reading import Reading
 from payloadlint.lint.suggestions import written_for
 from payloadlint.text.cleaning import excerpt
 
 
-def check(reading: Reading) -> Iterator[Problem]:
-    payload = reading.payload
+def check(analysis: Analysis) -> Iterator[Problem]:
+    payload = analysis.payload
     host = payload.host
     for query in payload.queries:
         if query.form in host.forms:
@@ -23,4 +23,4 @@ def check(reading: Reading) -> Iterator[Problem]:
             advice += f"; for a frame and counters too, write {written_for(host, 'payloadlint render FILE')}"
             if "embedded" in host.forms:
                 advice += ". This host runs that form even inside ordinary fences"
-        yield Problem("error", query.span, message.format(reading.quote(query.span)), advice)
+        yield Problem("error", query.span, message.format(analysis.quote(query.span)), advice)

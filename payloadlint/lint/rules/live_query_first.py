@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.opening import MOST_PROSE_LINES, Opening
 from payloadlint.lint.problems import Edit, Fix, Problem, insertion, quoted
-from payloadlint.lint.reading import Reading
 from payloadlint.lint.suggestions import written_for
-from payloadlint.payload.model import Kind, Payload, Query
+from payloadlint.payload.model import Block, Payload, Query
 from payloadlint.payload.queries import starts_command
 from payloadlint.payload.steps import label_end
 from payloadlint.shell.calls import calls_in
@@ -16,19 +16,19 @@ from payloadlint.shell.syntax import parse_script
 from payloadlint.text.source import Span
 
 
-def check(reading: Reading) -> Iterator[Problem]:
-    payload, opening = reading.payload, reading.opening
+def check(analysis: Analysis) -> Iterator[Problem]:
+    payload, opening = analysis.payload, analysis.opening
     if opening.fault is None:
         return
     if opening.query is None:
         message, advice = _why_none(payload)
-        yield Problem("error", reading.first_words(opening.rows.start), message, advice, _promote_backticks(reading))
+        yield Problem("error", analysis.first_words(opening.rows.start), message, advice, _promote_backticks(analysis))
         return
     where = "the first step" if payload.steps else "the payload"
     reason = {
         "later-step": "comes after the first step",
         "prose": f"comes after more than {MOST_PROSE_LINES} lines of prose",
-        "decision": f"comes after the decision {reading.quote(opening.decision or opening.query.span)}",
+        "decision": f"comes after the decision {analysis.quote(opening.decision or opening.query.span)}",
     }[opening.fault]
     yield Problem(
         "error",
@@ -45,8 +45,8 @@ def _why_none(payload: Payload) -> tuple[str, str]:
         return "the first step does not tell the agent to run a command or read a source", f"open with: {form}"
     for number, line in enumerate(payload.lines, 1):
         text = line.text.lstrip(" \t>-")
-        if line.kind in (Kind.FENCE, Kind.QUOTE) and (starts_command(text, 0) or " !`" in f" {text}"):
-            if line.kind is Kind.QUOTE:
+        if line.block in (Block.FENCE, Block.QUOTE) and (starts_command(text, 0) or " !`" in f" {text}"):
+            if line.block is Block.QUOTE:
                 return (
                     f"no live query: the one on line {number} is inside a block quote, where it never runs",
                     "take it out of the quote, with a blank line between them",
@@ -89,17 +89,17 @@ def _placed_first(payload: Payload, opening: Opening, query: str) -> Edit:
     if anchors:
         anchor, below = lines[anchors[-1] : anchors[-1] + 2]
         decided = opening.decision is not None and opening.decision.start < anchor.end
-        if not (decided or below.kind is Kind.MARKUP or below.text.strip()[:1].islower()):
+        if not (decided or below.block is Block.MARKUP or below.text.strip()[:1].islower()):
             return insertion(anchor.end, f"\n{query}")
     return insertion(lines[opening.rows.start].start if payload.steps else payload.body_start, f"{query}\n\n")
 
 
-def _promote_backticks(reading: Reading) -> Fix | None:
-    payload, opening = reading.payload, reading.opening
+def _promote_backticks(analysis: Analysis) -> Fix | None:
+    payload, opening = analysis.payload, analysis.opening
     if "inline" not in payload.host.forms:
         return None
     too_late = min(payload.lines[opening.deadline].end, opening.decision.start if opening.decision else 2**31)
-    for passage, sentence in reading.sentences_with("code"):
+    for passage, sentence in analysis.sentences_with("code"):
         if passage.row in opening.rows and not sentence.conditional and "sample" not in sentence.tags:
             for token in sentence.affirmed():
                 after_space = not payload.source.text[token.start - 1 : token.start].strip()

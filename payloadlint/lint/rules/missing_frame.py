@@ -4,31 +4,31 @@ import re
 from collections.abc import Iterator
 
 from payloadlint.errors import nearest
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Edit, Fix, Problem, insertion
-from payloadlint.lint.reading import Reading
 from payloadlint.lint.suggestions import written_for
 from payloadlint.payload.frame import placeholder_for
-from payloadlint.payload.model import BASIC_FIELDS, FIELDS, MONITOR_FIELDS, Kind, Payload
+from payloadlint.payload.model import BASIC_FIELDS, FIELDS, MONITOR_FIELDS, Block, Payload
 from payloadlint.prose.tokens import has_word, wordset
 
 _SUPERVISING = wordset("babysit supervise shepherd monitor watch drain oversee babysitting supervising")
 _LONG_LABEL = r"[|*_` ]{0,4}([A-Za-z][A-Za-z _-]{10,30}?)[*_`]{0,3} *[:|]"
 
 
-def check(reading: Reading) -> Iterator[Problem]:
-    payload = reading.payload
-    if reading.opening.delegates:
+def check(analysis: Analysis) -> Iterator[Problem]:
+    payload = analysis.payload
+    if analysis.opening.delegates:
         return
     present = {field.name for field in payload.frame}
     missing = [name for name in (FIELDS if payload.kind == "monitor" else BASIC_FIELDS) if name not in present]
     fixed = [field for field in payload.frame if field.name == "now" and field.literal]
     if not (missing or fixed):
-        yield from _uncounted_supervision(reading)
+        yield from _uncounted_supervision(analysis)
         return
-    faults = [f"`now` is the fixed time {reading.quote(field.value)}" for field in fixed[:1]]
+    faults = [f"`now` is the fixed time {analysis.quote(field.value)}" for field in fixed[:1]]
     if missing:
         faults.append(f"{'the frame lacks' if present else 'there is no frame: it needs'} {', '.join(missing)}")
-    span = fixed[0].value if fixed else payload.frame[0].label if payload.frame else reading.first_words()
+    span = fixed[0].value if fixed else payload.frame[0].label if payload.frame else analysis.first_words()
     if payload.host.name != "payloadlint":
         advice = f"this host cannot count ticks; start with: {written_for(payload.host, 'payloadlint render FILE')}"
         yield Problem("warning", span, ", and ".join(faults), advice)
@@ -54,7 +54,7 @@ def _garbled_field(payload: Payload, missing: list[str]) -> tuple[int, str] | No
     beside = {field.row + step for field in payload.frame for step in (-1, 1)}
     for row in sorted(beside - {-1, len(payload.lines)}):
         line = payload.lines[row]
-        label = re.match(_LONG_LABEL, line.text[line.content :]) if line.kind in (Kind.TEXT, Kind.TABLE) else None
+        label = re.match(_LONG_LABEL, line.text[line.content :]) if line.block in (Block.TEXT, Block.TABLE) else None
         if label and (name := nearest(re.sub("[ _]", "-", label[1]), missing, cutoff=0.88)):
             return row, name
     return None
@@ -78,10 +78,10 @@ def _add(payload: Payload, names: list[str]) -> Edit:
     return insertion(line.start + len(line.text.rstrip()) if inside_comment else line.end, added)
 
 
-def _uncounted_supervision(reading: Reading) -> Iterator[Problem]:
-    if reading.payload.kind == "monitor" or reading.payload.settings.kind:
+def _uncounted_supervision(analysis: Analysis) -> Iterator[Problem]:
+    if analysis.payload.kind == "monitor" or analysis.payload.settings.kind:
         return
-    for _, sentence in reading.sentences_with("queue", "worker", "pr"):
+    for _, sentence in analysis.sentences_with("queue", "worker", "pr"):
         for clause in sentence.clauses if has_word(sentence.tokens, _SUPERVISING) else ():
             words = [token.text for token in clause.tokens]
             supervises = not _SUPERVISING.isdisjoint(words[:3]) and clause.tokens[0] in sentence.affirmed()
@@ -89,7 +89,7 @@ def _uncounted_supervision(reading: Reading) -> Iterator[Problem]:
                 yield Problem(
                     "warning",
                     clause.span,
-                    f"{reading.quote(clause.span)} supervises ongoing work, but with no counters the loop never parks",
+                    f"{analysis.quote(clause.span)} supervises ongoing work, but with no counters the loop never parks",
                     f"add {', '.join(MONITOR_FIELDS)} to the frame, or set `kind: task`",
                 )
                 return

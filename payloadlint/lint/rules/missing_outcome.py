@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem, Severity
-from payloadlint.lint.reading import Reading
 from payloadlint.payload.model import OUTCOMES
 from payloadlint.prose.clauses import Mood
 from payloadlint.prose.context import is_endorsed
@@ -36,20 +36,20 @@ _NO_REPLY = (
 )
 
 
-def check(reading: Reading) -> Iterator[Problem]:
-    monitor = reading.payload.kind == "monitor"
+def check(analysis: Analysis) -> Iterator[Problem]:
+    monitor = analysis.payload.kind == "monitor"
     severity: Severity = "error" if monitor else "warning"
-    if monitor and not re.search(_NAMES_AN_OUTCOME, reading.told):
-        last = next((passage for passage in reversed(reading.passages) if passage.sentences), None)
-        span = last.sentences[-1].span if last else reading.first_words()
+    if monitor and not re.search(_NAMES_AN_OUTCOME, analysis.without_queries):
+        last = next((passage for passage in reversed(analysis.passages) if passage.sentences), None)
+        span = last.sentences[-1].span if last else analysis.first_words()
         yield Problem("error", span, f"this monitor names none of {', '.join(OUTCOMES)}", f"add a last step: {_ADVICE}")
-    words = vocabulary(reading.payload.settings.words)
-    for _, sentence in reading.sentences_with("passive", "vigil", "quote", "code"):
+    words = vocabulary(analysis.payload.settings.words)
+    for _, sentence in analysis.sentences_with("passive", "vigil", "quote", "code"):
         if _orders_passive_output(sentence, words):
-            yield Problem(severity, sentence.span, f"{reading.quote(sentence.span)} orders passive output", _ADVICE)
-    for passage, sentence in reading.sentences_matching(_HINT_OF_SILENCE):
+            yield Problem(severity, sentence.span, f"{analysis.quote(sentence.span)} orders passive output", _ADVICE)
+    for passage, sentence in analysis.sentences_matching(_HINT_OF_SILENCE):
         if _orders_silence(sentence) and not _is_a_branch(passage, sentence):
-            message = f"{reading.quote(sentence.span)} orders silence whatever the queries show"
+            message = f"{analysis.quote(sentence.span)} orders silence whatever the queries show"
             yield Problem(severity, sentence.span, message, f"make silence the last branch of a decision, or {_ADVICE}")
 
 

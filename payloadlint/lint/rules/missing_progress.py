@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.reading import Reading
 from payloadlint.payload.model import MONITOR_FIELDS
 from payloadlint.shell.calls import calls_in
 from payloadlint.shell.meaning import is_live
 
 
-def check(reading: Reading) -> Iterator[Problem]:
-    payload = reading.payload
+def check(analysis: Analysis) -> Iterator[Problem]:
+    payload = analysis.payload
     if payload.kind != "monitor" or payload.host.name != "payloadlint":
         return
     if payload.progress is None:
         yield Problem(
             "warning",
-            next((field.label for field in payload.frame if field.name in MONITOR_FIELDS), reading.first_words()),
+            next((field.label for field in payload.frame if field.name in MONITOR_FIELDS), analysis.first_words()),
             "this monitor has no `progress` command, so it parks however much gets done",
             "under `payloadlint:` in the front matter, add a command that prints an id for each finished piece of "
             "work: `progress: gh pr list --state merged --limit 100 --json number --jq '.[].number'`",

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem, quoted
-from payloadlint.lint.reading import Reading
 from payloadlint.payload.model import Query
 from payloadlint.shell.calls import calls_in
 from payloadlint.shell.meaning import is_scratch, mutation
@@ -11,8 +11,8 @@ from payloadlint.shell.syntax import parse_script
 from payloadlint.text.source import Span
 
 
-def check(reading: Reading) -> Iterator[Problem]:
-    payload = reading.payload
+def check(analysis: Analysis) -> Iterator[Problem]:
+    payload = analysis.payload
     for query in (*payload.running(), *payload.setting_queries):
         advice = "a query runs on every tick, before any decision; tell the agent to do this in a later step instead"
         if query.form == "embedded":

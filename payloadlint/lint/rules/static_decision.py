@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem, Severity
-from payloadlint.lint.reading import Reading
 from payloadlint.prose.claims import Claim
 from payloadlint.prose.clauses import Clause, Mood
 from payloadlint.prose.context import is_endorsed
@@ -20,25 +20,27 @@ _OF_RAM = wordset("leak pressure corruption exhaustion limit")
 _OF_A_COMPUTER = wordset("evict load free unload flush drop cache serve serves")
 
 
-def check(reading: Reading) -> Iterator[Problem]:
-    premised = dict(_premised(reading))
+def check(analysis: Analysis) -> Iterator[Problem]:
+    premised = dict(_premised(analysis))
     for severity, span in premised.values():
         advice = 'make it a condition on query output: "If the query shows …, then …"'
-        yield Problem(severity, span, f"{reading.quote(span)} acts on a premise that no query checks", advice)
-    recalling = [each for _, each in reading.sentences_with("memory") if _relies_on_memory(each)]
-    assuming = [each for _, each in reading.sentences_matching("assume") if _assumes_a_state(each)]
+        yield Problem(severity, span, f"{analysis.quote(span)} acts on a premise that no query checks", advice)
+    recalling = [each for _, each in analysis.sentences_with("memory") if _relies_on_memory(each)]
+    assuming = [each for _, each in analysis.sentences_matching("assume") if _assumes_a_state(each)]
     for sentence in dict.fromkeys(recalling + assuming):
         if sentence not in premised:
-            message = f"{reading.quote(sentence.span)} relies on what the agent remembers or assumes"
+            message = f"{analysis.quote(sentence.span)} relies on what the agent remembers or assumes"
             yield Problem("error", sentence.span, message, "query it on each tick, and refer to the query's output")
 
 
-def _premised(reading: Reading) -> Iterator[tuple[Sentence, tuple[Severity, Span]]]:
-    for _, sentence in reading.sentences_matching("|".join(_BLAMING)):
+def _premised(analysis: Analysis) -> Iterator[tuple[Sentence, tuple[Severity, Span]]]:
+    for _, sentence in analysis.sentences_matching("|".join(_BLAMING)):
         if _blames_an_event(sentence):
             yield sentence, ("warning", sentence.span)
-    following = {a: b for passage in reading.passages for a, b in pairwise(passage.sentences)} if reading.claims else {}
-    for claim in sorted(reading.claims, key=lambda claim: claim.sure):
+    following = (
+        {a: b for passage in analysis.passages for a, b in pairwise(passage.sentences)} if analysis.claims else {}
+    )
+    for claim in sorted(analysis.claims, key=lambda claim: claim.sure):
         sentence, then = claim.sentence, following.get(claim.sentence)
         severity: Severity = "error" if claim.sure else "warning"
         if _is_acted_on(claim):

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.reading import Reading
 from payloadlint.shell.calls import SHELLS, Call, code_words, wrapped_calls
 from payloadlint.shell.meaning import is_predicate, is_search
 from payloadlint.shell.syntax import Script, Stage, parse_script
@@ -15,20 +15,20 @@ _IF_NOT_THEN_ECHO = r"(?s)if ! .*?[;\n]\s*+then\s++((?:echo|printf) [^;\n]*+)[;\
 _ADVICE = "let the tick fail; or use a ```! fence with `optional`, or with `ok=` for the statuses that are fine"
 
 
-def check(reading: Reading) -> Iterator[Problem]:
-    for query, call in reading.calls:
+def check(analysis: Analysis) -> Iterator[Problem]:
+    for query, call in analysis.calls:
         if _hides_a_pipeline(call):
             span = query.locate(*call.span)
-            message = f"{reading.quote(span)} has no pipefail, so a failure in its pipeline looks like data"
+            message = f"{analysis.quote(span)} has no pipefail, so a failure in its pipeline looks like data"
             yield Problem("warning", span, message, f"leave out `{call.program} -c`: a query already runs in bash")
-    for query in reading.queries:
+    for query in analysis.queries:
         if not re.search(_WORTH_A_LOOK, query.command):
             continue
         script = parse_script(query.command)
         for index, stage in enumerate(script.stages):
             if _swallows(script, index):
                 span = query.locate(stage.joiner.start if stage.joiner else stage.span.start, stage.span.end)
-                yield Problem("warning", span, f"{reading.quote(span)} makes a failure look like data", _ADVICE)
+                yield Problem("warning", span, f"{analysis.quote(span)} makes a failure look like data", _ADVICE)
 
 
 def _hides_a_pipeline(call: Call) -> bool:
@@ -44,7 +44,7 @@ def _swallows(script: Script, index: int) -> bool:
     words = [word.text.removeprefix("/usr").removeprefix("/bin/") for word in stage.words]
     if words[:2] in (["set", "+e"], ["set", "+o"]):
         return words[-1] in ("+e", "pipefail", "errexit") and "$?" not in script.text
-    if stage.kind == "if_statement" and (fallback := re.fullmatch(_IF_NOT_THEN_ECHO, text)):
+    if stage.node_type == "if_statement" and (fallback := re.fullmatch(_IF_NOT_THEN_ECHO, text)):
         return not re.search(_ADMITS_FAILURE, fallback[1]) and not _asks_a_question(stages[index + 1 : index + 2])
     if stage.joiner is None:
         after_semicolon = stage is stages[-1] and script.text[: stage.span.start].rstrip(" ").endswith(";")
@@ -58,7 +58,7 @@ def _is_quiet(fallback: Stage, words: list[str], text: str) -> bool:
     """Whether what follows `||` succeeds without reading anything."""
     if fallback.compound:
         return "echo" in text and not re.search(r"\b(?:exit|return)\b(?! 0)|\bfalse\b", text)
-    if fallback.kind == "variable_assignment":
+    if fallback.node_type == "variable_assignment":
         return "$(" not in text
     if words in (["exit", "0"], ["cat", "/dev/null"]) or words[:2] == ["jq", "-n"]:
         return True
@@ -70,7 +70,7 @@ def _asks_a_question(before: Sequence[Stage]) -> bool:
     for stage in reversed([stage for stage in before if not stage.flow.substituted] or before):
         call = next(reversed(wrapped_calls(stage)), None)
         if call is None:
-            return stage.kind == "test_command"
+            return stage.node_type == "test_command"
         if is_predicate(call) or (is_search(call) and call.has("-q") and not stage.joiner):
             return True
         if call.program not in ("echo", "printf", "cat") or not stage.joiner or stage.joiner.text != "&&":

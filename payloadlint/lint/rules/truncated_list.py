@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 
 from payloadlint.config import data
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.gh import gh_command, is_editable
 from payloadlint.lint.problems import Fix, Problem, insertion
-from payloadlint.lint.reading import Reading
 from payloadlint.shell.calls import Call
 from payloadlint.shell.meaning import api_method, subcommands
 
 
-def check(reading: Reading) -> Iterator[Problem]:
-    for query, call in reading.calls:
+def check(analysis: Analysis) -> Iterator[Problem]:
+    for query, call in analysis.calls:
         command = gh_command(call)
         if not command or any(re.fullmatch(r"\$[@*]|\$\{\w+\[@\]\}|--help", word) for word in call.arguments):
             continue

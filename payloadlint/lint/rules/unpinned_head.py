@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.gh import JSON_LIST, add_fields
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.reading import Reading
 from payloadlint.lint.review_orders import first_merge_order, review_orders
 
 _NAMES = {
@@ -30,24 +30,26 @@ _WRITTEN = {
 _TIES_IT = r"(?i)headRefOid|\bsha\b|head commit|\boid\b|(?:that|exact) (?:commit|head)"
 
 
-def check(reading: Reading) -> Iterator[Problem]:
-    if reviews := list(review_orders(reading)):
-        lacking, unfetched = _lacking(reading)
+def check(analysis: Analysis) -> Iterator[Problem]:
+    if reviews := list(review_orders(analysis)):
+        lacking, unfetched = _lacking(analysis)
         advice = 'say "review exactly the commit in headRefOid"'
         if unfetched:
             advice = f"fetch `gh pr view <pr> --json {','.join(_NAMES)}`, and {advice}"
-        fix = add_fields(reading.calls, unfetched) if unfetched else None
+        fix = add_fields(analysis.calls, unfetched) if unfetched else None
         for span in reviews if lacking else ():
-            message = f"{reading.quote(span)} orders a review without {', '.join(_NAMES[field] for field in lacking)}"
+            message = f"{analysis.quote(span)} orders a review without {', '.join(_NAMES[field] for field in lacking)}"
             yield Problem("error", span, message, advice, fix)
-    if not re.search(r"--match-head-commit|--sha\b", reading.told) and (merge := first_merge_order(reading)):
+    if not re.search(r"--match-head-commit|--sha\b", analysis.without_queries) and (
+        merge := first_merge_order(analysis)
+    ):
         advice = "fetch headRefOid, and merge with `--match-head-commit` and that SHA"
-        yield Problem("warning", merge, f"{reading.quote(merge)} merges whatever the head is by then", advice)
+        yield Problem("warning", merge, f"{analysis.quote(merge)} merges whatever the head is by then", advice)
 
 
-def _lacking(reading: Reading) -> tuple[list[str], list[str]]:
+def _lacking(analysis: Analysis) -> tuple[list[str], list[str]]:
     """The fields that a review is not given, and those of them that no query even fetches."""
-    told, commands = reading.told, reading.fetching
+    told, commands = analysis.without_queries, analysis.fetching
     fetched = set(re.findall(r"\w+", commands))
     if "glab" in fetched or re.search(r"gh api \S{0,200}pulls", commands):  # these print every field
         fetched |= _NAMES.keys()

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.reading import Reading
 from payloadlint.prose.clauses import Mood
 from payloadlint.prose.context import is_endorsed, lead_up
 from payloadlint.prose.sentences import Sentence
@@ -38,24 +38,24 @@ _SPELLED_OUT = (
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 
-def check(reading: Reading) -> Iterator[Problem]:
-    for sentence, fault in dict(_faults(reading)).items():
-        yield Problem("error", sentence.span, f"{reading.quote(sentence.span)} {fault}", _FAULTS[fault])
+def check(analysis: Analysis) -> Iterator[Problem]:
+    for sentence, fault in dict(_faults(analysis)).items():
+        yield Problem("error", sentence.span, f"{analysis.quote(sentence.span)} {fault}", _FAULTS[fault])
 
 
-def _faults(reading: Reading) -> Iterator[tuple[Sentence, str]]:
+def _faults(analysis: Analysis) -> Iterator[tuple[Sentence, str]]:
     unproven = []
-    for passage, sentence in reading.sentences_with("idle", "hang"):
-        listed = reading.under(passage)[:10] if sentence.tokens[-1].text == ":" else []
+    for passage, sentence in analysis.sentences_with("idle", "hang"):
+        listed = analysis.under(passage)[:10] if sentence.tokens[-1].text == ":" else []
         words = [*lead_up(passage, sentence), *sentence.affirmed(), *(t for item in listed for t in item.tokens[:200])]
         if "hang" in sentence.tags and _takes_build_for_hang(sentence, words):
             yield sentence, _HANG
         elif "idle" in sentence.tags and _calls_idle(sentence, words) and not _has_both_proofs(words):
             unproven.append((sentence, words))
     # One passage may set the test for the others, but nothing redeems a token count or a parsed summary.
-    defined = unproven and any(_has_both_proofs(p.tokens) for p in reading.passages if "idle" in tags_of(p.tokens))
+    defined = unproven and any(_has_both_proofs(p.tokens) for p in analysis.passages if "idle" in tags_of(p.tokens))
     yield from ((each, _IDLE) for each, words in unproven if not defined or re.search("token|pars", text_of(words)))
-    yield from ((each, _EVERY_PANE) for _, each in reading.sentences_matching(_WHOLE) if _reads_every_pane(each))
+    yield from ((each, _EVERY_PANE) for _, each in analysis.sentences_matching(_WHOLE) if _reads_every_pane(each))
 
 
 def _calls_idle(sentence: Sentence, words: list[Token]) -> bool:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.reading import Reading
 from payloadlint.prose.clauses import Mood
 from payloadlint.prose.context import is_endorsed, lead_up
 from payloadlint.prose.passages import Passage
@@ -15,18 +15,18 @@ _HEARSAY = {"says", "said", "claims", "promises", "replies", "reports", "respond
 _LOOP_COUNTERS = ("no-change", "no-push", "no-progress", "stall", "consecutive", "park", "tick", "idle")
 
 
-def check(reading: Reading) -> Iterator[Problem]:
-    for passage, sentence in reading.sentences_with("reset", "counter"):
+def check(analysis: Analysis) -> Iterator[Problem]:
+    for passage, sentence in analysis.sentences_with("reset", "counter"):
         if not _resets_a_counter(passage, sentence):
             continue
-        triggers = list(_triggers(reading, passage, sentence))
+        triggers = list(_triggers(analysis, passage, sentence))
         if signal := next(filter(None, map(_weak_signal, triggers)), None):
             message = (
-                f'{reading.quote(sentence.span)} resets a counter on "{signal.raw[:40]}", which proves no progress'
+                f'{analysis.quote(sentence.span)} resets a counter on "{signal.raw[:40]}", which proves no progress'
             )
             yield Problem("error", sentence.span, message, _ADVICE)
         elif _has_no_proof(sentence, triggers):
-            message = f"{reading.quote(sentence.span)} resets a counter without any finished work"
+            message = f"{analysis.quote(sentence.span)} resets a counter without any finished work"
             yield Problem("warning", sentence.span, message, _ADVICE)
 
 
@@ -58,7 +58,7 @@ def _follows_a_colon(sentence: Sentence, token: Token) -> bool:
     return token.text == "0" and sentence.clauses[-1].tokens[0].text == "=" and "ban" not in sentence.tags
 
 
-def _triggers(reading: Reading, passage: Passage, sentence: Sentence) -> Iterator[list[Token]]:
+def _triggers(analysis: Analysis, passage: Passage, sentence: Sentence) -> Iterator[list[Token]]:
     """What the reset depends on: its own sentence, what leads up to it, or each item that it introduces."""
     own = sentence.affirmed()
     deciding = next((clause for clause in sentence.clauses if clause.opener == "only if"), None)
@@ -69,7 +69,7 @@ def _triggers(reading: Reading, passage: Passage, sentence: Sentence) -> Iterato
     if "proof" not in tags_of(own):
         yield lead_up(passage, sentence)
     if sentence.tokens[-1].text == ":":
-        yield from (item.sentences[0].affirmed() for item in reading.under(passage) if item.sentences)
+        yield from (item.sentences[0].affirmed() for item in analysis.under(passage) if item.sentences)
 
 
 def _weak_signal(tokens: list[Token]) -> Token | None:

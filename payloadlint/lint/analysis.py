@@ -7,7 +7,7 @@ from functools import cached_property
 from payloadlint.lint.gh import JSON_LIST
 from payloadlint.lint.opening import Opening, read_opening
 from payloadlint.lint.problems import quoted
-from payloadlint.payload.model import Kind, Payload, Query
+from payloadlint.payload.model import Block, Payload, Query
 from payloadlint.prose.claims import Claim, find_claims
 from payloadlint.prose.passages import Passage, Scope
 from payloadlint.prose.scopes import read_passages
@@ -16,7 +16,7 @@ from payloadlint.shell.calls import Call, calls_in
 from payloadlint.text.source import Span
 
 
-class Reading:
+class Analysis:
     def __init__(self, payload: Payload) -> None:
         self.payload = payload
 
@@ -42,15 +42,15 @@ class Reading:
         return [(query, call) for query in self.queries for call in calls_in(query.command)]
 
     @cached_property
-    def told(self) -> str:
+    def without_queries(self) -> str:
         """All that the agent is told, without the queries."""
-        return "\n".join(line.text for line in self.payload.lines if line.kind is not Kind.QUERY)
+        return "\n".join(line.text for line in self.payload.lines if line.block is not Block.QUERY)
 
     @cached_property
     def fetching(self) -> str:
         """The commands whose output the agent sees, and the `--json` lists that it is told to fetch itself."""
         commands = [query.command for query in self.queries if query.form != "progress"]
-        return "\n".join(commands + re.findall(JSON_LIST, self.told))
+        return "\n".join(commands + re.findall(JSON_LIST, self.without_queries))
 
     @cached_property
     def _instructions(self) -> list[tuple[Passage, Sentence]]:
@@ -96,7 +96,7 @@ class Reading:
 
     def first_words(self, row: int = 0) -> Span:
         """The first line from `row` on that says something, to stand for a fault of the whole."""
-        line = next((line for line in self.payload.lines[row:] if line.kind is not Kind.BLANK), None)
+        line = next((line for line in self.payload.lines[row:] if line.block is not Block.BLANK), None)
         if line is None:
             return Span(0, len(self.payload.source.lines[0]))
         return Span(line.start + len(line.text) - len(line.text.lstrip()), line.start + len(line.text.rstrip()))
