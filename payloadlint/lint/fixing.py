@@ -8,9 +8,9 @@ import stat
 from payloadlint.errors import InputError
 from payloadlint.hosts.loader import Loader
 from payloadlint.lint.engine import lint
-from payloadlint.lint.problems import Edit
 from payloadlint.payload.model import Payload
 from payloadlint.text.source import Source
+from payloadlint.text.splice import Edit, replacement, spliced
 
 _MOST_ROUNDS = 50
 
@@ -49,13 +49,12 @@ def _edited(source: Source, edits: list[Edit]) -> Source:
     original = source.original
     ends = list(re.finditer(r"\r\n|\r|\n", original))
     starts = [0, *(match.end() for match in ends)]
-    pieces, kept = [], 0
+    placed = []
     for edit in edits:
         start, end = (starts[source.row(offset)] + source.position(offset)[1] - 1 for offset in edit.span)
         line_end = ends[min(source.row(edit.span.start), len(ends) - 1)][0] if ends else "\n"
-        pieces += [original[kept:start], edit.text.replace("\n", line_end)]
-        kept = end
-    return Source("".join(pieces) + original[kept:], source.path, source.encoding, source.mark)
+        placed.append(replacement(start, end, edit.text.replace("\n", line_end)))
+    return Source(spliced(original, placed), source.path, source.encoding, source.mark)
 
 
 def encoded(source: Source) -> bytes:

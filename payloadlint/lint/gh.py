@@ -1,11 +1,12 @@
 """What a `gh` call asks for."""
 
 from payloadlint.config import data
-from payloadlint.lint.problems import Fix, insertion
+from payloadlint.lint.problems import Fix
 from payloadlint.payload.model import Query
 from payloadlint.shell.calls import Call
 from payloadlint.shell.meaning import subcommands
 from payloadlint.shell.syntax import Word
+from payloadlint.text.splice import insertion
 
 JSON_LIST = r"--json[ =]\S+"
 

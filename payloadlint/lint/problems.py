@@ -4,13 +4,9 @@ from typing import Literal, NamedTuple
 
 from payloadlint.text.cleaning import excerpt
 from payloadlint.text.source import Span
+from payloadlint.text.splice import Edit
 
 Severity = Literal["error", "warning"]
-
-
-class Edit(NamedTuple):
-    span: Span
-    text: str
 
 
 class Fix(NamedTuple):
@@ -40,10 +36,6 @@ class Finding(NamedTuple):
     help: str
     fixable: bool
     job: str | None = None
-
-
-def insertion(offset: int, text: str) -> Edit:
-    return Edit(Span(offset, offset), text)
 
 
 def quoted(text: str) -> str:

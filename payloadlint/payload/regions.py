@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from payloadlint.payload.model import Block, Line
 from payloadlint.text.source import Span
+from payloadlint.text.splice import replacement, spliced
 
 _FENCE = re.compile(r"(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _MARKER = re.compile(r"(?:(?:[-*+]|\d{1,9}[.)])(?:[ \t]++|$)|[•◦▪‣●·][ \t]*+)")
@@ -136,11 +137,7 @@ def _without_code(line: Line, position: int) -> str:
         spans = [match.span() for match in re.finditer(r"""'[^']*+'|"(?:[^"\\]|\\.)*+"?|(?<=\S)<!--""", text)]
     else:
         spans = [(start + position, end + position) for start, end, _ in code_spans(text[position:])]
-    pieces, kept = [], 0
-    for start, end in spans:
-        pieces += [text[kept:start], "x" * (end - start)]
-        kept = end
-    return "".join(pieces) + text[kept:]
+    return spliced(text, (replacement(start, end, "x" * (end - start)) for start, end in spans))
 
 
 def _rewrite(line: Line, text: str) -> None:

@@ -6,24 +6,21 @@ from payloadlint.prompt.output import Output
 from payloadlint.prompt.templating import Templates, code_span
 from payloadlint.prompt.values import Values
 from payloadlint.text.masking import mask
+from payloadlint.text.splice import Edit, insertion, replacement, spliced
 
 
 def render_body(payload: Payload, values: Values, outputs: list[Output], templates: Templates) -> str:
     """One pass over the author's text: nothing that is put in is read again."""
-    text = payload.source.text
     edits = [
+        replacement(0, payload.body_start, ""),
         *_frame_edits(payload, values, templates),
         *_output_edits(payload, outputs, templates),
         *_comment_edits(payload),
     ]
-    pieces, kept = [], payload.body_start
-    for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
-        pieces += [mask(values.fill_prose(text[kept:start])), new]
-        kept = max(kept, end)
-    return "".join([*pieces, mask(values.fill_prose(text[kept:]))]).strip("\n")
+    return spliced(payload.source.text, edits, lambda prose: mask(values.fill_prose(prose))).strip("\n")
 
 
-def _frame_edits(payload: Payload, values: Values, templates: Templates) -> list[tuple[int, int, str]]:
+def _frame_edits(payload: Payload, values: Values, templates: Templates) -> list[Edit]:
     edits = []
     for field in payload.frame:
         label, separator = payload.text_at(field.label), payload.source.text[field.label.end : field.value.start]
@@ -31,11 +28,11 @@ def _frame_edits(payload: Payload, values: Values, templates: Templates) -> list
         line = templates.fill(
             "frame", name=field.name, label=label, separator=separator, value=values.in_prose(field.name)
         )
-        edits.append((field.label.start, field.value.end, line))
+        edits.append(replacement(field.label.start, field.value.end, line))
     return edits
 
 
-def _output_edits(payload: Payload, outputs: list[Output], templates: Templates) -> list[tuple[int, int, str]]:
+def _output_edits(payload: Payload, outputs: list[Output], templates: Templates) -> list[Edit]:
     edits = []
     for output in outputs:
         query = output.query
@@ -61,19 +58,22 @@ def _output_edits(payload: Payload, outputs: list[Output], templates: Templates)
                 row += 1
             end = payload.lines[row].start + len(payload.lines[row].text.rstrip())
             if line.text.strip() != payload.text_at(query.span):
-                edits += [(*query.span, code_span(" ".join(output.command.split("\n")))), (end, end, f"\n\n{block}")]
+                edits += [
+                    Edit(query.span, code_span(" ".join(output.command.split("\n")))),
+                    insertion(end, f"\n\n{block}"),
+                ]
                 continue
         indented = not payload.source.text[line.start : query.span.start].strip()
-        edits.append((line.start if indented else query.span.start, query.span.end, block))
+        edits.append(replacement(line.start if indented else query.span.start, query.span.end, block))
     return edits
 
 
-def _comment_edits(payload: Payload) -> list[tuple[int, int, str]]:
+def _comment_edits(payload: Payload) -> list[Edit]:
     source = payload.source
     edits = []
     for span, _ in own_comments(payload):
         first, last = payload.lines[source.row(span.start)], payload.lines[source.row(span.end)]
         before = source.text[max(first.start, span.start - 200) : span.start]
         alone = not before.strip() and not source.text[span.end : last.end].strip()
-        edits.append((first.start, last.end + 1, "") if alone else (span.start, span.end, ""))
+        edits.append(replacement(first.start, last.end + 1, "") if alone else Edit(span, ""))
     return edits

@@ -12,6 +12,7 @@ from payloadlint.prompt.values import Values
 from payloadlint.shell.calls import code_words, wrapped_calls
 from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
 from payloadlint.shell.syntax import Script, parse_script, unquote
+from payloadlint.text.splice import Edit, insertion, replacement, spliced
 
 _REFERENCE = {"raw_string": "'\"${%s}\"'", "ansi_c_string": "'\"${%s}\"$'", "string": "${%s}", "heredoc_body": "${%s}"}
 _UNQUOTED = '"${%s}"'
@@ -42,7 +43,7 @@ class Binder:
         if not matches:
             return command
         script = parse_script(command)
-        edits: list[tuple[int, int, str]] = []
+        edits: list[Edit] = []
         literal_heredocs: dict[int, Node] = {}
         for match in matches:
             name = placeholder_name(match)
@@ -68,7 +69,7 @@ class Binder:
                 literal_heredocs[quoting.start_byte] = quoting
             elif _follows_sigil(command, match.start(), quoting):
                 reference = "\\" + reference if command[match.start() - 1] == "\\" else '""' + reference
-            edits.append((match.start(), match.end(), reference))
+            edits.append(replacement(match.start(), match.end(), reference))
         for body in literal_heredocs.values():
             edits += _open_heredoc(command, body)
         return spliced(command, edits)
@@ -87,15 +88,6 @@ class Binder:
 
     def uses_last_time(self, command: str) -> bool:
         return any(self.values.field(placeholder_name(match)) in LAST_TIMES for match in PLACEHOLDER.finditer(command))
-
-
-def spliced(text: str, edits: list[tuple[int, int, str]]) -> str:
-    """Apply edits that do not overlap. Insertions at one place keep their order."""
-    pieces, kept = [], 0
-    for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
-        pieces += [text[kept:start], new]
-        kept = end
-    return "".join(pieces) + text[kept:]
 
 
 def _ancestors(script: Script, match: re.Match[str]) -> list[Node]:
@@ -171,11 +163,14 @@ def _is_literal(command: str, body: Node) -> bool:
     return start is not body and any(char in "'\"\\" for char in command[start.start_byte : start.end_byte])
 
 
-def _open_heredoc(command: str, body: Node) -> list[tuple[int, int, str]]:
+def _open_heredoc(command: str, body: Node) -> list[Edit]:
     """Turn `<<'EOF'` into `<<EOF` with the same text, so that a variable can stand in it."""
     start = _heredoc_start(body)
     escapes = [
-        (match.start(), match.start(), "\\")
+        insertion(match.start(), "\\")
         for match in re.compile(r"[\\$`]").finditer(command, body.start_byte, body.end_byte)
     ]
-    return [(start.start_byte, start.end_byte, unquote(command[start.start_byte : start.end_byte])), *escapes]
+    return [
+        replacement(start.start_byte, start.end_byte, unquote(command[start.start_byte : start.end_byte])),
+        *escapes,
+    ]

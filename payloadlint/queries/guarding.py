@@ -15,10 +15,10 @@ import re
 from functools import cache
 from pathlib import Path
 
-from payloadlint.queries.binding import spliced
 from payloadlint.shell.calls import wrapped_calls
 from payloadlint.shell.meaning import is_predicate, is_search, programs
 from payloadlint.shell.syntax import Script, Stage, parse_script
+from payloadlint.text.splice import insertion, spliced
 
 NOTHING_FOUND = 213
 ABORT_MARK = "__pl_failed="
@@ -55,11 +55,11 @@ def guarded(command: str, stop_at_failure: bool) -> str:
     edits = []
     for index, stage in enumerate(script.stages):
         if stage.compound and stage.piped:
-            edits += [(stage.span.start, stage.span.start, "{ __pl_writer; "), (stage.span.end, stage.span.end, "; }")]
+            edits += [insertion(stage.span.start, "{ __pl_writer; "), insertion(stage.span.end, "; }")]
         words = stage.words[1:] if stage.words and stage.words[0].text == "time" else stage.words
         if words and words[0].text not in _UNWRAPPABLE and not words[0].text.startswith("-"):
             flags = _flags(script, index, stage, stop_at_failure)
-            edits += [(words[0].start, words[0].start, f"__pl_run {flags} ")] if flags else []
+            edits += [insertion(words[0].start, f"__pl_run {flags} ")] if flags else []
     return spliced(command, edits)
 
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from payloadlint.errors import nearest
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.gh import gh_command, is_editable, known_fields
-from payloadlint.lint.problems import Edit, Fix, Problem, quoted
+from payloadlint.lint.problems import Fix, Problem, quoted
 from payloadlint.payload.model import Query
 from payloadlint.shell.calls import Call
 from payloadlint.shell.meaning import valued_options
 from payloadlint.shell.syntax import parse_script
+from payloadlint.text.splice import Edit
 
 _BY_NUMBER = {"pr view", "pr checks", "pr diff", "issue view", "run view"}
 _LITERAL_TIME = r"\d{4}-\d\d-\d\d(?:[T ][\d:.+Z -]*(?:UTC)?)?|@\d+|\d+ \w+ ago|yesterday|today|\$\(date .*|\d\d:\d\d"

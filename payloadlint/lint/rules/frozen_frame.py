@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.problems import Edit, Fix, Problem
+from payloadlint.lint.problems import Fix, Problem
 from payloadlint.payload.frame import placeholder_for
+from payloadlint.text.splice import Edit
 
 
 def check(analysis: Analysis) -> Iterator[Problem]:

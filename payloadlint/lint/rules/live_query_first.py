@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.opening import MOST_PROSE_LINES, Opening
-from payloadlint.lint.problems import Edit, Fix, Problem, insertion, quoted
+from payloadlint.lint.problems import Fix, Problem, quoted
 from payloadlint.lint.suggestions import written_for
 from payloadlint.payload.model import Block, Payload, Query
 from payloadlint.payload.queries import starts_command
@@ -14,6 +14,7 @@ from payloadlint.shell.calls import calls_in
 from payloadlint.shell.meaning import is_live, mutation, programs
 from payloadlint.shell.syntax import parse_script
 from payloadlint.text.source import Span
+from payloadlint.text.splice import Edit, insertion
 
 
 def check(analysis: Analysis) -> Iterator[Problem]:

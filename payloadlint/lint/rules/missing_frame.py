@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from payloadlint.errors import nearest
 from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.problems import Edit, Fix, Problem, insertion
+from payloadlint.lint.problems import Fix, Problem
 from payloadlint.lint.suggestions import written_for
 from payloadlint.payload.frame import placeholder_for
 from payloadlint.payload.model import BASIC_FIELDS, FIELDS, MONITOR_FIELDS, Block, Payload
 from payloadlint.prose.tokens import has_word, wordset
+from payloadlint.text.splice import Edit, insertion
 
 _SUPERVISING = wordset("babysit supervise shepherd monitor watch drain oversee babysitting supervising")
 _LONG_LABEL = r"[|*_` ]{0,4}([A-Za-z][A-Za-z _-]{10,30}?)[*_`]{0,3} *[:|]"

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from payloadlint.config import data
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.gh import gh_command, is_editable
-from payloadlint.lint.problems import Fix, Problem, insertion
+from payloadlint.lint.problems import Fix, Problem
 from payloadlint.shell.calls import Call
 from payloadlint.shell.meaning import api_method, subcommands
+from payloadlint.text.splice import insertion
 
 
 def check(analysis: Analysis) -> Iterator[Problem]:
