@@ -10,7 +10,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 import payloadlint
-from payloadlint import process
+from payloadlint.agents import lifetime
 from payloadlint.cli import cli
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -56,7 +56,7 @@ def wait_for(condition):
 
 
 def is_running(pid):
-    return bool(process.identify(pid).birth)
+    return bool(lifetime.identify(pid).birth)
 
 
 class Sandbox:

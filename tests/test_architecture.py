@@ -51,7 +51,6 @@ def test_imports_point_one_way():
 @pytest.mark.parametrize(
     ("library", "home"),
     [
-        ("subprocess", "process"),
         ("sqlite3", "store.sqlite"),
         ("mistune", "payload.markdown"),
         ("jinja2", "prompt.templating"),
@@ -69,3 +68,7 @@ def test_a_rule_is_one_module_and_one_page():
 
 def test_every_public_name_exists():
     assert [name for name in payloadlint.__all__ if not hasattr(payloadlint, name)] == []
+
+
+def test_only_two_modules_start_processes():
+    assert {".".join(module) for module, name in imports() if name[0] == "subprocess"} == {"process", "agents.lifetime"}

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TextIO
 
-from payloadlint import process
+from payloadlint.agents import lifetime
 from payloadlint.agents.replies import unwrap
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.masking import KEY_BEGIN, KEY_END, mask
@@ -80,12 +80,12 @@ def ask(
     cwd: str,
     env: Mapping[str, str],
     timeout: float,
-    before_start: Callable[[process.Identity], None],
+    before_start: Callable[[lifetime.Identity], None],
 ) -> Answer:
     out, err = _Relay(sys.stdout), _Relay(sys.stderr)
     started = time.monotonic()
     try:
-        status = process.run_agent(
+        status = lifetime.run_agent(
             command,
             prompt.encode(errors="replace"),
             cwd=cwd,

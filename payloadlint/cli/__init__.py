@@ -2,14 +2,12 @@
 
 import io
 import os
-import signal
 import sys
 from importlib import import_module
-from types import FrameType
 
 import click
 
-from payloadlint import __version__
+from payloadlint import __version__, signals
 from payloadlint.errors import USAGE, Interrupted, PayloadlintError
 from payloadlint.text.masking import reread_environment
 
@@ -43,7 +41,10 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         reread_environment()
         try:
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            finally:
+                signals.check()  # however the command ended, it may have been cut short
         except PayloadlintError as error:
             from payloadlint.cli.output import complain
 
@@ -78,17 +79,8 @@ def cli() -> None:
     """
 
 
-def _interrupt(number: int, frame: FrameType | None) -> None:
-    # One signal is enough; a second must not cut the cleaning up short.
-    for name in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(name, lambda *_: None)
-    raise Interrupted(number)
-
-
 def start() -> None:
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
-            signal.signal(getattr(signal, name), _interrupt)
+    signals.install()
     for stream in (sys.stdout, sys.stderr):
         # cron's locale is often C, and a prompt is UTF-8 whatever the locale.
         if isinstance(stream, io.TextIOWrapper):

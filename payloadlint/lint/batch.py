@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from payloadlint import signals
 from payloadlint.errors import InputError
 from payloadlint.hosts.containers import may_be_a_namesake
 from payloadlint.hosts.loader import Loader, Part
@@ -55,14 +56,18 @@ def check_all(job: Job, targets: list[Target]) -> Iterator[Result | None]:
         yield from (check_one(job, target) for target in targets[1:])
         return
     try:
-        yield from pool.map(partial(check_one, job), targets[1:], chunksize=16)
+        for result in pool.map(partial(check_one, job), targets[1:], chunksize=16):
+            signals.check()
+            yield result
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def check_one(job: Job, target: Target) -> Result | None:
     try:
-        return _check(job, read_source(target.path), target.named)
+        source = read_source(target.path)
+        signals.check()
+        return _check(job, source, target.named)
     except InputError as error:
         return Result(target.path, error=str(error))
 

@@ -4,7 +4,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from payloadlint import process
+from payloadlint.agents import lifetime
 from payloadlint.loop.model import LoggedTick, Loop
 from payloadlint.store.sqlite import RUNNING
 from payloadlint.text.times import DAY, MINUTE
@@ -25,7 +25,7 @@ def health_of(loop: Loop, journal: list[LoggedTick], now: float) -> Health:
     last = finished[-1] if finished else None
     gaps = [(earlier.at, later.at - earlier.at) for earlier, later in pairwise(journal) if later.at > earlier.at]
     usual = median(length for _, length in gaps[-_RECENT_GAPS:]) if len(gaps) >= _GAPS_NEEDED else None
-    running = loop.flight is not None and process.is_alive(process.Identity(*loop.flight.owner))
+    running = loop.flight is not None and lifetime.is_alive(lifetime.Identity(*loop.flight.owner))
     if usual is not None and not running and _is_overdue(journal[-1].at, gaps, usual, now):
         state = "overdue"
     elif loop.parked_by_hand or loop.parked:

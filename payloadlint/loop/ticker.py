@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from payloadlint import process
+from payloadlint.agents import lifetime
 from payloadlint.errors import (
     AGENT_FAILED,
     NO_OUTCOME,
@@ -117,11 +117,11 @@ def _settle_killed_tick(ledger: Ledger) -> str | None:
     flight = ledger.loop.flight
     if flight is None:
         return None
-    orphan = process.Identity(*flight.agent) if flight.agent else None
-    if orphan and process.is_alive(orphan):
+    orphan = lifetime.Identity(*flight.agent) if flight.agent else None
+    if orphan and lifetime.is_alive(orphan):
         if ledger.loop.clock >= flight.deadline:
-            process.end_orphan(orphan)
-        if process.is_alive(orphan):
+            lifetime.end_orphan(orphan)
+        if lifetime.is_alive(orphan):
             return f"the agent of a killed tick still runs, as process {orphan.pid}"
     with ledger.change():
         reason = "interrupted: payloadlint was killed during this tick"
@@ -169,7 +169,7 @@ class _Tick:
         return Reading(self._request, self._payload, self._ledger, os.environ, dry_run=False)
 
     def _commit(
-        self, reading: Reading, plan: Plan, agent: process.Identity | None, obstacle: str | None = None
+        self, reading: Reading, plan: Plan, agent: lifetime.Identity | None, obstacle: str | None = None
     ) -> None:
         """Store the reading with the decision: a skip, the intent to send, or what stands in the way of that."""
         ledger, decision = self._ledger, plan.decision
@@ -193,7 +193,7 @@ class _Tick:
             else:
                 deadline = time.time() + reading.payload.settings.timeout
                 counts = not reading.readings.empty
-                owner = process.identify(os.getpid())
+                owner = lifetime.identify(os.getpid())
                 ledger.loop = policy.begin(
                     loop,
                     PendingTick(
