@@ -102,7 +102,9 @@ def _print_queries(results: list[Result], format_: str) -> None:
         click.echo(json.dumps({"version": 1, "files": len(results), "queries": queries}))
         return
     for query in queries:
-        label = {"progress": "(progress) ", "alias": f"(alias {query['name']}) "}.get(query["form"], "")
+        label = {"progress": "(progress) ", "until": "(until) ", "alias": f"(alias {query['name']}) "}.get(
+            query["form"], ""
+        )
         command = query["command"].replace("\n", "\n    ")
         click.echo(visible(f"{query['path']}:{query['line']}: {label}{command}"))
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from payloadlint.config import data
 from payloadlint.errors import InputError, unknown_name
-from payloadlint.text.times import HOUR, MINUTE, parse_duration
+from payloadlint.text.times import DAY, HOUR, MINUTE, parse_duration
 
 HOSTS = ("payloadlint", "skill", "verbatim")
 NAME = r"[A-Za-z_][A-Za-z0-9_-]{0,63}"
@@ -36,10 +36,19 @@ class Settings(NamedTuple):
     volatile: tuple[str, ...] = ()
     park_threshold: int = 8
     resend_after: float = HOUR
-    max_sends: int = 100
+    max_sends: int | None = None  # a monitor's default is in the policy; a task has none
+    max_cost: float | None = None
+    stuck_after: float = DAY
+    transient: Mapping[str, tuple[str, ...]] = {}
+    until: str | None = None
+    name: str | None = None
+    keep: int = 100
     notify: str | None = None
+    ping: str | None = None
     timeout: float = 20 * MINUTE
     panes: Mapping[str, tuple[str, ...]] = {}
+    not_secret: tuple[str, ...] = ()
+    read_only_tools: tuple[str, ...] = ()
 
     def overlaid(self, layer: Layer) -> "Settings":
         """These settings under a stronger layer. Tables merge key by key; other values are replaced."""
@@ -80,6 +89,23 @@ def positive_number(value: object) -> int:
     if not text.isdecimal() or len(text) > 15 or int(text) < 1:
         raise ValueError(f"`{text[:40]}` is not a whole number above 0")
     return int(text)
+
+
+def whole_number(value: object) -> int:
+    return 0 if _text(value) == "0" else positive_number(value)
+
+
+def _dollars(value: object) -> float:
+    text = _text(value).removeprefix("$")
+    if not re.fullmatch(r"\d{0,9}\.?\d{1,9}", text) or not float(text):
+        raise ValueError(f"`{text[:40]}` is not an amount of dollars above 0, such as 5 or 0.50")
+    return float(text)
+
+
+def _loop_name(value: object) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", _text(value)):
+        raise ValueError(f"`{_text(value)[:70]}` is not a name; use up to 64 letters, digits, dots, - and _")
+    return _text(value)
 
 
 def time_limit(value: object) -> float:
@@ -186,8 +212,17 @@ _READERS: dict[str, Callable[[object], object]] = {
     "park-threshold": positive_number,
     "resend-after": lambda value: parse_duration(_text(value)),
     "max-sends": positive_number,
+    "max-cost": _dollars,
+    "stuck-after": time_limit,
+    "transient": _table(str, lambda value: tuple(map(_text, value if isinstance(value, list) else [value]))),
+    "until": _filled,
+    "name": _loop_name,
+    "keep": whole_number,
     "notify": _filled,
+    "ping": _filled,
     "timeout": time_limit,
+    "not-secret": _list,
+    "read-only-tools": _list,
     "panes": _table(
         lambda name: one_of("pattern list", data.table("panes"))(name),
         lambda value: tuple(map(_pattern, _list(value))),

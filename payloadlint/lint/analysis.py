@@ -49,7 +49,7 @@ class Analysis:
     @cached_property
     def fetching(self) -> str:
         """The commands whose output the agent sees, and the `--json` lists that it is told to fetch itself."""
-        commands = [query.command for query in self.queries if query.form != "progress"]
+        commands = [query.command for query in self.queries if query.is_shown]
         return "\n".join(commands + re.findall(JSON_LIST, self.without_queries))
 
     @cached_property

@@ -36,7 +36,7 @@ def add_fields(calls: list[tuple[Query, Call]], fields: list[str]) -> Fix | None
     """Extend the first `--json` list that can hold these fields and is printed as it is."""
     for query, call in calls:
         lists = call.values("--json")
-        if query.form == "progress" or not lists or call.has("--jq", "-q", "--template", "-t") or call.stage.piped:
+        if not query.is_shown or not lists or call.has("--jq", "-q", "--template", "-t") or call.stage.piped:
             continue
         if is_editable(query, lists[-1]) and set(fields) <= set(known_fields(gh_command(call))):
             end = lists[-1].end - (query.command[lists[-1].end - 1] in "'\"")

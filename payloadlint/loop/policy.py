@@ -85,7 +85,7 @@ def decide(
 
 
 def is_capped(loop: Loop, settings: Settings, now: float) -> bool:
-    return sum(now - sent < DAY for sent in loop.sends) >= settings.max_sends
+    return sum(now - sent < DAY for sent in loop.sends) >= (settings.max_sends or 100)
 
 
 def _why_held(loop: Loop, settings: Settings, now: float) -> str | None:

@@ -40,7 +40,8 @@ class Reading:
         if folder.VARIABLE in base:  # children run elsewhere, where a relative path would be another folder
             self.environment[folder.VARIABLE] = folder.state_folder()
         began = time.monotonic()
-        outputs = Runner(payload, self._values(ledger.loop._replace(cycle=cycle)), self.environment).run_all()
+        with Runner(payload, self._values(ledger.loop._replace(cycle=cycle)), self.environment) as runner:
+            outputs = runner.run([*payload.running(), *filter(None, [payload.progress])])
         self.seconds = time.monotonic() - began
         self.new_ids = ledger.store.unseen(loop_id, progress_ids(outputs.pop().text)) if payload.progress else []
         self._outputs = outputs

@@ -61,13 +61,15 @@ class Options(NamedTuple):
     optional: bool = False
     queue: bool = False
     watch: bool = True
+    key: str | None = None  # the field that its items are known by
+    layout: str | None = None  # `as=`
 
 
 class Query(NamedTuple):
     """A command in a payload.
 
     `form` is `line`, `inline` or `fence`. Skill hosts add `embedded` (inside an ordinary fence or a quote) and
-    `braces`; commands from the settings are `progress` and `alias`.
+    `braces`; commands from the settings are `progress`, `until` and `alias`.
     """
 
     command: str
@@ -76,6 +78,11 @@ class Query(NamedTuple):
     span: Span  # all of it, markers included
     offsets: tuple[int, ...]  # where each line of the command starts; none if it is not in this file as written
     options: Options = Options()
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether the agent sees its output. Only the loop reads that of `progress` and `until`."""
+        return self.form not in ("progress", "until")
 
     def locate(self, start: int, end: int) -> Span:
         """Where a stretch of the command stands in the file."""
@@ -120,7 +127,7 @@ class Payload:
     body_start: int  # just after the front matter
     comments: list[Span]
     queries: list[Query]
-    setting_queries: list[Query]  # `progress` and the aliases
+    setting_queries: list[Query]  # `progress`, `until` and the aliases
     frame: list[Field]
     steps: list[Step]
     fences: list[range]  # the rows of each ordinary fence
@@ -134,6 +141,10 @@ class Payload:
     @property
     def progress(self) -> Query | None:
         return next((query for query in self.setting_queries if query.form == "progress"), None)
+
+    @property
+    def until(self) -> Query | None:
+        return next((query for query in self.setting_queries if query.form == "until"), None)
 
     @property
     def aliases(self) -> Mapping[str, str]:

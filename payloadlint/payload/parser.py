@@ -87,8 +87,9 @@ def _setting_queries(source: Source, header: Header) -> list[Query]:
     settings = header.settings
     commands: list[tuple[tuple[str, ...], str, str]]
     commands = [(("aliases", name), "alias", command) for name, command in settings.aliases.items()]
-    if settings.progress:
-        commands.append((("progress",), "progress", settings.progress))
+    for form, own in (("progress", settings.progress), ("until", settings.until)):
+        if own:
+            commands.append(((form,), form, own))
     queries = []
     for keys, form, command in commands:
         node = header.tree.get(*keys) if header.tree else None

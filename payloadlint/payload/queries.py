@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any
 
-from payloadlint.config.settings import one_of, positive_number, time_limit
+from payloadlint.config.settings import one_of, positive_number, time_limit, whole_number
 from payloadlint.errors import unknown_name
 from payloadlint.payload.model import Block, Line, Options, Query
 from payloadlint.payload.regions import Fence, code_spans
@@ -175,6 +175,12 @@ def _switch(value: str) -> bool:
     return one_of("value", ("true", "false"))(value.lower()) == "true"
 
 
+def _field(value: str) -> str:
+    if not value:
+        raise ValueError("name a field, as in key=number")
+    return value
+
+
 def _statuses(value: str) -> frozenset[int]:
     if not re.fullmatch(r"\d{1,3}(?:,\d{1,3})*", value) or max(map(int, value.split(","))) > 255:
         raise ValueError("write exit statuses such as ok=0,1,8")
@@ -185,12 +191,14 @@ _OPTIONS: dict[str, Callable[[str], object]] = {
     "name": str,
     "timeout": time_limit,
     "ok": _statuses,
-    "retries": lambda value: 0 if value == "0" else positive_number(value),
+    "retries": whole_number,
     "max-bytes": positive_number,
     "truncate": one_of("value", ("head", "tail")),
     "optional": _switch,
     "queue": _switch,
     "watch": _switch,
+    "key": _field,
+    "as": one_of("value", ("table",)),
 }
 
 
@@ -203,7 +211,9 @@ def _read_options(info: str) -> Options:
         if not equals and _OPTIONS[name] is not _switch:
             raise ValueError(f"the query option `{name}` needs a value: {name}=…")
         try:
-            chosen[name.replace("-", "_")] = _OPTIONS[name](value.strip("\"'") if equals else "true")
+            chosen["layout" if name == "as" else name.replace("-", "_")] = _OPTIONS[name](
+                value.strip("\"'") if equals else "true"
+            )
         except ValueError as error:
             raise ValueError(f"bad value for the query option `{name}`: {error}") from None
     return Options(**chosen)

@@ -12,3 +12,6 @@ class Output(NamedTuple):
     since_last: bool = False
     failed: bool = False
     cut: bool = False
+    unmasked: str = ""  # `text` before masking. Change is judged on it, and it is never shown or stored
+    stderr: str = ""  # the last lines that a successful query wrote there, cleaned and masked
+    status: int = 0  # an exit status that `ok=` allowed

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 
 from payloadlint import process
 from payloadlint.errors import QueryError
-from payloadlint.payload.model import Payload
+from payloadlint.payload.model import Payload, Query
 from payloadlint.prompt.output import Output
 from payloadlint.prompt.values import Values
 from payloadlint.queries.environment import for_queries
@@ -31,25 +31,36 @@ class Runner:
         self._cancel = threading.Event()
         self._cleanup = contextlib.ExitStack()
 
-    def run_all(self) -> list[Output]:
+    def __enter__(self) -> "Runner":
+        """Prepare every query, so that a missing value stops the tick before anything has run."""
         with self._cleanup:
             jobs = prepare(self.payload, self.values, self.environment.get("PATH", os.defpath), self._stamp_file)
-            if self.payload.settings.jobs == 1 or len(jobs) < 2:
-                return self._within_total(map(self._run, jobs))
-            from concurrent.futures import ThreadPoolExecutor
+            self._jobs = {job.query: job for job in jobs}
+            self._cleanup = self._cleanup.pop_all()
+        return self
 
-            with ThreadPoolExecutor(self.payload.settings.jobs) as pool:
-                try:
-                    return self._within_total(pool.map(self._run_unless_failed, jobs))
-                finally:
-                    self._cancel.set()
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def run(self, queries: Iterable[Query]) -> list[Output]:
+        jobs = [self._jobs[query] for query in queries]
+        if self.payload.settings.jobs == 1 or len(jobs) < 2:
+            return self._within_total(map(self._run, jobs))
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(self.payload.settings.jobs) as pool:
+            try:
+                return self._within_total(pool.map(self._run_unless_failed, jobs))
+            except BaseException:
+                self._cancel.set()
+                raise
 
     def _within_total(self, results: Iterable[Output | None]) -> list[Output]:
         outputs = []
         total = 0
         for output in filter(None, results):
             outputs.append(output)
-            total += len(output.text.encode()) if output.query.form != "progress" else 0
+            total += len(output.text.encode()) if output.query.is_shown else 0
             if total > self.payload.settings.max_prompt_bytes:
                 raise too_large(self.payload, outputs, total)
         return outputs
@@ -73,9 +84,7 @@ class Runner:
 
     def _run(self, job: Prepared) -> Output:
         options = job.query.options
-        limit = (
-            _PROGRESS_LIMIT if job.query.form == "progress" else options.max_bytes or self.payload.settings.max_bytes
-        )
+        limit = _PROGRESS_LIMIT if not job.query.is_shown else options.max_bytes or self.payload.settings.max_bytes
         for attempt in range(options.retries + 1):
             if attempt and self._cancel.wait(min(0.25 * 2 ** min(attempt - 1, 5), 5)):
                 break
@@ -83,13 +92,13 @@ class Runner:
             failure = self._failure(job, done, limit)
             if failure is None:
                 text = _kept_text(done, limit, options.truncate)
-                return Output(job.query, clean(job.shown), text, job.since_last, cut=done.size > limit)
+                return Output(job.query, clean(job.shown), text, job.since_last, cut=done.size > limit, unmasked=text)
             if done.size > limit and not options.truncate:
                 break
         assert failure is not None
         if options.optional:
             return Output(job.query, clean(job.shown), failure, job.since_last, failed=True)
-        kind = "the progress query" if job.query.form == "progress" else "query"
+        kind = "query" if job.query.is_shown else f"the {job.query.form} query"
         raise QueryError(
             f"{self.payload.source.path}:{job.query.line}: {kind} `{excerpt(clean(job.shown), 300)}` failed: {failure}"
         )
@@ -146,7 +155,7 @@ def too_large(payload: Payload, outputs: list[Output], size: int) -> QueryError:
     parts = [
         (len(output.text.encode()), f"line {output.query.line}: `{excerpt(output.command)}`")
         for output in outputs
-        if output.query.form != "progress"
+        if output.query.is_shown
     ]
     parts.append((len(payload.source.text.encode()), "the payload's own text"))
     largest = "".join(f"\n  {length} bytes from {what}" for length, what in sorted(parts, reverse=True)[:3])

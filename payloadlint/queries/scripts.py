@@ -26,11 +26,11 @@ class Prepared(NamedTuple):
 
 
 def prepare(payload: Payload, values: Values, search_path: str, stamp_file: Callable[[float], str]) -> list[Prepared]:
-    """The queries in written order, then `progress`. Raises if any lacks a value or an alias."""
+    """The queries in written order, then `progress` and `until`. Raises if any lacks a value or an alias."""
     prepared = []
     missing: dict[str, int] = {}
     tools: dict[str, int] = {}
-    for query in [*payload.running(), *filter(None, [payload.progress])]:
+    for query in [*payload.running(), *filter(None, [payload.progress, payload.until])]:
         binder = Binder(values, stamp_file)
         aliases = _aliases_used(query.command, payload.aliases)
         commands = [query.command, *aliases.values()]
@@ -38,7 +38,7 @@ def prepare(payload: Payload, values: Values, search_path: str, stamp_file: Call
         for name in sorted(called & programs("agent-tools") - aliases.keys()):
             if not shutil.which(name, path=search_path):
                 tools.setdefault(name, query.line)
-        fenced = query.form == "fence" or (query.form == "progress" and "\n" in query.command)
+        fenced = query.form == "fence" or (not query.is_shown and "\n" in query.command)
         try:
             functions = [_function(name, binder.bind(command)) for name, command in aliases.items()]
             body = guarded(binder.bind(query.command), fenced)
