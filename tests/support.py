@@ -27,6 +27,16 @@ Step 1: read the live state
 Step 2: act on what the output shows.
 
 """
+SKELETON = f"""{FRAME}
+Step 1: query with `!`
+  !gh pr view <pr> -R <repo> --json mergeable,mergeStateStatus,reviewDecision
+  !list_surfaces
+  !find <dir> -newer <last-action-timestamp>
+  !brain_search "<topic>"
+
+Step 2: reason from that output
+Step 3: dispatch, verify-and-decrement, or escalate-park
+"""
 TOKEN = "ghp_" + "a1B2" * 9
 
 
@@ -41,6 +51,10 @@ def fence(script, options=""):
 
 def rules(text, **options):
     return [finding.rule for finding in payloadlint.check(text, **options)]
+
+
+def errors(text):
+    return [finding.rule for finding in payloadlint.check(text) if finding.severity == "error"]
 
 
 def commands(text):

@@ -3,8 +3,7 @@ import time
 
 import pytest
 
-from tests.support import fence, front_matter
-from tests.test_rules import SKELETON
+from tests.support import SKELETON, fence, front_matter
 
 NASTY = """a 'b' "c" $(touch pwned) `touch pwned` \\ $HOME; * <other>\nEOF\ntouch pwned"""
 
