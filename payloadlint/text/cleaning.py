@@ -11,11 +11,16 @@ _HIDDEN = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U
 
 def clean(raw: bytes | str) -> str:
     """A program's output as plain, valid text with no secret in it."""
+    return mask(plain(raw))
+
+
+def plain(raw: bytes | str) -> str:
+    """A program's output as plain, valid text. It may hold secrets, so it is never shown or stored."""
     text = raw.decode("utf-8", "replace") if isinstance(raw, bytes) else raw
     if not text.replace("\n", "").replace("\t", "").isprintable():
         text = re.sub(ESCAPE_SEQUENCE, "", text).replace("\r\n", "\n")
         text = re.sub(_HIDDEN, "", re.sub("[\r\u2028\u2029]", "\n", text))
-    return mask(text)
+    return text
 
 
 def visible(text: str) -> str:
