@@ -136,7 +136,7 @@ class Vocabulary:
         matches = list(_TOKEN.finditer(text, start, end))
         entries = list(map(self._seen.get, map(_RAW, matches)))
         if None in entries:
-            entries = [old or self._classify(new[1], _shape(new)) for old, new in zip(entries, matches, strict=True)]
+            entries = [old or self._classify(new[1]) for old, new in zip(entries, matches, strict=True)]
         tokens = list(map(Token, cast("list[Entry]", entries), map(re.Match.end, matches)))
         lengths = list(map(self._longest.get, pairwise(map(_TEXT, tokens))))
         joined = free = 0
@@ -166,7 +166,9 @@ class Vocabulary:
                     return tags | inherited | {"plural"}
         return tags
 
-    def _classify(self, raw: str, shape: str) -> Entry:
+    def _classify(self, raw: str) -> Entry:
+        """By its spelling alone, since the answer is remembered for every later text."""
+        shape = _shape(raw)
         # Rules match patterns against this text, which a bound keeps linear.
         text = raw[:_LONGEST_TEXT].lower().replace("’", "'")
         tags = _SHAPES[shape]
@@ -179,8 +181,8 @@ class Vocabulary:
             text = " ".join(text[1:-1].split())
         elif shape == "code":
             text = text.strip("` ")
-            inner = _TOKEN.fullmatch(raw.strip("` "))
-            inherited = self._classify(inner[1], _shape(inner))[2] if inner else _NO_TAGS
+            inner = raw.strip("` ")
+            inherited = self._classify(inner)[2] if _TOKEN.fullmatch(inner) else _NO_TAGS
             tags |= {"name"} | inherited & _KEPT_IN_CODE
         elif shape == "number":
             tags |= _number_tags(raw)
@@ -234,8 +236,9 @@ class Vocabulary:
         return tags
 
 
-def _shape(match: re.Match[str]) -> str:
-    return next((name for name in _SHAPES if match[name]), "word" if match[1].isalpha() else "punct")
+def _shape(raw: str) -> str:
+    match = _TOKEN.fullmatch(raw)
+    return (match and next((name for name in _SHAPES if match[name]), None)) or ("word" if raw.isalpha() else "punct")
 
 
 def _number_tags(raw: str) -> set[str]:
