@@ -44,6 +44,8 @@ def _output_edits(payload: Payload, outputs: list[Output], templates: Templates)
             failed=output.failed,
             truncated=query.options.truncate if output.cut else None,
         )
+        if output.status or output.stderr:
+            block += "\n" + templates.fill("remarks", status=output.status, stderr=output.stderr)
         line = payload.lines[query.line - 1]
         below = payload.lines[(last_row := payload.source.row(query.span.end)) + 1 : last_row + 2]
         block += "\n" if below and below[0].block is not Block.BLANK else ""

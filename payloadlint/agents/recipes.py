@@ -1,0 +1,10 @@
+"""The agent command that hints suggest. Unattended, a client may do only what its command line grants."""
+
+from collections.abc import Sequence
+
+_EDIT_AND_COMMIT = ("Edit", "Bash(git add *)", "Bash(git commit *)")
+
+
+def suggested_command(allowed: Sequence[str] = _EDIT_AND_COMMIT) -> str:
+    """Claude Code, granted these tools and no others."""
+    return f'claude -p --allowedTools "{",".join(allowed)}"' if allowed else "claude -p"
