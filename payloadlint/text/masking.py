@@ -52,8 +52,8 @@ _SHAPES = (
 _CUES = [(cue, pattern) for cues, pattern in _SHAPES for cue in cues]
 # In running text a URL ends at a quote, and a number before a delimiter is its port.
 _URL_PASSWORD = (
-    r"""(://[^\s:/@"',;|<>\[\\]{0,100}:)(?!\d{1,5}[,;|'?#)<>\]\\])"""
-    r"""(?:[^\s/@"\\]|\\[^\snrt]){1,200}+(?:@[^\s/@"',;|?:\\]{1,100}+(?=@))*@"""
+    r"""://([^\s:/@"',;|<>\[\\]{0,100}):(?!\d{1,5}[,;|'?#)<>\]\\])"""
+    r"""((?:[^\s/@"\\]|\\[^\snrt]){1,200}(?:@[^\s/@"',;|?:\\]{1,100}(?=@))*)@"""
 )
 _PASSWORD_PARAMETER = r"""(?i)(?:^|[?&; ])(?:ssl)?(?:password|pwd)=(?:'([^']*)'|"([^"]*)"|([^\s&;]*))"""
 
@@ -69,7 +69,7 @@ def mask(text: str) -> str:
         if cue in text:
             text = re.sub(pattern, MASK, text)
     if "://" in text and "@" in text:
-        text = re.sub(_URL_PASSWORD, rf"\1{MASK}@", text)
+        text = re.sub(_URL_PASSWORD, rf"://\1:{MASK}@", text)
     return text
 
 
@@ -119,8 +119,7 @@ def _secrets_in(name: str, value: str) -> Iterator[str]:
     passwords = []
     if "://" in value and "@" in value:
         # In postgres://postgres:postgres@db the password is a word that stands everywhere, and guards nothing.
-        logins = re.findall(r"://([^\s:/@]*):([^\s/]+)@", value)
-        passwords += [password for user, password in logins if password != user]
+        passwords += [password for user, password in re.findall(_URL_PASSWORD, value) if password != user]
     if "password=" in value.lower() or "pwd=" in value.lower():
         passwords += map("".join, re.findall(_PASSWORD_PARAMETER, value))
     for password in passwords:
