@@ -1,5 +1,7 @@
 """What a `gh` call asks for."""
 
+import re
+
 from payloadlint.config import data
 from payloadlint.lint.problems import Fix
 from payloadlint.payload.model import Query
@@ -15,7 +17,14 @@ def gh_command(call: Call) -> str:
     """Such as `pr list`; empty for any other program."""
     words = subcommands(call)[:2] if call.program == "gh" else []
     # `gh "pr list"` is one word, and no command.
-    return " ".join(words).replace(" ls", " list") if words and " " not in words[0] else ""
+    if not words or " " in words[0]:
+        return ""
+    group = data.table("gh")["aliases"].get(words[0], words[0])
+    return " ".join([group, *("list" if word == "ls" else word for word in words[1:])])
+
+
+def forwards_arguments(call: Call) -> bool:
+    return any(re.fullmatch(r"\$[@*]|\$\{\w+\[@\]\}", word) for word in call.arguments)
 
 
 def known_fields(command: str) -> list[str]:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from payloadlint.errors import nearest
 from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.gh import gh_command, is_editable, known_fields
+from payloadlint.lint.gh import forwards_arguments, gh_command, is_editable, known_fields
 from payloadlint.lint.problems import Fix, Problem, quoted
-from payloadlint.payload.model import Query
+from payloadlint.payload.model import Host, Query
 from payloadlint.shell.calls import Call
 from payloadlint.shell.meaning import valued_options
-from payloadlint.shell.syntax import parse_script
+from payloadlint.shell.syntax import Word, parse_script
 from payloadlint.text.splice import Edit
 
 _BY_NUMBER = {"pr view", "pr checks", "pr diff", "issue view", "run view"}
@@ -29,17 +29,70 @@ def check(analysis: Analysis) -> Iterator[Problem]:
         if call.program == "find":
             yield from _newer_than_a_time(query, call)
         elif command := gh_command(call):
-            yield from _operands(query, call, command)
+            yield from _repository_as_operand(query, call, command)
             yield from _unknown_fields(query, call, command)
-            if command == "pr checks" and not (
-                call.has("--json") or len(query.options.ok) > 1 or call.stage.flow.rescued or call.stage.flow.tested
-            ):
-                yield Problem(
-                    "warning",
-                    query.locate(*call.span),
-                    "`gh pr checks` exits 1 on a failed check and 8 on a pending one, which ends the tick",
-                    "add `--json name,bucket,link`, or use a fence that opens with ```! ok=0,1,8",
-                )
+            if refusal := _refusal(query, call, command):
+                yield Problem("warning", query.locate(*call.span), *refusal)
+            elif command == "pr checks":
+                yield from _status_as_answer(analysis.payload.host, query, call)
+
+
+def _status_as_answer(host: Host, query: Query, call: Call) -> Iterator[Problem]:
+    has_options = host.name == "payloadlint"
+    allowed = has_options and len(query.options.ok) > 1
+    if call.has("--json") or allowed or call.stage.flow.rescued or call.stage.flow.tested:
+        return
+    # Adding --json would not do: with no checks yet, that still exits 1.
+    target = [query.command[word.start : word.end] for word in _own_operands(call)]
+    target += [f"-R {word.text}" for word in call.values("-R", "--repo")]
+    advice = f"write `{' '.join(['gh pr view', *target])} --json statusCheckRollup`"
+    yield Problem(
+        "warning",
+        query.locate(*call.span),
+        "`gh pr checks` exits 1 on a failed check and 8 on a pending one, which ends the tick",
+        advice + ", or use a fence that opens with ```! ok=0,1,8" * has_options,
+    )
+
+
+def _refusal(query: Query, call: Call, command: str) -> tuple[str, str] | None:
+    """Why gh would reject this call before it asks for anything, and the cure."""
+    # An alias, xargs or "$@" brings more arguments than are written here.
+    is_whole = query.form != "alias" and not call.stage.joiner and not forwards_arguments(call)
+    shaping = next((flag for flag in ("--jq", "-q", "--template", "-t") if call.has(flag)), None)
+    fields = call.values("--json")
+    if call.has("--help"):
+        return None
+    if command.startswith("api "):
+        if call.has("--slurp") and shaping:
+            return f"`gh api` refuses --slurp with {shaping}", "keep --slurp, and pipe the output to jq"
+        if call.has("--slurp") and not call.has("--paginate"):
+            return "`gh api` refuses --slurp without --paginate", "add `--paginate`"
+    elif known_fields(command):
+        if call.has("--json") and (fields[-1].text.startswith("-") if fields else is_whole):
+            return "`--json` needs a list of fields", f"name them, as in `--json {_first_field(command)}`"
+        if shaping and not call.has("--json") and is_whole:
+            return (
+                f"`gh {command}` refuses {shaping} without --json",
+                f"add `--json` and the fields that {shaping} reads",
+            )
+        if call.has("--json") and (flag := next(filter(call.has, ("--watch", "--web")), None)):
+            return f"`gh {command}` refuses {flag} with --json", f"drop {flag}: each tick asks again"
+    if is_whole and not _own_operands(call):
+        if command == "run view" and not call.values("--job", "-j"):
+            return "`gh run view` needs a run's id when it is not on a terminal", "take one from `gh run list`"
+        if command in _BY_NUMBER - {"run view"} and call.has("-R", "--repo"):
+            return f"`gh {command}` with -R needs a number, URL or branch", f"write `gh {command} <number> -R <repo>`"
+    return None
+
+
+def _first_field(command: str) -> str:
+    known = known_fields(command)
+    return next((field for field in ("number", "name") if field in known), known[0])
+
+
+def _own_operands(call: Call) -> list[Word]:
+    """What follows the two words of the command."""
+    return call.operands([*valued_options("gh"), "--color", "--attempt", "--job", "-j", "--exclude", "-e"])[2:]
 
 
 def _newer_than_a_time(query: Query, call: Call) -> Iterator[Problem]:
@@ -53,8 +106,8 @@ def _newer_than_a_time(query: Query, call: Call) -> Iterator[Problem]:
             )
 
 
-def _operands(query: Query, call: Call, command: str) -> Iterator[Problem]:
-    operands = call.operands([*valued_options("gh"), "--color", "--attempt", "--job", "-j", "--exclude", "-e"])[2:]
+def _repository_as_operand(query: Query, call: Call, command: str) -> Iterator[Problem]:
+    operands = _own_operands(call)
     if command in _BY_NUMBER and len(operands) == 2 and ("/" in operands[0].text or "repo" in operands[0].text.lower()):
         repo, number = operands
         written = [query.command[word.start : word.end] for word in operands]
@@ -71,22 +124,13 @@ def _operands(query: Query, call: Call, command: str) -> Iterator[Problem]:
             if is_editable(query, repo) and is_editable(query, number) and not call.has("-R", "--repo")
             else None,
         )
-    elif (
-        command in _BY_NUMBER - {"run view"}
-        and not operands
-        and call.has("-R", "--repo")
-        and query.form != "alias"
-        and not call.stage.joiner
-    ):
-        message = f"`gh {command}` with -R needs a number, URL or branch"
-        yield Problem("warning", query.locate(*call.span), message, f"write `gh {command} <number> -R <repo>`")
 
 
 def _unknown_fields(query: Query, call: Call, command: str) -> Iterator[Problem]:
     known = known_fields(command)
     for word in call.values("--json") if known else ():
         for field in re.finditer(r"(?:^|(?<=,))[\w.-]+(?=,|$)", word.text):
-            if field[0] in known:
+            if field[0] in known or field[0].startswith("-"):
                 continue
             start = word.start + (query.command[word.start : word.start + 1] in ("'", '"')) + field.start()
             span = (

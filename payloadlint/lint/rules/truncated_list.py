@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from payloadlint.config import data
 from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.gh import gh_command, is_editable
+from payloadlint.lint.gh import forwards_arguments, gh_command, is_editable
 from payloadlint.lint.problems import Fix, Problem
 from payloadlint.shell.calls import Call
 from payloadlint.shell.meaning import api_method, subcommands
@@ -15,7 +15,7 @@ from payloadlint.text.splice import insertion
 def check(analysis: Analysis) -> Iterator[Problem]:
     for query, call in analysis.calls:
         command = gh_command(call)
-        if not command or any(re.fullmatch(r"\$[@*]|\$\{\w+\[@\]\}|--help", word) for word in call.arguments):
+        if not command or forwards_arguments(call) or call.has("--help"):
             continue
         default = data.table("gh")["default-limits"].get(command)
         if default and not call.values("-L", "--limit") and query.form != "alias":
