@@ -41,13 +41,17 @@ def test_safe_fixes(box, before, after):
     ("before", "after"),
     [
         ("Step 1: think\nStep 2: act\n  - !git status\nGo.\n", "Step 1: think\n!git status\nStep 2: act\nGo.\n"),
-        ("Step 1: think\nStep 2: !git status\n", "Step 1: think\n!git status\nStep 2: \n"),
-        ("Step 1: if red, rerun it\nStep 2:\n```!\nls\n```\n", "```!\nls\n```\n\nStep 1: if red, rerun it\nStep 2:\n"),
+        ("Step 1: think\nStep 2: !git status\n", "Step 1: think\n!git status\n"),
+        ("1. Think.\n2. !git status\n3. Act.\n", "1. Think.\n!git status\n3. Act.\n"),
+        ("## Step 1\nHm.\n\n## Step 2\n\n!ls\n\n## Step 3\nGo.\n", "## Step 1\n!ls\nHm.\n\n## Step 3\nGo.\n"),
+        ("Step 1: think\nStep 2: !ls\nGo.\n", "Step 1: think\n!ls\nStep 2: \nGo.\n"),
+        ("Step 1: run `tail -f log`.\n", "Step 1: run `tail -f log`.\n"),
+        ("Step 1: if red, rerun it\nStep 2:\n```!\nls\n```\n", "```!\nls\n```\n\nStep 1: if red, rerun it\n"),
         ("Step 1: run `git status`.\n", "Step 1: run !`git status`.\n"),
         ("Step 1: run `git push origin`.\n", "Step 1: run `git push origin`.\n"),
         ("Step 1: never run `git status`.\n", "Step 1: never run `git status`.\n"),
     ],
-    ids=range(6),
+    ids=range(10),
 )
 def test_unsafe_fixes(box, before, after):
     box.write("payload.md", f"{FRAME}\n{before}")

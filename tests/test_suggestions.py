@@ -1,19 +1,137 @@
+"""Help must work when it is pasted, so each query that it suggests is rendered."""
+
+import re
+
 import pytest
 
 import payloadlint
+from payloadlint.config import data
+from payloadlint.lint.analysis import Analysis
+from payloadlint.lint.suggestions import advice_for
+from tests.support import FRAME
+
+SURE = [
+    ("acme/web#930 has merge conflicts.", "gh pr view 930 -R acme/web "),
+    ("PR 41 is blocked.", "gh pr view 41 -R acme/app "),
+    ("https://github.com/acme/web/pull/7 is still blocked.", "gh pr view 7 -R acme/web "),
+    ("Issue #66 remains open.", "gh issue view 66 -R acme/app "),
+    ("4 PRs are waiting to merge.", "gh pr list -R acme/app "),
+    ("There are 12 open issues.", "gh issue list -R acme/app "),
+    ("CI is red on main.", "gh run list -R acme/app "),
+    ("MR !12 is blocked.", "glab mr view 12 -R acme/app "),
+    ("3 MRs are waiting for review.", "glab mr list -R acme/app "),
+    ("No new commits since the last tick.", "git log --oneline --since=<last-action-timestamp>"),
+    ("Working tree: dirty", "git status"),
+    ("The latest commit is 3f2a9c1.", "git log"),
+    ("pane:12 is stalled", "payloadlint panes"),
+    ("Disk usage: 91%", "df -h"),
+    ("The docker container is down.", "docker ps"),
+    ("backup.service is currently down.", "systemctl show backup.service"),
+    ("`out/report.csv` is still empty.", "ls -l out/report.csv"),
+]
+
+
+@pytest.fixture
+def clone(box):
+    box.git("init", "-q")
+    box.git("commit", "-q", "--allow-empty", "-m", "Start")
+    box.git("remote", "add", "origin", "git@github.com:acme/app.git")
+    box.write("out/report.csv", "")
+    for name in ("gh", "glab", "payloadlint", "docker", "systemctl"):
+        box.program(name, 'echo "$@"')
+    return box
+
+
+def help_for(text, rule="hardcoded-state", host=None):
+    if rule == "hardcoded-state":
+        analysis = Analysis(payloadlint.parse(text, host=host))
+        return advice_for(analysis.claims[0], analysis)
+    return payloadlint.check(text, select=[rule], host=host)[0].help
+
+
+def paste(box, advice):
+    box.write("payload.md", f"{FRAME}\n{advice[advice.index('!') :]}\n")
+    assert box.findings("payload.md") == []
+    result = box.cli("render", "payload.md", "--dry-run")
+    assert result.exit_code == 0, result.stderr
+
+
+@pytest.mark.parametrize(("claim", "query"), SURE)
+def test_a_sure_query_is_clean_and_renders(clone, claim, query):
+    if query.startswith("glab"):
+        clone.git("remote", "set-url", "origin", "https://gitlab.com/acme/app")
+    advice = help_for(claim)
+    assert f": !{query}" in advice
+    paste(clone, advice)
+
+
+def test_every_entry_is_rendered_above():
+    entries = data.table("suggestions")["query"]
+    first = {next((e["about"] for e in entries if re.search(e["about"], claim, re.I)), None) for claim, _ in SURE}
+    assert first >= {entry["about"] for entry in entries}
 
 
 @pytest.mark.parametrize(
-    ("claim", "query"),
+    ("claim", "question"),
     [
-        ("acme/web#930 has merge conflicts.", "!gh pr view 930 -R acme/web"),
-        ("MR !12 is blocked.", "!glab mr view 12"),
-        ("Issue #66 remains open.", "!gh issue view 66"),
-        ("Working tree: dirty", "!git status"),
-        ("pane:12 is stalled", "!payloadlint panes"),
-        ("`out/report.csv` is still empty.", "!ls -l out/report.csv"),
-        ("No new commits since the last tick.", "!git log --oneline --since=<last-action-timestamp>"),
+        ("9 of 20 tasks are done.", "records the work"),
+        ("212 tests are passing.", "run those checks"),
+        ("The staging cluster is down.", "ask the service"),
+        ("`out/absent.csv` is still empty.", "on each tick"),
+        ("MR !12 is blocked.", "ask the forge"),
     ],
 )
-def test_the_help_names_a_query_for_that_claim(claim, query):
-    assert query in payloadlint.check(claim, select=["hardcoded-state"])[0].help
+def test_otherwise_it_says_what_to_ask(clone, claim, question):
+    advice = help_for(claim)
+    assert question in advice and not set("!`<") & set(advice)
+
+
+@pytest.mark.parametrize(
+    ("url", "words"),
+    [
+        ("https://github.com/acme/app", "gh pr view 41 -R acme/app --json"),
+        ("https://ci:hunter2@github.com/acme/app.js.git/", "gh pr view 41 -R acme/app.js --json"),
+        ("ssh://git@github.com:22/acme/app.git", "gh pr view 41 -R acme/app --json"),
+        ("work:acme/app.git", "gh pr view 41 --json"),
+        ("https://github.com/acme/$(id)", "gh pr view 41 --json"),
+        ("/srv/git/app.git", "gh pr view 41 --json"),
+        ("git@bitbucket.org:acme/app.git", "ask the forge"),
+    ],
+)
+def test_the_repository_comes_from_origin(clone, url, words):
+    clone.git("remote", "set-url", "origin", url)
+    assert words in help_for("PR 41 is blocked.")
+
+
+def test_origin_is_found_from_a_worktree_and_a_damaged_config_is_passed_over(clone, monkeypatch):
+    clone.git("worktree", "add", "-q", "../other")
+    monkeypatch.chdir(clone.root / "other")
+    assert "-R acme/app" in help_for("PR 41 is blocked.")
+    clone.write(".git/config", b"\xff\x00[[[")
+    assert "gh pr view 41 --json" in help_for("PR 41 is blocked.")
+
+
+@pytest.mark.parametrize(("host", "form"), [("skill", "!`git status"), ("verbatim", "Run `git status")])
+def test_a_query_has_the_form_that_its_host_runs(clone, host, form):
+    assert form in help_for("Working tree: dirty", host=host)
+    assert "<" not in help_for("No new commits since the last tick.", host=host)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "query"),
+    [
+        ("Read out/report.csv and sum it up.", "!cat out/report.csv"),
+        ("Decide what matters. Then run `git log -3`.", "!git log -3"),
+        ("Look after the merge queue.", "!gh pr list -R acme/app"),
+        ("Nudge people.\n\nIssue #66 remains open.", "!gh issue view 66 -R acme/app"),
+    ],
+)
+def test_the_first_query_comes_from_the_prompt(clone, prompt, query):
+    advice = help_for(prompt, "live-query-first")
+    assert query in advice
+    paste(clone, advice)
+
+
+@pytest.mark.parametrize("prompt", ["Write a poem.", "Read absent.md.", "Run `make test`.", "Run `git push origin`."])
+def test_no_first_query_is_made_up(clone, prompt):
+    assert help_for(prompt, "live-query-first").endswith("in the form !COMMAND")

@@ -1,12 +1,18 @@
-"""The query that would replace a claim."""
+"""Help that works when pasted: a query where one is sure, and otherwise what to ask."""
 
+import os
 import re
+from itertools import chain
 
 from payloadlint.config import data
-from payloadlint.payload.model import Host
+from payloadlint.lint.analysis import Analysis
+from payloadlint.lint.reads.named import Named, named_reads
+from payloadlint.lint.reads.subjects import Read, read_about
+from payloadlint.lint.reads.vetting import answering_statuses
+from payloadlint.payload.model import Host, Payload
 from payloadlint.prose.claims import Claim
-from payloadlint.prose.signs import is_no_change
-from payloadlint.prose.tokens import TOPICS, Token, tags_of
+
+_PATH = r"(?<![^\s`*\"'(])(?:\.?\w[\w.-]*/)*\w[\w.-]*\.[a-z]\w{1,7}\b(?!/)"
 
 
 def written_for(host: Host, command: str) -> str:
@@ -18,56 +24,56 @@ def written_for(host: Host, command: str) -> str:
     return f"!{{{command}}}" if "braces" in host.forms else f"Run `{command}`"
 
 
+def advice_for(claim: Claim, analysis: Analysis) -> str:
+    if read := read_for(claim, analysis.payload):
+        return f"delete it and ask on each tick: {written_for(analysis.payload.host, read.command)}"
+    return f"delete it, and on each tick {what_to_ask(claim)}"
+
+
+def opening_advice(analysis: Analysis) -> str:
+    """How to open with a read: the prompt's own, or one for what it claims."""
+    payload = analysis.payload
+    # Only the first: a later read may depend on the steps before it.
+    reads = [named.read for named in named_reads(analysis)[:1] if _can_be_pasted(payload, named)]
+    claimed = (read_for(claim, payload) for claim in analysis.claims if claim.sure)
+    if read := next(filter(None, chain(reads, claimed)), None):
+        return f"start the first step with: {written_for(payload.host, read.command)}"
+    if not payload.host.forms:
+        return "start by telling the agent what to read or run to learn how things stand"
+    return (
+        f"start with a command that reads what the prompt acts on, in the form {written_for(payload.host, 'COMMAND')}"
+    )
+
+
+def _can_be_pasted(payload: Payload, named: Named) -> bool:
+    """On one line, and with no fence options to keep it from ending the tick."""
+    command = named.read.command
+    there = named.path is None or os.path.exists(os.path.join(payload.cwd, os.path.expanduser(named.path)))
+    return there and "\n" not in command and "`" not in command and not answering_statuses(command)
+
+
 def ask_instead(claim: Claim, host: Host) -> str:
-    return f"delete it and ask on each tick: {written_for(host, _command_for(claim))}"
+    return f"delete it, and on each tick {what_to_ask(claim)}"
 
 
-def _command_for(claim: Claim) -> str:
-    # A claim such as `it is still blocked` takes its subject from the sentence.
-    tokens = claim.tokens if not tags_of(claim.tokens).isdisjoint((*TOPICS, "ref")) else claim.sentence.tokens
-    words = " ".join(token.text for token in tokens)[:400]
-    topics = _topics(tokens)
-    if is_no_change(claim.tokens, tags_of(claim.tokens)):
-        topics = ["change", *topics]
-    facts = _facts(tokens, words)
-    for entry in data.table("suggestions")["query"]:
-        if (
-            entry["topic"] not in (topics[0], "any")
-            or not set(re.findall(r"\{(\w+)\}", entry["command"])) <= facts.keys()
-        ):
-            continue
-        if re.search(entry.get("words", ""), words):
-            return re.sub(r"\{(\w+)\}", lambda match: facts[match[1]], entry["command"])
-    raise AssertionError("suggestions.toml must end with an entry for any topic")
+def read_for(claim: Claim, payload: Payload) -> Read | None:
+    """The query that is sure to answer for a claim."""
+    # `It is still blocked` takes its subject from the sentence.
+    span = claim.sentence.span if claim.tokens[0].any("pronoun") else claim.span
+    words = payload.text_at(span)[:400]
+    return read_about(payload, words, span.start) or _listing(payload, words, span.start)
 
 
-def _topics(tokens: list[Token]) -> list[str]:
-    """The topic of the subject, which comes first in English; a PR anywhere wins."""
-    tags = tags_of(tokens)
-    named = [topic for token in tokens for topic in TOPICS[:-1] if topic in token.tags]
-    if ("pr" in tags and named[0] != "ci") or (tags & {"ref", "enum"} and not named):
-        return ["pr"]
-    return named or ["figure"]
+def _listing(payload: Payload, words: str, offset: int) -> Read | None:
+    """For a claim about a file that is there."""
+    subject = re.match(rf"(?i:the |our )?[`*]*({_PATH})[`*]* (?:is|was|has not|hasn't)\b", words)
+    if subject and os.path.isfile(os.path.join(payload.cwd, subject[1])):
+        return Read(f"ls -l {subject[1]}", offset)
+    return None
 
 
-def _facts(tokens: list[Token], words: str) -> dict[str, str]:
-    facts = {"repo": "<repo>"}
-    if number := re.search(r"(?:[#!]|\b(?:pr|mr|request|issue|run|pipeline|build) ?)(\d+)\b", words):
-        facts["number"] = number[1]
-    if repo := re.search(r"([\w.-]+/[\w.-]+)#\d", words):
-        facts["repo"] = repo[1]
-    named = (token.raw.strip("`") for token in tokens if token.any("name") and not token.any("state", "weak-state"))
-    if name := next((text for text in named if re.fullmatch(r"[\w./:~-]{2,60}", text)), None):
-        facts["name"] = name
-    if subject := next(
-        (
-            token.text
-            for token in tokens
-            if token.any("word")
-            and token.text.isalpha()
-            and not token.any("determiner", "number", "negation", "now", "latest", "be", "person")
-        ),
-        None,
-    ):
-        facts["subject"] = subject
-    return facts
+def what_to_ask(claim: Claim) -> str:
+    """By the first topic among its words, since the subject comes first in English."""
+    questions: dict[str, str] = data.table("suggestions")["ask"]
+    asked = (question for token in claim.tokens for topic, question in questions.items() if token.any(topic))
+    return next(asked, questions["figure"])

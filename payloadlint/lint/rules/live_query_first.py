@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.opening import MOST_PROSE_LINES, Opening
 from payloadlint.lint.problems import Fix, Problem, quoted
-from payloadlint.lint.suggestions import written_for
+from payloadlint.lint.reads.vetting import answering_statuses, is_plain_read
+from payloadlint.lint.suggestions import opening_advice
 from payloadlint.payload.model import Block, Payload, Query
 from payloadlint.payload.queries import starts_command
 from payloadlint.payload.steps import label_end
 from payloadlint.shell.calls import calls_in
-from payloadlint.shell.meaning import is_live, mutation, programs
-from payloadlint.shell.syntax import parse_script
+from payloadlint.shell.meaning import mutation
 from payloadlint.text.source import Span
 from payloadlint.text.splice import Edit, insertion
 
@@ -22,7 +22,7 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     if opening.fault is None:
         return
     if opening.query is None:
-        message, advice = _why_none(payload)
+        message, advice = _why_none(analysis)
         yield Problem("error", analysis.first_words(opening.rows.start), message, advice, _promote_backticks(analysis))
         return
     where = "the first step" if payload.steps else "the payload"
@@ -40,10 +40,10 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     )
 
 
-def _why_none(payload: Payload) -> tuple[str, str]:
-    form = written_for(payload.host, "gh pr list --limit 100 --json number,state")
+def _why_none(analysis: Analysis) -> tuple[str, str]:
+    payload, advice = analysis.payload, opening_advice(analysis)
     if payload.host.name == "verbatim":
-        return "the first step does not tell the agent to run a command or read a source", f"open with: {form}"
+        return "the first step does not tell the agent to run a command or read a source", advice
     for number, line in enumerate(payload.lines, 1):
         text = line.text.lstrip(" \t>-")
         if line.block in (Block.FENCE, Block.QUOTE) and (starts_command(text, 0) or " !`" in f" {text}"):
@@ -58,12 +58,12 @@ def _why_none(payload: Payload) -> tuple[str, str]:
             )
     if constant := next(iter(payload.running()), None):
         message = f"no live query: {quoted(constant.command)} only reads the clock or prints constants"
-        return message, f"start the first step with a query that reads state, such as {form}"
+        return message, advice
     if payload.fences and "fence" in payload.host.forms:
         number = payload.fences[0].start + 1
         message = f"no live query: the ordinary code fence on line {number} is only shown, never run"
-        return message, f"open that fence with ```! to run it, or start the first step with {form}"
-    return "no live query stands in or before the first step", f"start the first step with a query, such as {form}"
+        return message, f"open that fence with ```! to run it, or {advice}"
+    return "no live query stands in or before the first step", advice
 
 
 def _only_reads(command: str) -> bool:
@@ -78,9 +78,21 @@ def _move_up(payload: Payload, opening: Opening, query: Query) -> Fix | None:
     moved = payload.text_at(query.span)
     if query.form == "fence":
         moved = re.sub(rf"(?m)^[ \t]{{0,{query.span.start - first.start}}}", "", moved)
+    return Fix((_placed_first(payload, opening, moved), Edit(_vacated(payload, query), "")), safe=False)
+
+
+def _vacated(payload: Payload, query: Query) -> Span:
+    """The query's lines, and its whole step if that holds nothing else but a label."""
+    lines, own = payload.lines, range(query.line - 1, payload.source.row(query.span.end) + 1)
+    step = next((range(*step) for step in payload.steps[1:] if step.row <= own.start < step.end_row), own)
+    label = lines[step.start]
+    words = label.text[label_end(label) :].strip("*_ ") if step.start not in own else ""
+    others = (row for row in step[1:] if row not in own and payload.source.lines[row].strip())
+    if step is not own and not words and not any(others):
+        return Span(label.start, min(lines[step[-1]].end + 1, len(payload.source.text)))
+    first = lines[own.start]
     keeps_label = label_end(first) > first.content or first.marker[:1].isdigit()
-    removal = Edit(query.span if keeps_label else Span(first.start - 1, last.end), "")
-    return Fix((_placed_first(payload, opening, moved), removal), safe=False)
+    return query.span if keeps_label else Span(first.start - 1, lines[own[-1]].end)
 
 
 def _placed_first(payload: Payload, opening: Opening, query: str) -> Edit:
@@ -110,7 +122,4 @@ def _promote_backticks(analysis: Analysis) -> Fix | None:
 
 
 def _is_a_read(command: str) -> bool:
-    if " " not in command or "\n" in command or parse_script(command).error:
-        return False
-    known = all(call.program in programs("readers") for call in calls_in(command))
-    return known and is_live(command) and _only_reads(command)
+    return " " in command and "\n" not in command and is_plain_read(command) and not answering_statuses(command)
