@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from payloadlint.hosts.infer import slashed
+from payloadlint.hosts.table import slashed
 from payloadlint.text.source import STDIN, Source
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from payloadlint.config.project import Projects
 from payloadlint.config.settings import Layer
 from payloadlint.errors import InputError
 from payloadlint.hosts.containers import container_of, read_prompts
-from payloadlint.hosts.infer import chosen_host, host_of
+from payloadlint.hosts.table import chosen_host, host_of
 from payloadlint.payload.model import Host, Payload
 from payloadlint.payload.parser import Header, parse_payload
 from payloadlint.text.source import STDIN, Source, Span

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from functools import cached_property
 
-from payloadlint.hosts.infer import VERBATIM
+from payloadlint.hosts.table import VERBATIM
 from payloadlint.payload.model import Host
 from payloadlint.text.source import Source, Span
 

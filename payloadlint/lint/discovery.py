@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from payloadlint.config.project import Projects
 from payloadlint.errors import InputError
 from payloadlint.hosts.containers import CONTAINERS
-from payloadlint.hosts.infer import VERBATIM, host_of, slashed
+from payloadlint.hosts.table import VERBATIM, host_of, slashed
 from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.payload.parser import read_blocks
 from payloadlint.text.source import read_source

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from payloadlint.hosts.infer import VERBATIM
 from payloadlint.hosts.prompt import LITERAL, Prompt
+from payloadlint.hosts.table import VERBATIM
 from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.text.source import Source, Span
 

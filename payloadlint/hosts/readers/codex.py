@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 
 from payloadlint.config.project import load_toml
-from payloadlint.hosts.infer import VERBATIM
 from payloadlint.hosts.prompt import Prompt
-from payloadlint.hosts.tomlprompt import toml_prompt
+from payloadlint.hosts.readers.toml_prompt import toml_prompt
+from payloadlint.hosts.table import VERBATIM
 from payloadlint.text.source import Source
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from payloadlint.hosts.cronlines import cron_entries
-from payloadlint.hosts.infer import VERBATIM
 from payloadlint.hosts.prompt import Prompt, units
+from payloadlint.hosts.table import VERBATIM
 from payloadlint.payload.model import Host
 from payloadlint.shell.calls import SHELLS, Call, code_words
 from payloadlint.shell.limits import require_small

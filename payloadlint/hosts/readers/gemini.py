@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from payloadlint.config.project import load_toml
-from payloadlint.hosts.infer import GEMINI
 from payloadlint.hosts.prompt import Prompt
-from payloadlint.hosts.tomlprompt import toml_prompt
+from payloadlint.hosts.readers.toml_prompt import toml_prompt
+from payloadlint.hosts.table import GEMINI
 from payloadlint.text.source import Source
 
 

@@ -5,8 +5,8 @@ import json.scanner
 from collections.abc import Iterator
 from typing import Any
 
-from payloadlint.hosts.infer import VERBATIM
 from payloadlint.hosts.prompt import ESCAPED, Prompt
+from payloadlint.hosts.table import VERBATIM
 from payloadlint.text.source import Source, Span
 
 _ONE_SHOT = ("at", "once")

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from payloadlint.hosts.infer import VERBATIM
 from payloadlint.hosts.prompt import ESCAPED, LITERAL, Prompt, units
+from payloadlint.hosts.table import VERBATIM
 from payloadlint.text.source import Source, Span
 from payloadlint.text.yamltree import Node, load_yaml
 
