@@ -21,6 +21,17 @@ class InputError(PayloadlintError):
     """Bad usage, unreadable input or bad settings."""
 
 
+class PlacedError(InputError):
+    """Bad input at a known place in a file."""
+
+    def __init__(self, path: str, line: int, column: int, reason: str) -> None:
+        super().__init__(path, line, column, reason)
+        self.path, self.line, self.column, self.reason = path, line, column, reason
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}:{self.column}: {self.reason}"
+
+
 class LintError(PayloadlintError):
     """The payload has lint errors, so nothing ran."""
 

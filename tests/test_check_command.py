@@ -239,7 +239,7 @@ def test_check_imports_nothing_that_it_does_not_need(box):
     ).stderr
     names = {line.rpartition("|")[2].strip() for line in imported.splitlines()}
     assert "click" in names
-    assert names.isdisjoint({"mistune", "jinja2", "yaml", "sqlite3", "subprocess", "fcntl", "pathspec", "tempfile"})
+    assert names.isdisjoint({"mistune", "jinja2", "yaml", "sqlite3", "subprocess", "fcntl", "pathspec"})
 
 
 def test_explain(box):

@@ -1,99 +1,194 @@
 """`payloadlint check`."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import click
 
 from payloadlint.cli.output import colour, complain, counted
+from payloadlint.config.project import Projects
 from payloadlint.config.settings import HOSTS, from_flags
 from payloadlint.errors import FINDINGS, USAGE, InputError
 from payloadlint.hosts.loader import Loader
 from payloadlint.lint import reports
-from payloadlint.lint.batch import Job, Result, check_all
-from payloadlint.lint.discovery import find_targets
+from payloadlint.lint.baseline import Baselines
+from payloadlint.lint.batch import Checker, Result, check_all
+from payloadlint.lint.discovery import Finder, Target
 from payloadlint.text.cleaning import visible
+from payloadlint.text.source import STDIN, decode, read_bytes
 
 _FILES_FOR_PROGRESS = 200
+_FINDINGS_FOR_A_BASELINE = 10
 _NOTHING = (
-    "nothing to check: a folder is searched for payload.md, *.payload.md, payloads/**/*.md, schedulers' files "
-    "and Markdown with a frame. Name a file, or write one with `payloadlint init`"
+    "nothing to check: a folder is searched for payloads, loop prompts such as PROMPT.md and HEARTBEAT.md, "
+    "schedulers' files and scripts that loop an agent. Name a file, or write one with `payloadlint init`"
 )
+
+
+class _Options(NamedTuple):
+    paths: tuple[str, ...]
+    format: str
+    statistics: bool
+    quiet: bool
+    select: tuple[str, ...]
+    ignore: tuple[str, ...]
+    strict: bool
+    host: str | None
+    config: str | None
+    stdin_filename: str | None
+    force_exclude: bool
+    pre_commit: bool
+    write_baseline: bool
+    no_baseline: bool
+    fix: bool
+    unsafe_fixes: bool
+    diff: bool
+    list_queries: bool
+
+    @property
+    def fixing(self) -> bool:
+        return self.fix or self.unsafe_fixes or self.diff
+
+    @property
+    def reads_stdin(self) -> bool:
+        return "-" in self.paths or self.stdin_filename is not None
+
+    def refuse_conflicts(self) -> None:
+        if self.list_queries and (self.fixing or self.write_baseline or self.format not in ("text", "json")):
+            raise InputError("--list-queries goes with --format text or json, and not with fixes or a baseline")
+        if self.statistics and self.format in ("github", "sarif"):
+            raise InputError("--statistics goes with --format text, concise or json")
+        if self.write_baseline and (self.reads_stdin or self.diff):
+            raise InputError("--write-baseline records files as they are saved, so not stdin or --diff")
+        if self.stdin_filename and set(self.paths) - {"-", self.stdin_filename}:
+            raise InputError("--stdin-filename checks stdin alone; name no other path")
 
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[PATH...|-]")
 @click.option(
     "--format",
-    "format_",
-    type=click.Choice(["text", "json", "github", "sarif"]),
+    type=click.Choice(["text", "concise", "json", "github", "sarif"]),
     default="text",
     help="How to print the findings.",
 )
+@click.option("--statistics", is_flag=True, help="Count the findings of each rule instead of listing them.")
+@click.option("-q", "--quiet", is_flag=True, help="Print the findings and nothing else.")
 @click.option("--select", multiple=True, metavar="RULE[,RULE]", help="Run only these rules.")
 @click.option("--ignore", multiple=True, metavar="RULE[,RULE]", help="Skip these rules.")
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
 @click.option("--host", type=click.Choice(HOSTS), help="What runs the payload, if its path does not say.")
+@click.option("--config", metavar="FILE", help="Use this settings file instead of the nearest one.")
+@click.option("--stdin-filename", metavar="PATH", help="Check stdin as if it were this file.")
+@click.option("--force-exclude", is_flag=True, help="Apply `exclude` to named files too.")
+@click.option("--pre-commit", is_flag=True, help="Of the named files, check those that a search would find.")
+@click.option("--write-baseline", is_flag=True, help="Accept today's findings, so that only new ones fail.")
+@click.option("--no-baseline", is_flag=True, help="Show the accepted findings too.")
 @click.option("--fix", is_flag=True, help="Repair the frame and gh commands in place.")
 @click.option("--unsafe-fixes", is_flag=True, help="Also move or promote a query into step 1. Implies --fix.")
 @click.option("--diff", is_flag=True, help="Print the fixes instead of writing them.")
 @click.option("--list-queries", is_flag=True, help="List what would run, and check nothing.")
-def check(
-    paths: tuple[str, ...],
-    format_: str,
-    select: tuple[str, ...],
-    ignore: tuple[str, ...],
-    strict: bool,
-    host: str | None,
-    fix: bool,
-    unsafe_fixes: bool,
-    diff: bool,
-    list_queries: bool,
-) -> None:
-    """Find stale state and other faults in payloads. Runs nothing.
+def check(**given: Any) -> None:
+    """Find stale state and other faults in payloads. Runs none of their commands.
 
     \b
     Examples:
       payloadlint check                     search this folder
+      payloadlint check --write-baseline    accept what is there today
       payloadlint check --fix payload.md
       crontab -l | payloadlint check -
     """
-    fixing = fix or unsafe_fixes or diff
-    if list_queries and (fixing or format_ not in ("text", "json")):
-        raise InputError("--list-queries goes with --format text or json, and not with fixes")
-    job = Job(Loader(from_flags(select=select, ignore=ignore, host=host)), list_queries, fixing, unsafe_fixes, diff)
-    errors: list[str] = []
-    targets = find_targets(paths or (".",), job.loader.projects, errors)
-    results = _collect(check_all(job, targets), len(targets))
-    errors += [result.error for result in results if result.error]
-    checked = [result for result in results if not result.error]
+    options = _Options(**given)
+    options.refuse_conflicts()
+    flags = from_flags(select=options.select, ignore=options.ignore, host=options.host)
+    loader = Loader(flags, Projects(options.config))
+    finder = Finder(loader, options.force_exclude or options.pre_commit)
+    targets = _targets(finder, options)
+    checker = Checker(loader, options.list_queries, options.fixing, options.unsafe_fixes, options.diff)
+    results = _collect(check_all(checker, targets), len(targets), options.quiet)
+    errors = finder.errors + [result.error for result in results if result.error]
     if not results and not errors:
-        raise InputError(_NOTHING)
-    for result in checked:
-        if result.output:
-            click.echo(
-                visible(result.output.decode(errors="replace")) if sys.stdout.isatty() else result.output, nl=False
-            )
-        if not result.prompts:
-            complain(f"{result.path}: holds the text of no recurring, enabled prompt")
-    if list_queries:
-        _print_queries(checked, format_)
-    elif checked or format_ == "sarif":
-        # When a diff or a fixed text goes to stdout, the findings must not mix with it.
-        _print_findings(checked, errors, format_, job, aside=diff or (fixing and "-" in paths))
+        _end_with_nothing(finder, options)
+    failing = _report([result for result in results if not result.error], errors, loader, options)
     for error in dict.fromkeys(errors):
         complain(error)
-    failing = any(strict or item.finding.severity == "error" for result in checked for item in result.findings)
-    failing = failing or (diff and any(result.changed for result in checked))
     sys.exit(USAGE if errors else FINDINGS if failing else 0)
 
 
-def _collect(results: Iterable[Result | None], total: int) -> list[Result]:
-    if total < _FILES_FOR_PROGRESS or not sys.stderr.isatty():
+def _targets(finder: Finder, options: _Options) -> list[Target]:
+    if options.pre_commit:
+        from payloadlint.lint.precommit import hook_targets
+
+        return hook_targets(finder, options.paths)
+    for path in ["-"] if options.stdin_filename else dict.fromkeys(options.paths or ["."]):
+        if path != "-":
+            finder.add_path(path)
+            continue
+        name, raw = options.stdin_filename or STDIN, read_bytes("-")
+        try:
+            finder.add_file(Target(name, source=decode(raw, name), is_stdin=True))
+        except InputError as error:
+            finder.errors.append(str(error))
+        if finder.excluded and options.fixing and not options.diff:
+            click.echo(raw, nl=False)  # an editor replaces its buffer with what we print
+    return finder.targets
+
+
+def _collect(results: Iterable[Result | None], total: int, quiet: bool) -> list[Result]:
+    if quiet or total < _FILES_FOR_PROGRESS or not sys.stderr.isatty():
         return [result for result in results if result]
     with click.progressbar(results, total, "Checking", show_pos=True, file=sys.stderr, update_min_steps=20) as bar:
         return [result for result in bar if result]
+
+
+def _end_with_nothing(finder: Finder, options: _Options) -> None:
+    """Checking nothing is no success, unless the caller passes files blindly and leaves the choice to us."""
+    if not (options.pre_commit or finder.excluded):
+        raise InputError(_NOTHING)
+    if not (options.pre_commit or options.quiet):
+        complain("nothing to check: `exclude` matches every file that was named")
+    if options.format in ("text", "concise"):
+        sys.exit(0)
+
+
+def _report(results: list[Result], errors: list[str], loader: Loader, options: _Options) -> bool:
+    """Print everything but the errors, and say whether the findings fail the run."""
+    for result in results:
+        if result.output:
+            shown = visible(result.output.decode(errors="replace")) if sys.stdout.isatty() else result.output
+            click.echo(shown, nl=False)
+        if not result.prompts and not options.quiet:
+            complain(f"{result.path}: holds the text of no recurring, enabled prompt")
+    if options.list_queries:
+        _print_queries(results, options.format)
+        return False
+    baselines = Baselines(loader.projects)
+    if options.write_baseline:
+        _record(baselines, results, loader, options.quiet)
+        return False
+    if not options.no_baseline:
+        results = list(map(baselines.without_accepted, results))
+    if results or not errors or options.format == "sarif":
+        _print_findings(results, errors, baselines.hidden, options)
+    would_change = options.diff and any(result.changed for result in results)
+    return would_change or any(options.strict or item.finding.severity == "error" for item in _items(results))
+
+
+def _items(results: list[Result]) -> list[reports.Shown]:
+    return [item for result in results for item in result.findings]
+
+
+def _record(baselines: Baselines, results: list[Result], loader: Loader, quiet: bool) -> None:
+    def was_run(rule: str) -> bool:
+        return rule in loader.flags.get("select", [rule]) and rule not in loader.flags.get("ignore", ())
+
+    written = baselines.record(results, was_run)
+    if written and not quiet:
+        found = counted(len(_items(results)), "finding")
+        click.echo(visible(f"Recorded {found} in {', '.join(written)}. Commit it: from now on only new ones fail."))
 
 
 def _print_queries(results: list[Result], format_: str) -> None:
@@ -102,33 +197,47 @@ def _print_queries(results: list[Result], format_: str) -> None:
         click.echo(json.dumps({"version": 1, "files": len(results), "queries": queries}))
         return
     for query in queries:
-        label = {"progress": "(progress) ", "until": "(until) ", "alias": f"(alias {query['name']}) "}.get(
-            query["form"], ""
-        )
+        labels = {"progress": "(progress) ", "until": "(until) ", "alias": f"(alias {query['name']}) "}
         command = query["command"].replace("\n", "\n    ")
-        click.echo(visible(f"{query['path']}:{query['line']}: {label}{command}"))
+        click.echo(visible(f"{query['path']}:{query['line']}: {labels.get(query['form'], '')}{command}"))
 
 
-def _print_findings(results: list[Result], errors: list[str], format_: str, job: Job, aside: bool) -> None:
-    items = [item for result in results for item in result.findings]
+def _print_findings(results: list[Result], errors: list[str], hidden: int, options: _Options) -> None:
+    items = _items(results)
     findings = [item.finding for item in items]
-    if format_ == "json":
-        lines = [reports.as_json(findings, len(results))]
-    elif format_ == "sarif":
+    if options.format == "json":
+        lines = [(reports.statistics_json if options.statistics else reports.as_json)(findings, len(results), hidden)]
+    elif options.format == "sarif":
         lines = [reports.as_sarif(findings, errors)]
-    elif format_ == "github":
+    elif options.format == "github":
         lines = list(map(reports.as_github, findings))
+    elif options.statistics:
+        lines = reports.as_statistics(findings)
+    elif options.format == "concise":
+        lines = list(map(reports.as_concise, findings))
     else:
-        lines = [*map(reports.as_text, items), _summary(results, job)]
+        blocks = reports.in_blocks(items)
+        lines, findings = list(map(reports.block_as_text, blocks)), [block[0].finding for block in blocks]
+    if options.format in ("text", "concise") and not options.quiet:
+        lines += _summary(results, [finding.severity for finding in findings], hidden, bool(errors), options)
+    elif hidden and not options.quiet:
+        complain(f"the baseline hid {counted(hidden, 'finding')}")
     if lines:
-        click.echo("\n".join(lines), err=aside, color=colour())
+        # When a diff or a fixed text goes to stdout, the findings must not mix with it.
+        click.echo("\n".join(lines), err=options.diff or (options.fixing and options.reads_stdin), color=colour())
 
 
-def _summary(results: list[Result], job: Job) -> str:
-    findings = [item.finding for result in results for item in result.findings]
-    errors = sum(finding.severity == "error" for finding in findings)
-    found = f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}" if findings else "No findings"
-    summary = f"{found} in {counted(len(results), 'file')}."
+def _summary(results: list[Result], severities: list[str], hidden: int, partial: bool, options: _Options) -> list[str]:
+    errors = severities.count("error")
+    found = f"{counted(errors, 'error')}, {counted(len(severities) - errors, 'warning')}"
+    if not (severities or partial):
+        found = "No new findings" if hidden else "No findings"
+    summary = f"{found} in {counted(len(results), 'file')}{', but not all could be checked' if partial else ''}."
+    if hidden:
+        summary += f" The baseline hid {counted(hidden, 'finding')}, which --no-baseline shows."
     if changed := sum(result.changed for result in results):
-        summary += f" {'Would fix' if job.diff else 'Fixed'} {counted(changed, 'file')}."
-    return summary
+        summary += f" {'Would fix' if options.diff else 'Fixed'} {counted(changed, 'file')}."
+    searched = options.pre_commit or (any(map(os.path.isdir, options.paths or ["."])) and not options.reads_stdin)
+    if searched and errors >= _FINDINGS_FOR_A_BASELINE and not (hidden or options.no_baseline):
+        return [summary, "To accept these for now, and fail only on new ones: payloadlint check --write-baseline"]
+    return [summary]

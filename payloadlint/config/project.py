@@ -5,11 +5,14 @@ import re
 import tomllib
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from payloadlint.config.settings import Settings, validate
 from payloadlint.errors import InputError
-from payloadlint.text.source import Source, read_source
+from payloadlint.text.source import Source, decode, naming_odd_spaces, read_bytes
+
+SETTINGS_FILES = ("payloadlint.toml", "pyproject.toml")
 
 
 class Project(NamedTuple):
@@ -19,24 +22,28 @@ class Project(NamedTuple):
 
 
 class Projects:
-    """Finds the project of a folder, reading each settings file once."""
+    """Finds the project of a folder, reading each settings file once. `config` is a file that stands for them all."""
 
-    def __init__(self) -> None:
+    def __init__(self, config: str | None = None) -> None:
         self._known: dict[str, Project] = {}
+        self._chosen = None if config is None else _read_settings(config, os.getcwd()) or Settings()
 
     def of_folder(self, folder: str) -> Project:
         if folder not in self._known:
-            nearest = next(((own, path) for path in _upwards(folder) if (own := _settings_in(path))), None)
+            if self._chosen is None:
+                nearest = next(((own, path) for path in upwards(folder) if (own := _settings_in(path))), None)
+            else:
+                nearest = self._chosen, os.getcwd()
             settings, settings_folder = nearest or (Settings(), None)
             self._known[folder] = Project(settings, settings_folder, git_root_of(folder))
         return self._known[folder]
 
 
 def git_root_of(folder: str) -> str | None:
-    return next((path for path in _upwards(folder) if os.path.exists(os.path.join(path, ".git"))), None)
+    return next((path for path in upwards(folder) if os.path.exists(os.path.join(path, ".git"))), None)
 
 
-def _upwards(folder: str) -> Iterator[str]:
+def upwards(folder: str) -> Iterator[str]:
     path = os.path.realpath(folder)
     yield path
     while os.path.dirname(path) != path:
@@ -56,26 +63,36 @@ def load_toml(source: Source) -> dict[str, Any]:
 
 
 def _settings_in(folder: str) -> Settings | None:
-    for name in ("payloadlint.toml", "pyproject.toml"):
-        path = os.path.join(folder, name)
-        if not os.path.isfile(path):
-            continue
-        source = read_source(path)
-        # Someone else's pyproject.toml may be broken without that being our business.
-        if name == "pyproject.toml" and not re.search(r"(?m)^[ \t\[]*(?:tool\.)?payloadlint[ \t]*[\].=]", source.text):
-            continue
-        document = load_toml(source)
-        tools = document.get("tool")
-        table = tools.get("payloadlint") if isinstance(tools, dict) else None
-        if table is None and name == "payloadlint.toml":
-            table = document.get("payloadlint", document)
-        if isinstance(table, dict):
-            return Settings().overlaid(validate(table, partial(_place, source), folder))
-        if table is not None:
-            raise InputError(f"{path}: the payloadlint settings must be a table")
+    paths = filter(os.path.isfile, (os.path.join(folder, name) for name in SETTINGS_FILES))
+    return next(filter(None, (_read_settings(path, folder) for path in paths)), None)
+
+
+def _read_settings(path: str, folder: str) -> Settings | None:
+    """`folder` is what the paths in it start from."""
+    shared = os.path.basename(path) == "pyproject.toml"
+    raw = read_bytes(path)
+    # Someone else's pyproject.toml may be broken without that being our business.
+    if shared and b"payloadlint" not in raw.replace(b"\0", b""):
+        return None
+    source = decode(raw, path)
+    if shared and not re.search(r"(?m)^[ \t\xa0\[]*(?:tool\.)?payloadlint[ \t\xa0]*[\].=]", source.text):
+        return None
+    document = naming_odd_spaces(load_toml, source)
+    tools = document.get("tool")
+    table = tools.get("payloadlint") if isinstance(tools, dict) else None
+    if table is None and not shared:
+        table = document.get("payloadlint", document)
+    if isinstance(table, dict):
+        return Settings().overlaid(validate(table, partial(_place, source), folder))
+    if table is not None:
+        raise InputError(f"{path}: the payloadlint settings must be a table")
     return None
 
 
 def _place(source: Source, key: str) -> str:
-    found = re.search(rf"(?m)^[ \t]*(?:\[[\w.]*?)?{re.escape(key)}[ \t]*[=\].]", source.text)
-    return f"{source.path}:{source.row(found.start()) + 1}" if found else source.path
+    from payloadlint.text.positions import toml_values
+
+    for name, span in toml_values(source.text):
+        if key in (name[0], *(inner for outer, inner in pairwise(name) if outer == "payloadlint")):
+            return f"{source.path}:{source.row(span.start) + 1}"
+    return source.path

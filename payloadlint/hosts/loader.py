@@ -3,30 +3,35 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from payloadlint.config.project import Projects
 from payloadlint.config.settings import Layer
-from payloadlint.errors import InputError
-from payloadlint.hosts.containers import container_of, read_prompts
-from payloadlint.hosts.table import chosen_host, host_of
+from payloadlint.hosts.containers import container_of, read_container
+from payloadlint.hosts.prompt import Prompt
+from payloadlint.hosts.table import PAYLOADLINT, VERBATIM, chosen_host, row_of, slashed
 from payloadlint.payload.model import Host, Payload
 from payloadlint.payload.parser import Header, parse_payload
 from payloadlint.text.source import STDIN, Source, Span
-
-if TYPE_CHECKING:
-    from payloadlint.hosts.prompt import Prompt
 
 
 class Part(NamedTuple):
     """A payload, and the prompt that it came from if the file is a container."""
 
     payload: Payload
-    prompt: "Prompt | None" = None
+    prompt: Prompt | None = None
 
     @property
     def job(self) -> str | None:
         return self.prompt.job if self.prompt else None
+
+    @property
+    def takes_fixes(self) -> bool:
+        """Only a whole file of Markdown or text does: in any other, a frame would break the syntax."""
+        source = self.payload.source
+        ending = os.path.splitext(source.path)[1].lower()
+        is_text = ending in ("", ".md", ".markdown", ".mdc", ".txt", ".text", ".prompt", ".payload")
+        return self.prompt is None and is_text and not source.text.startswith("#!")
 
     def outer_span(self, span: Span) -> Span:
         return self.prompt.outer_span(span) if self.prompt else span
@@ -35,31 +40,36 @@ class Part(NamedTuple):
 class Loader:
     """Parses files with the settings that apply to each."""
 
-    def __init__(self, flags: Layer) -> None:
+    def __init__(self, flags: Layer, projects: Projects | None = None) -> None:
         self.flags = flags
-        self.projects = Projects()
+        self.projects = projects or Projects()
 
     def payload(self, source: Source, host: Host | None = None, forms: frozenset[str] | None = None) -> Payload:
+        """`host` stands for the one that the path gives, and `forms` for the query forms that it runs."""
         folder = "." if source.path == STDIN else os.path.dirname(os.path.realpath(source.path))
         header = Header(source, self.projects.of_folder(folder), self.flags, folder)
-        host = chosen_host(host or host_of(source.path), header.settings.host)
+        if host is None:
+            row = row_of(slashed(source.path))
+            host = row.host
+            if row.may_be_ours and not header.settings.host:
+                plain = parse_payload(source, header, VERBATIM)
+                if header.front_matter.own or plain.has_frame or plain.queries:
+                    host = PAYLOADLINT
+                elif not forms:
+                    return plain
+        host = chosen_host(host, header.settings.host)
         return parse_payload(source, header, host._replace(forms=forms or host.forms))
 
-    def parts(self, source: Source) -> Iterator[Part] | None:
-        """The recurring prompts in a file, or None for a data file of no kind that we know."""
-        container = container_of(source)
-        prompts = read_prompts(container, source) if container else None
-        if container is None or (prompts is None and container.reader == "agentic"):
-            finished_loop = "ralph-loop" in source.path and re.search(r"(?m)^active: *false", source.text)
-            return iter([] if finished_loop else [Part(self.payload(source))])
-        return None if prompts is None else (self._contained(source, prompt) for prompt in prompts)
+    def parts(self, source: Source, host: Host | None = None) -> Iterator[Part] | None:
+        """The recurring prompts in a file, or None for a data file in no format that we know.
 
-    def _contained(self, outer: Source, prompt: "Prompt") -> Part:
-        try:
-            return Part(self.payload(prompt.source, prompt.host), prompt)
-        except InputError as error:
-            place = re.match(rf"{re.escape(outer.path)}:(\d+)(?::(\d+))?: ", str(error))
-            if place is None:
-                raise
-            offset = prompt.source.starts[int(place[1]) - 1] + int(place[2] or 1) - 1
-            raise outer.error(prompt.outer_span(Span(offset, offset + 1)).start, str(error)[place.end() :]) from None
+        `host` is for a file that a driver sends, which is a prompt whatever it looks like.
+        """
+        container = None if host else container_of(source)
+        found = read_container(container, source) if container else None
+        if container is None or (found is None and container.reader == "agentic"):
+            finished_loop = "ralph-loop" in source.path and re.search(r"(?m)^active: *false", source.text)
+            return iter([] if finished_loop else [Part(self.payload(source, host))])
+        if found is None:
+            return None
+        return (Part(self.payload(each.source, each.host), each) for each in found if isinstance(each, Prompt))

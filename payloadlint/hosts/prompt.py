@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 from payloadlint.hosts.table import VERBATIM
 from payloadlint.payload.model import Host
@@ -29,11 +30,33 @@ LITERAL = units(r"(\S)")
 ESCAPED = units(rf"{_BLANK_ESCAPE}|({_ESCAPE}|\S)")
 
 
+class PromptFile(NamedTuple):
+    """A prompt that a driver takes from somewhere else, or a script that it runs."""
+
+    name: str  # as the driver has it
+    line: int
+    column: int
+    paths: tuple[str, ...]  # the files that it can be; none if that could not be worked out
+    host: Host | None  # None for a script
+
+
+class _Excerpt(Source):
+    """A text from inside a file, whose errors name their place in that file."""
+
+    def __init__(self, text: str, outer: Source, outer_span: Callable[[Span], Span]) -> None:
+        super().__init__(text.replace("\0", "\ufffd"), outer.path)
+        self._outer = outer
+        self._outer_span = outer_span
+
+    def file_position(self, offset: int) -> tuple[int, int]:
+        return self._outer.file_position(self._outer_span(Span(offset, offset + 1)).start)
+
+
 class Prompt:
     def __init__(
         self, outer: Source, text: str, written: Span, spelling: Units, job: str, host: Host = VERBATIM
     ) -> None:
-        self.source = Source(text.replace("\0", "\ufffd"), outer.path)
+        self.source: Source = _Excerpt(text, outer, self.outer_span)
         self.job = job
         self.host = host
         self._outer = outer
@@ -45,6 +68,9 @@ class Prompt:
         """Escapes, folding and indentation change only the blanks, so the other characters pair up in order."""
         inner = [match.start() for match in re.finditer(r"\S", self.source.text)]
         return inner, self._spelling(self._outer.text, self._written)
+
+    def sent_by(self, host: Host, job: str) -> "Prompt":
+        return Prompt(self._outer, self.source.text, self._written, self._spelling, job, host)
 
     def inside(self, holder: "Prompt") -> "Prompt":
         """This prompt, found in the text of `holder`, placed in the file that holds them both."""

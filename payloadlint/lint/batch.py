@@ -8,18 +8,19 @@ from payloadlint import signals
 from payloadlint.errors import InputError
 from payloadlint.hosts.containers import may_be_a_namesake
 from payloadlint.hosts.loader import Loader, Part
-from payloadlint.lint.discovery import Target
+from payloadlint.lint.discovery import Finder, Target
 from payloadlint.lint.engine import findings_of
+from payloadlint.lint.problems import Finding
 from payloadlint.lint.reports import Shown, shown
 from payloadlint.payload.model import Query
 from payloadlint.shell.meaning import is_live
 from payloadlint.text.masking import mask
-from payloadlint.text.source import STDIN, Source, read_source
+from payloadlint.text.source import Source, read_source
 
 _FILES_FOR_A_POOL = 48
 
 
-class Job(NamedTuple):
+class Checker(NamedTuple):
     loader: Loader
     list_queries: bool = False
     fix: bool = False
@@ -37,62 +38,75 @@ class Result(NamedTuple):
     output: bytes = b""  # a diff, or the fixed text of standard input
 
 
-def check_all(job: Job, targets: list[Target]) -> Iterator[Result | None]:
+def check_all(checker: Checker, targets: list[Target]) -> Iterator[Result | None]:
     """A result for each target; None for one that was only come across and holds no prompt."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(cores, len(targets) * 2 // _FILES_FOR_A_POOL, 32)
-    if workers < 2 or Target("-") in targets:
-        yield from (check_one(job, target) for target in targets)
+    if workers < 2:
+        yield from (check_one(checker, target) for target in targets)
         return
     import signal
     from concurrent.futures import ProcessPoolExecutor
     from functools import partial
 
     # Forked workers inherit what the first file made this process import and compile.
-    yield check_one(job, targets[0])
+    yield check_one(checker, targets[0])
     try:
         pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
     except (OSError, NotImplementedError):  # some sandboxes have no semaphores
-        yield from (check_one(job, target) for target in targets[1:])
+        yield from (check_one(checker, target) for target in targets[1:])
         return
     try:
-        for result in pool.map(partial(check_one, job), targets[1:], chunksize=16):
+        for result in pool.map(partial(check_one, checker), targets[1:], chunksize=16):
             signals.check()
             yield result
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def check_one(job: Job, target: Target) -> Result | None:
+def findings_in(source: Source, loader: Loader) -> list[Finding]:
+    """Those of one file and of the prompts that it leads to. What cannot be read is an error."""
+    finder = Finder(loader)
+    finder.add_file(Target(source.path, source=source))
+    results = list(filter(None, (check_one(Checker(loader), target) for target in finder.targets)))
+    if errors := finder.errors + [result.error for result in results if result.error]:
+        raise InputError(errors[0])
+    return [item.finding for result in results for item in result.findings]
+
+
+def check_one(checker: Checker, target: Target) -> Result | None:
     try:
-        source = read_source(target.path)
+        source = target.source or read_source(target.path)
         signals.check()
-        return _check(job, source, target.named)
+        return _check(checker, source, target)
     except InputError as error:
         return Result(target.path, error=str(error))
 
 
-def _check(job: Job, source: Source, named: bool) -> Result | None:
+def _check(checker: Checker, source: Source, target: Target) -> Result | None:
+    named = target.named
     if not named and may_be_a_namesake(source):
         return None
-    parts = job.loader.parts(source)
+    parts = checker.loader.parts(source, target.host)
     if parts is None and named:
         raise InputError(
-            f"{source.path}: no prompts here: it is not a scheduler's file of a kind that payloadlint reads"
+            f"{source.path}: no prompts here: it is no scheduler's file that payloadlint reads, and calls no agent"
         )
-    result = Result(source.path)
+    # Whatever reads our output takes it for the fixed text, even if nothing could be fixed.
+    echoes = target.is_stdin and checker.fix and not checker.diff
+    result = Result(source.path, output=source.encoded() if echoes else b"")
     findings: list[Shown] = []
     queries: list[dict[str, Any]] = []
     prompts = 0
     for part in parts or ():
         prompts += 1
-        if job.list_queries:
+        if checker.list_queries:
             queries += [
                 _listed(source, part, query) for query in (*part.payload.running(), *part.payload.setting_queries)
             ]
             continue
-        if job.fix and part.prompt is None:
-            part, result = _fix(job, source)
+        if checker.fix and part.takes_fixes:
+            part, result = _fix(checker, source, target)
             source = part.payload.source
         findings += [shown(source, finding) for finding in findings_of(source, part)]
     findings.sort(key=lambda item: (item.finding.line, item.finding.column))
@@ -101,27 +115,27 @@ def _check(job: Job, source: Source, named: bool) -> Result | None:
     )
 
 
-def _fix(job: Job, source: Source) -> tuple[Part, Result]:
+def _fix(checker: Checker, source: Source, target: Target) -> tuple[Part, Result]:
     from payloadlint.lint import fixing
 
-    after = fixing.fixed(job.loader, source, job.unsafe)
+    after = fixing.fixed(checker.loader, source, checker.unsafe, target.host)
     result = Result(source.path, changed=after.text != source.text)
-    if job.diff:
-        return Part(job.loader.payload(source)), result._replace(
+    if checker.diff:
+        return Part(checker.loader.payload(source, target.host)), result._replace(
             output=fixing.diff(source, after).encode(errors="replace")
         )
-    if source.path == STDIN:
-        result = result._replace(output=fixing.encoded(after))
+    if target.is_stdin:
+        result = result._replace(output=after.encoded())
     elif result.changed:
-        fixing.save(after)
-    return Part(job.loader.payload(after)), result
+        fixing.replace_file(after.path, after.encoded())
+    return Part(checker.loader.payload(after, target.host)), result
 
 
 def _listed(source: Source, part: Part, query: Query) -> dict[str, Any]:
     line, column = source.position(part.outer_span(query.span).start)
-    entry = {"path": source.path, "line": line, "column": column, "form": query.form, "name": query.options.name}
+    listed = {"path": source.path, "line": line, "column": column, "form": query.form, "name": query.options.name}
     return (
-        entry
+        listed
         | {"command": mask(query.command), "live": is_live(query.command)}
         | ({"job": part.job} if part.job else {})
     )

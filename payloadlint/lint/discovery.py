@@ -1,141 +1,215 @@
-"""The files to check in a folder."""
+"""The files to check: those that were named, those that a search finds, and those that drivers lead to."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from payloadlint.config.project import Projects
-from payloadlint.errors import InputError
-from payloadlint.hosts.containers import CONTAINERS
-from payloadlint.hosts.table import VERBATIM, host_of, slashed
+from payloadlint import signals
+from payloadlint.config.project import SETTINGS_FILES, Project, git_root_of
+from payloadlint.errors import InputError, PlacedError
+from payloadlint.hosts.containers import DRIVERS, container_of, read_container
+from payloadlint.hosts.loader import Loader
+from payloadlint.hosts.prompt import PromptFile
+from payloadlint.hosts.table import DOCUMENTATION, SEARCHED_ENDINGS, matches, row_of
+from payloadlint.lint.listing import files_under, matches_any, patterns_from
 from payloadlint.payload.frontmatter import find_front_matter
-from payloadlint.payload.parser import read_blocks
-from payloadlint.text.source import read_source
+from payloadlint.payload.model import Driver, Host
+from payloadlint.text.source import Source, decode, read_bytes, read_source
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
-
-_NEVER_SEARCHED = {".git", ".hg", "node_modules", "__pycache__"}
-_PAYLOAD_NAME = r"(?:/|\.)payload\.md$|/payloads/(?:.+/)?(?!(?i:readme)\.md$)[^/]+\.md$"
-_Ignores = list[tuple[str, "GitIgnoreSpec"]]
+_FRAME_LABEL = rb"(now|cycle|timestamp|time|ticks|threshold)[*_` \t\xa0\xc2]{0,9}[:|\xef]"
 
 
 class Target(NamedTuple):
     path: str
     named: bool = True  # a file that was only come across may turn out to hold no prompt
+    host: Host | None = None  # of a file that a driver sends
+    source: Source | None = None  # if it has been read, since a pipe can be read only once
+    is_stdin: bool = False
+    reached_from: tuple[str, ...] = ()  # the drivers that lead to it
 
 
-def find_targets(paths: Iterable[str], projects: Projects, unreadable: list[str]) -> list[Target]:
-    targets: dict[str, Target] = {}
-    for path in paths:
-        found = _search(path, projects, unreadable) if os.path.isdir(path) else [Target(path)]
-        for target in found:
-            targets.setdefault(os.path.abspath(target.path), target)
-    return list(targets.values())
+class Finder:
+    def __init__(self, loader: Loader, force_exclude: bool = False) -> None:
+        self.errors: list[str] = []
+        self.excluded = 0  # of the named files
+        self._loader = loader
+        self._force_exclude = force_exclude
+        self._targets: dict[str, Target] = {}
+        self._followed: set[str] = set()
 
+    @property
+    def targets(self) -> list[Target]:
+        return list(self._targets.values())
 
-def _search(root: str, projects: Projects, unreadable: list[str]) -> Iterator[Target]:
-    real_root, git_root = os.path.realpath(root), projects.of_folder(root).git_root
-    # Folders above the repository, or above those that were named, say nothing about its files.
-    named = real_root if os.path.isabs(root) else os.path.commonpath([os.getcwd(), real_root])
-    base = os.path.dirname(git_root or named)
-    pending = [(root, _ignores_above(real_root, git_root))]
-    while pending:
-        folder, ignores = pending.pop()
-        real = os.path.realpath(folder)
+    def add_path(self, path: str) -> None:
+        if not os.path.isdir(path):
+            self.add_file(Target(path))
+            return
+        project = os.path.join(git_root_of(path) or os.path.realpath(path), "")
+        for target in self._search(path):
+            self._add(target, within=project)
+
+    def add_file(self, target: Target) -> None:
+        if self._force_exclude and self._is_excluded(target.path):
+            self.excluded += 1
+        else:
+            self._add(target, within=None)
+
+    def _add(self, target: Target, within: str | None) -> None:
+        """`within` is the project of a search, which follows no driver out of it."""
+        key = os.path.abspath(target.path)
+        known = self._targets.get(key, target)
+        reached_from = tuple(dict.fromkeys((*known.reached_from, *target.reached_from)))
+        self._targets[key] = known._replace(host=known.host or target.host, reached_from=reached_from)
+        if target.host or key in self._followed or target.path.endswith(".md"):
+            return
+        self._followed.add(key)
         try:
-            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-            project = projects.of_folder(folder)
-        except OSError as error:
-            unreadable.append(f"{folder}: cannot read it: {error.strerror}")
-            continue
+            source = target.source or read_source(target.path)
         except InputError as error:
-            unreadable.append(str(error))
-            continue
-        names = {entry.name for entry in entries}
-        if "pyvenv.cfg" in names and folder != root:
-            continue
-        ignores = ignores + _ignore_file(real, ".gitignore")
-        excludes, includes = (
-            _patterns(project.settings_folder, patterns)
-            for patterns in (project.settings.exclude, project.settings.include)
-        )
-        below = []
-        for entry in entries:
-            path, whole = os.path.normpath(entry.path), os.path.join(real, entry.name)
-            if entry.is_dir(follow_symlinks=False):
-                if entry.name not in _NEVER_SEARCHED and not _matches(ignores + excludes, whole + "/"):
-                    below.append((path, ignores))
-            elif entry.is_file() and not _matches(ignores + excludes, whole):
-                if _matches(includes, whole) or re.search(
-                    _PAYLOAD_NAME, whole[len(base.rstrip(os.sep)) :].replace(os.sep, "/")
-                ):
-                    yield Target(path)
-                elif _may_hold_prompts(path):
-                    yield Target(path, named=False)
-        pending += reversed(below)
+            self.errors.append(str(error))
+            del self._targets[key]
+            return
+        leads = _leads(source)
+        # One that leads somewhere need hold no prompt of its own.
+        self._targets[key] = self._targets[key]._replace(source=source, named=known.named and not leads)
+        for lead in leads:
+            self._follow(target, lead, within)
 
+    def _follow(self, driver: Target, lead: PromptFile, within: str | None) -> None:
+        if not lead.paths and within is None:
+            reason = f"cannot read the prompt that the agent is handed, `{lead.name[:80]}`; check its file by name"
+            self.errors.append(str(PlacedError(driver.path, lead.line, lead.column, reason)))
+        for path in lead.paths:
+            if within and not os.path.realpath(path).startswith(within):
+                continue
+            if (within or self._force_exclude) and self._is_excluded(path):
+                continue
+            is_below = os.path.abspath(path).startswith(os.path.join(os.getcwd(), ""))
+            shown = os.path.relpath(path) if is_below and not os.path.isabs(driver.path) else path
+            reached_from = (*driver.reached_from, os.path.abspath(driver.path))
+            self._add(Target(shown, lead.host is not None, lead.host, reached_from=reached_from), within)
 
-def _may_hold_prompts(path: str) -> bool:
-    whole = slashed(path)
-    if any(container.searched and re.search(container.searched, whole) for container in CONTAINERS):
-        return True
-    return path.endswith((".md", ".markdown")) and (host_of(path) == VERBATIM or _reads_as_payload(path))
+    def _search(self, root: str) -> Iterator[Target]:
+        real_root = os.path.realpath(root)
+        # Folders above the repository, or above those that were named, say nothing about its files.
+        named = real_root if os.path.isabs(root) else os.path.commonpath([os.getcwd(), real_root])
+        top = git_root_of(root) or named
+        prefix = os.path.join(real_root[len(top.rstrip(os.sep)) :] or os.sep, "").replace(os.sep, "/")
+        if os.path.basename(top) in ("payloads", "workflows", ".claude", ".ralph", ".slicc"):
+            prefix = f"/{os.path.basename(top)}{prefix}"
+        names = files_under(root, self.errors)
+        included = set(self._included(root, names))
+        found = [Target(name) for name in included]
+        for name in names:
+            if name.lower().endswith(SEARCHED_ENDINGS) and name not in included:
+                signals.check()
+                if self._may_hold_prompts(f"{root}/{name}", prefix + name):
+                    found.append(Target(name, named=False))
+        for target in sorted(found, key=lambda target: os.path.split(target.path)):
+            path = os.path.normpath(os.path.join(root, target.path))
+            if os.path.isfile(path) and not self._is_excluded(path, root):
+                yield target._replace(path=path)
 
+    def _included(self, root: str, names: list[str]) -> Iterator[str]:
+        """What the `include` of the nearest settings matches."""
+        real_root = os.path.realpath(root)
+        folders = {"", *(os.path.dirname(name) for name in names if name.endswith(SETTINGS_FILES))}
+        for folder in sorted(folders):
+            path = os.path.join(root, folder)
+            if folder and self._is_excluded(os.path.normpath(path), root, is_folder=True):
+                continue
+            try:
+                project = self._loader.projects.of_folder(path)
+            except InputError as error:
+                self.errors.append(str(error))
+                continue
+            if patterns := patterns_from(project.settings_folder, project.settings.include):
+                for name in names:
+                    if name.startswith(folder) and matches_any(patterns, os.path.join(real_root, name)):
+                        nearest = self._project(os.path.dirname(os.path.join(root, name)))
+                        if nearest and nearest.settings_folder == project.settings_folder:
+                            yield name
 
-def _reads_as_payload(path: str) -> bool:
-    """Markdown with our front matter key, or with a frame outside fences."""
-    try:
-        source = read_source(path)
-    except InputError:
-        return False
-    if not re.search(r"(?i)payloadlint|last.action.timestamp|cycle|consecutive.no", source.text):
-        return False
-    try:
-        front_matter = find_front_matter(source)
-    except InputError:
-        return True  # it has our key, and checking it will say what is wrong
-    *_, frame = read_blocks(source, front_matter.end_row)
-    return front_matter.own is not None or len({field.name for field in frame}) > 1
+    def _is_excluded(self, path: str, root: str = ".", is_folder: bool = False) -> bool:
+        """By the nearest settings, or by those of any folder between there and `root`."""
+        folder, name = os.path.split(path)
+        folder, top = os.path.realpath(folder), os.path.realpath(root)
+        whole = os.path.join(folder, name) + "/" * is_folder
+        while True:
+            project = self._project(folder)
+            if project and matches_any(patterns_from(project.settings_folder, project.settings.exclude), whole):
+                return True
+            settings_folder = project.settings_folder if project else folder
+            if not (settings_folder or "").startswith(os.path.join(top, "")) or settings_folder == top:
+                return False
+            folder = os.path.dirname(settings_folder or "")
 
-
-def _ignores_above(folder: str, git_root: str | None) -> _Ignores:
-    ignores: _Ignores = []
-    while git_root and folder != git_root:
-        folder = os.path.dirname(folder)
-        ignores = _ignore_file(folder, ".gitignore") + ignores
-    return (_ignore_file(git_root, ".git/info/exclude") if git_root else []) + ignores
-
-
-def _ignore_file(folder: str, name: str) -> _Ignores:
-    try:
-        lines = read_source(os.path.join(folder, name)).lines
-    except InputError:
-        return []
-    return _patterns(folder, tuple(line for line in lines if line.strip() and not line.startswith("#")))
-
-
-@cache
-def _patterns(folder: str | None, lines: tuple[str, ...]) -> _Ignores:
-    if folder is None or not lines:
-        return []
-    from pathspec import GitIgnoreSpec
-
-    def is_valid(line: str) -> bool:
+    def _project(self, folder: str) -> Project | None:
         try:
-            GitIgnoreSpec.from_lines([line])
-        except (ValueError, re.error):
-            return False  # git passes over such a line too
-        return True
+            return self._loader.projects.of_folder(folder)
+        except InputError:
+            return None  # checking a file there will say what is wrong
 
-    return [(folder, GitIgnoreSpec.from_lines(filter(is_valid, lines)))]
+    def _may_hold_prompts(self, path: str, in_project: str) -> bool:
+        row = row_of(in_project)
+        is_listed = row.searched and not (row.unless and matches(row.unless, in_project))
+        try:
+            if is_listed and row.reader == "script":
+                return _loops_an_agent(path)
+            if is_listed and (row.reader != "agentic" or read_container(row, read_source(path)) is not None):
+                return True
+            return path.endswith((".md", ".markdown")) and self._reads_as_payload(path, in_project)
+        except InputError:
+            return False
+
+    def _reads_as_payload(self, path: str, in_project: str) -> bool:
+        """Markdown with our front matter key, or with a frame outside fences that is not in a manual."""
+        raw = read_bytes(path)
+        # Decoding is slow beside this, and dropping the zeros of UTF-16 leaves its ASCII words.
+        folded = raw.replace(b"\0", b"").lower()
+        if not (b"payloadlint" in folded or _has_two_labels(folded)):
+            return False
+        source = decode(raw, path)
+        try:
+            if find_front_matter(source).own:
+                return True
+        except InputError:
+            return True  # it has our key, and checking it will say what is wrong
+        return not matches(DOCUMENTATION, in_project) and self._loader.payload(source, Host()).has_frame
 
 
-def _matches(ignores: _Ignores, path: str) -> bool:
-    for folder, spec in reversed(ignores):
-        verdict = spec.check_file(path[len(folder.rstrip(os.sep)) + 1 :]).include
-        if verdict is not None:
-            return verdict
-    return False
+def _has_two_labels(text: bytes) -> bool:
+    worth_a_look = b"cycle" in text or b"timestamp" in text or b"ticks" in text
+    return worth_a_look and len(set(re.findall(_FRAME_LABEL, text))) > 1
+
+
+def _loops_an_agent(path: str) -> bool:
+    from payloadlint.hosts.readers import script
+
+    raw = read_bytes(path)
+    return script.may_loop_an_agent(raw) and script.read(decode(raw, path), only_loops=True) is not None
+
+
+def _leads(source: Source) -> list[PromptFile]:
+    container = container_of(source)
+    try:
+        found = read_container(container, source) if container and container.reader in DRIVERS else None
+    except InputError:
+        return []  # checking it will say what is wrong
+    return [each for each in found or () if isinstance(each, PromptFile)]
+
+
+def driver_of(path: str, loader: Loader) -> Driver | None:
+    """The first driver in its project that hands this file to an agent."""
+    finder = Finder(loader)
+    finder.add_path(os.path.relpath(git_root_of(os.path.dirname(path)) or os.path.dirname(path) or "."))
+    sent = (each.host for each in finder.targets if os.path.realpath(each.path) == os.path.realpath(path))
+    return next((host.driver for host in sent if host), None)
+
+
+def among(targets: Iterable[Target], paths: Iterable[str]) -> list[Target]:
+    """The targets that are one of these files, or that one of them leads to."""
+    wanted = set(map(os.path.abspath, paths))
+    return [each for each in targets if not wanted.isdisjoint((os.path.abspath(each.path), *each.reached_from))]

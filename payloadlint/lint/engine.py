@@ -50,7 +50,7 @@ def findings_of(source: Source, part: Part) -> list[Finding]:
     findings = []
     for rule, problem in lint(part.payload):
         start, end = part.outer_span(problem.span)
-        fixable = part.prompt is None and problem.fix is not None and problem.fix.safe
+        fixable = part.takes_fixes and problem.fix is not None and problem.fix.safe
         message, _, advice = visible(mask(f"{problem.message}\n{problem.help}")).partition("\n")
         place = (*source.position(start), *source.position(end))
         findings.append(Finding(source.path, *place, rule, problem.severity, message, advice, fixable, part.job))

@@ -8,22 +8,22 @@ import stat
 from payloadlint.errors import InputError
 from payloadlint.hosts.loader import Loader
 from payloadlint.lint.engine import lint
-from payloadlint.payload.model import Payload
+from payloadlint.payload.model import Host, Payload
 from payloadlint.text.source import Source
 from payloadlint.text.splice import Edit, replacement, spliced
 
 _MOST_ROUNDS = 50
 
 
-def fixed(loader: Loader, source: Source, unsafe: bool) -> Source:
+def fixed(loader: Loader, source: Source, unsafe: bool, host: Host | None = None) -> Source:
     """The text once no fix is left. One fix can uncover the next, so this goes in rounds."""
-    payload = loader.payload(source)
+    payload = loader.payload(source, host)
     for _ in range(_MOST_ROUNDS):
         edits = _compatible_edits(payload, unsafe)
         if not edits:
             break
         try:
-            payload = loader.payload(_edited(payload.source, edits))
+            payload = loader.payload(_edited(payload.source, edits), host)
         except InputError:
             break  # a fix must never leave a file that cannot be read
     else:
@@ -54,34 +54,28 @@ def _edited(source: Source, edits: list[Edit]) -> Source:
         start, end = (starts[source.row(offset)] + source.position(offset)[1] - 1 for offset in edit.span)
         line_end = ends[min(source.row(edit.span.start), len(ends) - 1)][0] if ends else "\n"
         placed.append(replacement(start, end, edit.text.replace("\n", line_end)))
-    return Source(spliced(original, placed), source.path, source.encoding, source.mark)
+    return Source(spliced(original, placed), source.path, source.encoding, source.big_endian)
 
 
-def encoded(source: Source) -> bytes:
-    return source.mark + source.original.encode(source.encoding)
-
-
-def save(source: Source) -> None:
-    """Replace the file in one step, through any link, keeping its mode and owner."""
-    import tempfile
-
-    path = os.path.realpath(source.path)
-    temporary = None
+def replace_file(path: str, content: bytes) -> None:
+    """In one step, through any link, keeping its mode and owner."""
+    real = os.path.realpath(path)
+    temporary = os.path.join(os.path.dirname(real), f".payloadlint-{os.urandom(6).hex()}")
     try:
-        before = os.stat(path)
-        handle, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".payloadlint-")
-        with os.fdopen(handle, "wb") as file:
-            file.write(encoded(source))
+        with open(temporary, "xb") as file:
+            with contextlib.suppress(FileNotFoundError):
+                before = os.stat(real)
+                with contextlib.suppress(AttributeError, PermissionError):
+                    os.chown(temporary, before.st_uid, before.st_gid)
+                os.chmod(temporary, stat.S_IMODE(before.st_mode))
+            file.write(content)
             file.flush()
-            os.fsync(handle)
-        with contextlib.suppress(AttributeError, PermissionError):
-            os.chown(temporary, before.st_uid, before.st_gid)
-        os.chmod(temporary, stat.S_IMODE(before.st_mode))
-        os.replace(temporary, path)
+            os.fsync(file.fileno())
+        os.replace(temporary, real)
     except OSError as error:
-        raise InputError(f"{source.path}: cannot write the fix: {error.strerror}") from error
+        raise InputError(f"{path}: cannot write it: {error.strerror}") from error
     finally:
-        if temporary and os.path.exists(temporary):
+        if os.path.exists(temporary):
             os.unlink(temporary)
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import unicodedata
+from collections import Counter
 from typing import Any, NamedTuple
 
 from click import style
@@ -17,6 +18,7 @@ from payloadlint.text.source import Source
 
 _CONTEXT = 80  # characters shown on each side of a finding in a long line
 _MOST_LINES = 3
+_BLOCK_GAP = 2  # lines between two findings of one block, such as a blank one and a heading
 
 
 class Shown(NamedTuple):
@@ -41,22 +43,55 @@ def one_line(text: str) -> str:
     return visible(text).replace("\n", "\ufffd")
 
 
-def as_text(item: Shown) -> str:
+def as_concise(finding: Finding) -> str:
     """With colour codes, which click drops when they are not wanted."""
-    finding = item.finding
-    colour = "red" if finding.severity == "error" else "yellow"
     place = one_line(f"{finding.path}:{finding.line}:{finding.column}:")
     job = f" (job: {one_line(finding.job[:80])})" if finding.job else ""
-    label = style(f"{finding.severity}[{finding.rule}]", fg=colour, bold=True)
-    lines = [f"{style(place, bold=True)} {label} {finding.message}{job}"]
-    gutter = len(str(finding.line + len(item.lines))) + 2
-    for number, pieces in enumerate(item.lines, finding.line):
-        before, fault, after = _clipped(pieces)
-        underline = style("^" * max(1, _width(fault)), fg=colour, bold=True)
-        lines += [
-            f"{number:>{gutter}} | {before}{fault}{after}".rstrip(),
-            f"{'':>{gutter}} | {' ' * _width(before)}{underline}",
-        ]
+    label = _coloured(f"{finding.severity}[{finding.rule}]", finding)
+    return f"{style(place, bold=True)} {label} {finding.message}{job}"
+
+
+def _coloured(text: str, finding: Finding) -> str:
+    return style(text, fg="red" if finding.severity == "error" else "yellow", bold=True)
+
+
+def in_blocks(items: list[Shown]) -> list[list[Shown]]:
+    """Stale state comes in runs of lines, and a run of warnings is one thing to mend. All else stands alone."""
+    blocks: list[list[Shown]] = []
+    run: list[Shown] = []
+    for item in items:
+        if (item.finding.rule, item.finding.severity) != ("hardcoded-state", "warning"):
+            blocks.append([item])
+        elif run and _are_neighbours(run[-1].finding, item.finding):
+            run.append(item)
+        else:
+            run = [item]
+            blocks.append(run)
+    return blocks
+
+
+def _are_neighbours(above: Finding, below: Finding) -> bool:
+    return (above.path, above.job) == (below.path, below.job) and below.line - above.end_line <= _BLOCK_GAP + 1
+
+
+def as_text(item: Shown) -> str:
+    return block_as_text([item])
+
+
+def block_as_text(block: list[Shown]) -> str:
+    finding, last = block[0].finding, block[-1].finding.end_line
+    if len(block) > 1:
+        reach = f"lines {finding.line} to {last} state" if last > finding.line else "this line states"
+        finding = finding._replace(message=f"{reach} {len(block)} things that can change")
+    gutter = len(str(last + 1)) + 2
+    lines = [as_concise(finding)]
+    for item in block[:_MOST_LINES]:
+        for number, pieces in enumerate(item.lines, item.finding.line):
+            before, fault, after = _clipped(pieces)
+            lines.append(f"{number:>{gutter}} | {before}{fault}{after}".rstrip())
+            lines.append(f"{'':>{gutter}} | {' ' * _width(before)}{_coloured('^' * max(1, _width(fault)), finding)}")
+    if len(block) > _MOST_LINES:
+        lines.append(f"{'':>{gutter}} | … and {len(block) - _MOST_LINES} more, which --format concise lists")
     fixable = " (--fix does this)" if finding.fixable else ""
     return "\n".join([*lines, f"{'':>{gutter}} = {style('help:', fg='cyan')} {finding.help}{fixable}", ""])
 
@@ -78,9 +113,37 @@ def _width(text: str) -> int:
     )
 
 
-def as_json(findings: list[Finding], files: int) -> str:
-    entries = [{key: value for key, value in finding._asdict().items() if value is not None} for finding in findings]
-    return json.dumps({"version": 1, "files": files, "findings": entries})
+def as_json(findings: list[Finding], files: int, hidden: int) -> str:
+    listed = [{key: value for key, value in finding._asdict().items() if value is not None} for finding in findings]
+    return _json_report({"findings": listed}, files, hidden)
+
+
+def _json_report(body: dict[str, Any], files: int, hidden: int) -> str:
+    return json.dumps({"version": 1, "files": files, **({"hidden": hidden} if hidden else {}), **body})
+
+
+def _tallies(findings: list[Finding]) -> list[dict[str, Any]]:
+    """For each rule, the commonest first."""
+    counts = Counter(sorted(finding.rule for finding in findings))
+    errors = Counter(finding.rule for finding in findings if finding.severity == "error")
+    fixable = Counter(finding.rule for finding in findings if finding.fixable)
+    return [
+        {"rule": rule, "count": count, "errors": errors[rule], "fixable": fixable[rule]}
+        for rule, count in counts.most_common()
+    ]
+
+
+def statistics_json(findings: list[Finding], files: int, hidden: int) -> str:
+    return _json_report({"statistics": _tallies(findings)}, files, hidden)
+
+
+def as_statistics(findings: list[Finding]) -> list[str]:
+    lines = []
+    for tally in _tallies(findings):
+        counts = {"error": tally["errors"], "warning": tally["count"] - tally["errors"], "fixable": tally["fixable"]}
+        detail = ", ".join(f"{name}: {count}" for name, count in counts.items() if count)
+        lines.append(f"{tally['count']:>{len(str(len(findings)))}}  {tally['rule']:<20}  {detail}")
+    return lines
 
 
 def _with_job(finding: Finding) -> str:

@@ -7,7 +7,7 @@ from datetime import date
 
 from payloadlint.errors import InputError
 from payloadlint.lint.problems import Problem
-from payloadlint.payload.comments import own_comments
+from payloadlint.payload.comments import directives
 from payloadlint.payload.model import Block, Payload
 from payloadlint.text.source import Span, read_source
 
@@ -52,7 +52,7 @@ class Suppressions:
 
 
 def read_suppressions(payload: Payload) -> Suppressions | None:
-    comments = own_comments(payload)
+    comments = directives(payload)
     if not comments:
         return None
     # For each row, the next one that has something on it; and for a query's first row, its last.

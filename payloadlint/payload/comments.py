@@ -16,5 +16,10 @@ def own_comments(payload: Payload) -> list[tuple[Span, str]]:
     ]
 
 
+def directives(payload: Payload) -> list[tuple[Span, str]]:
+    """The own comments but for the one in which `rewrite` keeps what it took out."""
+    return [(span, text) for span, text in own_comments(payload) if not text.startswith("removed")]
+
+
 def has_lapsing_suppression(payload: Payload) -> bool:
-    return any(" until " in text or " while " in text for _, text in own_comments(payload))
+    return any(" until " in text or " while " in text for _, text in directives(payload))

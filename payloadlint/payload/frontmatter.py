@@ -44,7 +44,7 @@ def read_settings(source: Source, span: Span, folder: str) -> tuple[Layer, "Node
     text = source.text[: span.end]
     if "\xa0" in text or "\t" in text:
         text = re.sub(r"(?m)^[ \t\xa0]+|(?<=[:,-])\xa0", lambda match: " " * len(match[0]), text)
-    document = load_yaml(Source(text, source.path), span, unique_keys=True)
+    document = load_yaml(source, span, unique_keys=True, text=text)
     table = document.get("payloadlint") or document
     raw = {} if table.value == "" else _plain(source, table)
     if not isinstance(raw, dict):
@@ -52,7 +52,7 @@ def read_settings(source: Source, span: Span, folder: str) -> tuple[Layer, "Node
 
     def place(key: str) -> str:
         line = source.text.rfind(key, span.start, (table.get(key) or table).span.start)
-        return f"{source.path}:{source.row(max(line, span.start)) + 1}"
+        return f"{source.path}:{source.file_position(max(line, span.start))[0]}"
 
     return validate(raw, place, folder), table
 

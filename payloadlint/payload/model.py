@@ -68,8 +68,9 @@ class Options(NamedTuple):
 class Query(NamedTuple):
     """A command in a payload.
 
-    `form` is `line`, `inline` or `fence`. Skill hosts add `embedded` (inside an ordinary fence or a quote) and
-    `braces`; commands from the settings are `progress`, `until` and `alias`.
+    `form` is `line`, `inline` or `fence`. Skill hosts add `embedded` (inside an ordinary fence or a quote),
+    `attached` (with no space before it) and `braces`; commands from the settings are `progress`, `until` and
+    `alias`.
     """
 
     command: str
@@ -109,12 +110,29 @@ class Step(NamedTuple):
     end_row: int  # exclusive
 
 
+class Driver(NamedTuple):
+    """The crontab line, workflow step or script line that hands a file to an agent."""
+
+    path: str
+    line: int
+    agent: str  # its command, with `{prompt}` or `{prompt-file}` where an argument gave the prompt
+
+    def run_line(self, path: str) -> str:
+        """What to write there so that payloadlint sends the file."""
+        from shlex import quote
+
+        return f"payloadlint run {quote(path)} -- {self.agent}"
+
+
 class Host(NamedTuple):
     """Whatever sends the payload to the agent."""
 
     name: str = "payloadlint"
     forms: frozenset[str] = RENDERED_FORMS  # the query forms that it runs
     prerun: bool = False  # it runs a script of its own before each tick
+    templated: bool = False  # it fills variables or placeholders in the text before sending it
+    fragment: bool = False  # this text is sent along with the prompt proper
+    driver: Driver | None = None
 
 
 @dataclass
@@ -131,12 +149,19 @@ class Payload:
     frame: list[Field]
     steps: list[Step]
     fences: list[range]  # the rows of each ordinary fence
+    wrapper: range | None  # those of a text fence that holds most of the body; a verbatim host's is read as prose
+    near_queries: list[Span]  # lines that may have been meant as queries, and are prose
 
     @property
     def kind(self) -> str:
         """`monitor` or `task`."""
         counts = any(field.name in MONITOR_FIELDS for field in self.frame)
         return self.settings.kind or ("monitor" if counts else "task")
+
+    @property
+    def has_frame(self) -> bool:
+        """One line such as `Cycle: 3` is no frame."""
+        return len({field.name for field in self.frame}) > 1
 
     @property
     def progress(self) -> Query | None:

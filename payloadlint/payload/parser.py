@@ -9,9 +9,9 @@ from payloadlint.config.settings import Layer, Settings
 from payloadlint.payload.blocks import classify
 from payloadlint.payload.frame import find_frame
 from payloadlint.payload.frontmatter import FrontMatter, find_front_matter, read_settings
-from payloadlint.payload.model import Field, Host, Line, Options, Payload, Query
-from payloadlint.payload.queries import find_queries, is_query_fence
-from payloadlint.payload.regions import Fence, find_regions
+from payloadlint.payload.model import RENDERED_FORMS, Block, Field, Host, Line, Options, Payload, Query
+from payloadlint.payload.queries import find_queries, is_query_fence, near_queries
+from payloadlint.payload.regions import find_regions, find_wrapper
 from payloadlint.payload.steps import find_steps
 from payloadlint.shell.limits import require_small
 from payloadlint.text.source import Source, Span
@@ -35,25 +35,24 @@ class Header:
         self.cwd = self.settings.cwd or project.git_root or os.path.abspath(folder)
 
 
-def read_blocks(source: Source, body_row: int) -> tuple[list[Line], list[Fence], list[Span], list[Field]]:
-    """The lines with their kinds, the fences, the comments and the frame."""
-    plain = _ODD_SPACES.sub(" ", source.text).split("\n")
-    plain[:body_row] = [" " * len(text) for text in plain[:body_row]]
-    lines = [Line(start, text) for start, text in zip(source.starts, plain, strict=True)]
-    fences, comments = find_regions(lines, body_row)
-    classify(lines)
-    return lines, fences, comments, find_frame(lines)
-
-
 def parse_payload(source: Source, header: Header, host: Host) -> Payload:
     body_row = header.front_matter.end_row
-    lines, fences, comments, frame = read_blocks(source, body_row)
+    lines = _plain_lines(source, body_row)
+    fences, comments = find_regions(lines, body_row)
+    wrapper = find_wrapper(lines, fences)
+    # Only where nothing runs: an example must never turn into a query.
+    if wrapper and not host.forms:
+        lines = _plain_lines(source, body_row)
+        for row in {wrapper.rows[0], wrapper.rows[-1]}.difference(wrapper.inner_rows):
+            lines[row].block = Block.MARKUP
+        fences, comments = find_regions(lines, body_row)
+    classify(lines)
+    frame = find_frame(lines)
     queries = find_queries(source, lines, fences)
-    if host.forms & {"embedded", "braces"}:
-        from payloadlint.payload.foreign import brace_queries, embedded_queries
+    if host.forms - RENDERED_FORMS:
+        from payloadlint.payload.foreign import foreign_queries
 
-        queries += brace_queries(source) if "braces" in host.forms else embedded_queries(source, lines)
-        queries.sort(key=lambda query: query.span)
+        queries = sorted(queries + foreign_queries(source, lines, host, queries), key=lambda query: query.span)
     setting_queries = _setting_queries(source, header)
     for query in (*queries, *setting_queries):
         require_small(query.command, source, query.span.start)
@@ -70,7 +69,17 @@ def parse_payload(source: Source, header: Header, host: Host) -> Payload:
         frame=frame,
         steps=find_steps(lines),
         fences=[fence.rows for fence in fences if not is_query_fence(lines, fence)],
+        wrapper=wrapper.rows if wrapper else None,
+        near_queries=list(near_queries(lines)),
     )
+
+
+def _plain_lines(source: Source, body_row: int) -> list[Line]:
+    """With odd spaces made plain, and the front matter blank."""
+    text = _ODD_SPACES.sub(" ", source.text)
+    plain = list(source.lines) if text is source.text else text.split("\n")
+    plain[:body_row] = [" " * len(text) for text in plain[:body_row]]
+    return list(map(Line, source.starts, plain))
 
 
 def _with_frame_threshold(source: Source, settings: Settings, frame: list[Field]) -> Settings:

@@ -15,10 +15,11 @@ from payloadlint.text.source import Source, Span
 _COMMAND_START = re.compile(
     r"""!(?:
         [A-Za-z_]\w*+=                                                  # an assignment
+      | [A-Za-z_][\w-]*+[ ]?\(\)[ ]?[{(]                                 # a function
       | (?:[a-z_][\w+-]*+(?:\.[\w+-]++)*+|\d[a-z]\w*+|Rscript)(?=[\s;|&<>]|$)  # a program
       | (?:[\w.~+-]*+/)++[\w.+-]++(?=[\s;|&<>]|$)                       # a path to one
       | "?\$[{(A-Za-z_] | ["']?[~.]?/[\w ./-]++["'] | <[\w-]++>[/ ]     # a variable, quoted path or placeholder
-      | \([ a-z] | \{[ ] | \[\[?[ ](?!.*\]\() | \.[ ] | :(?=\s*$)       # a compound command
+      | \(\(?[ a-z] | \{[ ] | \[\[?[ ](?!.*\]\() | \.[ ] | :(?=\s*$)       # a compound command
     )""",
     re.VERBOSE,
 )
@@ -26,6 +27,8 @@ _EMPHASIS = {"important", "note", "warning", "caution", "attention", "danger", "
 _EMPHASIS |= {"do", "dont", "please", "remember", "critical", "tip", "info", "default"}
 _CONDITIONS = {"if", "when", "whether", "unless", "until", "once"}
 _TELLS_OF_OUTPUT = r"""[^"'#|]{1,200} (?:shows|reports|says|returns|prints|lists|fails|succeeds)[ .,]"""
+# An option, a pipe or a substitution, in a line that does not end as a sentence does.
+_NEAR_QUERY = r"!(?![!=`\[])(?!.*[a-z)][.,:!?]\s*$)[^`]{0,200}?(?: --?[A-Za-z]| \| |\$\(| && |[<>] ?/|; ?\})"
 
 
 def starts_command(text: str, position: int) -> bool:
@@ -91,8 +94,17 @@ def _is_mid_sentence(lines: list[Line], row: int) -> bool:
         or not above.text.rstrip()[-1:].isalpha()
     ):
         return False
-    goes_on = line.text.rstrip().endswith((".", ",")) or above.text.split()[-1].lower() in _CONDITIONS
-    return goes_on and re.match(_TELLS_OF_OUTPUT, line.text) is not None
+    goes_on = re.search(r"\w[.,]\s*$", line.text) or above.text.split()[-1].lower() in _CONDITIONS
+    return bool(goes_on) and re.match(_TELLS_OF_OUTPUT, line.text) is not None
+
+
+def near_queries(lines: list[Line]) -> Iterator[Span]:
+    """Lines of prose that open with `!` and go on as a command does."""
+    for line in lines:
+        if line.block is Block.TEXT and "!" in line.text:
+            start = label_end(line)
+            if re.compile(_NEAR_QUERY).match(line.text, start):
+                yield Span(line.start + start, line.start + len(line.text.rstrip()))
 
 
 def _closer(text: str, ticks: int) -> int | None:

@@ -16,12 +16,17 @@ _FENCE = re.compile(r"(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _MARKER = re.compile(r"(?:(?:[-*+]|\d{1,9}[.)])(?:[ \t]++|$)|[•◦▪‣●·][ \t]*+)")
 _CHECKBOX = re.compile(r"\[([ xX])\](?:[ \t]++|$)")
 _TICKS = re.compile("`+")
+_TEXT_LANGUAGES = ("", "text", "txt", "plain", "plaintext", "prompt", "markdown", "md")
 
 
 class Fence(NamedTuple):
     rows: range  # with its markers
     info: str
     closed: bool
+
+    @property
+    def inner_rows(self) -> range:
+        return range(self.rows.start + 1, self.rows.stop - self.closed)
 
 
 def read_prefix(line: Line) -> None:
@@ -52,6 +57,20 @@ def code_spans(text: str) -> Iterator[tuple[int, int, int]]:
             yield start, runs[resume - 1][1], end - start
 
 
+def find_wrapper(lines: list[Line], fences: list[Fence]) -> Fence | None:
+    """The fence that holds most of the words, if it holds text: a prompt that was fenced to be copied."""
+
+    def size(rows: range) -> int:
+        return sum(len(lines[row].text.strip()) for row in rows)
+
+    largest = max(fences, key=lambda fence: size(fence.inner_rows), default=None)
+    if largest is None or 2 * size(largest.inner_rows) <= size(range(len(lines))):
+        return None
+    first = lines[largest.inner_rows.start].text
+    is_text = largest.info.lower() in _TEXT_LANGUAGES or re.match(r"\s*/(?:ralph-)?loop\b", first)
+    return largest if is_text else None
+
+
 def find_regions(lines: list[Line], first_row: int) -> tuple[list[Fence], list[Span]]:
     """Mark fenced lines, blank out comments, and read every other line's prefix."""
     fences: list[Fence] = []
@@ -61,6 +80,10 @@ def find_regions(lines: list[Line], first_row: int) -> tuple[list[Fence], list[S
     row = first_row
     while row < len(lines):
         line = lines[row]
+        if line.block is not Block.TEXT:
+            line.content = len(line.text)
+            row += 1
+            continue
         read_prefix(line)
         if opener := _FENCE.match(line.text, line.content):
             fences.append(_read_fence(lines, row, opener, budget))

@@ -1,25 +1,20 @@
 """Text as people save it: decoding, line ends and positions."""
 
-import codecs
 import sys
 from bisect import bisect_right
+from codecs import BOM_UTF16_BE, BOM_UTF32_BE
+from collections.abc import Callable
+from contextlib import suppress
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from payloadlint.errors import InputError
+from payloadlint.errors import InputError, PlacedError
 
 MAX_BYTES = 1024 * 1024
 _USUAL_BYTES = 16 * 1024
 STDIN = "<stdin>"
-# UTF-32's little-endian mark begins with UTF-16's, so it goes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_BINARY_BYTES = bytes([*range(1, 7), *range(14, 27), *range(28, 32)])
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_Read = TypeVar("_Read")
 
 
 class Span(NamedTuple):
@@ -32,14 +27,20 @@ class Span(NamedTuple):
 class Source:
     """A decoded text. `text` has `\\n` line ends; `original` has the file's own."""
 
-    def __init__(self, original: str, path: str = STDIN, encoding: str = "utf-8", mark: bytes = b"") -> None:
+    def __init__(self, original: str, path: str = STDIN, encoding: str = "utf-8", big_endian: bool = False) -> None:
         self.original = original
         self.path = path
         self.encoding = encoding
-        self.mark = mark
+        self.big_endian = big_endian  # by its byte order mark
         self.text = original.replace("\r\n", "\n").replace("\r", "\n")
         self.lines = self.text.split("\n")
         self.starts = [0, *accumulate(len(line) + 1 for line in self.lines[:-1])]
+
+    def encoded(self) -> bytes:
+        """As the file had it."""
+        if self.big_endian:
+            return f"\ufeff{self.original}".encode(f"{self.encoding}-be")
+        return self.original.encode(self.encoding.replace("ascii", "utf-8"))
 
     def row(self, offset: int) -> int:
         """The index of the line that holds `offset`."""
@@ -50,20 +51,28 @@ class Source:
         row = self.row(offset)
         return row + 1, offset - self.starts[row] + 1
 
+    def file_position(self, offset: int) -> tuple[int, int]:
+        """The same in the file at `path`, which differs for a text that was taken out of one."""
+        return self.position(offset)
+
     def error(self, offset: int, message: str) -> InputError:
-        line, column = self.position(min(offset, len(self.text)))
-        return InputError(f"{self.path}:{line}:{column}: {message}")
+        return PlacedError(self.path, *self.file_position(min(offset, len(self.text))), message)
 
 
 def read_source(path: str) -> Source:
     """Read a file, or standard input for `-`."""
+    return decode(read_bytes(path), STDIN if path == "-" else path)
+
+
+def read_bytes(path: str) -> bytes:
+    """At most a little over the limit."""
     try:
         if path == "-":
-            return decode(sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b"", STDIN)
+            return sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
         with open(path, "rb") as file:
             # Asking for the whole limit at once would allocate it for every small file.
             raw = file.read(_USUAL_BYTES)
-            return decode(raw + file.read(MAX_BYTES) if len(raw) == _USUAL_BYTES else raw, path)
+            return raw + file.read(MAX_BYTES) if len(raw) == _USUAL_BYTES else raw
     except OSError as error:
         raise InputError(f"{path}: cannot read it: {error.strerror}") from error
 
@@ -71,32 +80,35 @@ def read_source(path: str) -> Source:
 def decode(raw: bytes, path: str) -> Source:
     if len(raw) > MAX_BYTES:
         raise InputError(f"{path}: too large: the limit is 1 MiB")
-    mark, encoding = next((pair for pair in _MARKS if raw.startswith(pair[0])), (b"", _unmarked_encoding(raw)))
-    body = raw[len(mark) :]
+    from chardet import detect
+
+    encoding = detect(raw, max_bytes=MAX_BYTES, include_encodings=_ENCODINGS, compat_names=False)["encoding"] or "utf-8"
     try:
-        text = body.decode(encoding)
-    except UnicodeDecodeError:
-        if encoding != "utf-8":
-            raise InputError(f"{path}: binary file, or damaged {encoding.upper()} text") from None
-        text, encoding = _decode_legacy(body, path)
-    if "\0" in text:
-        raise InputError(f"{path}: binary file (it holds NUL bytes), not text")
-    return Source(text, path, encoding, mark)
-
-
-def _unmarked_encoding(raw: bytes) -> str:
-    """UTF-16 without a mark shows as mostly-ASCII text with every other byte zero."""
-    even, odd = raw[0:512:2], raw[1:512:2]
-    for low, high, encoding in ((even, odd, "utf-16-le"), (odd, even, "utf-16-be")):
-        if len(high) > 1 and high.count(0) > 0.7 * len(high) and low.count(0) < 0.05 * len(low):
-            return encoding
-    return "utf-8"
-
-
-def _decode_legacy(body: bytes, path: str) -> tuple[str, str]:
-    if len(body.translate(None, _BINARY_BYTES)) < 0.99 * len(body):
-        raise InputError(f"{path}: binary file, not text")
-    try:
-        return body.decode("cp1252"), "cp1252"
+        text = raw.decode(encoding)
     except UnicodeDecodeError:
         raise InputError(f"{path}: binary file, or text that is not UTF-8, UTF-16 or Windows-1252") from None
+    if "\0" in text:
+        raise InputError(f"{path}: binary file (it holds NUL bytes), not text")
+    return Source(text, path, encoding, big_endian=raw.startswith((BOM_UTF16_BE, BOM_UTF32_BE)))
+
+
+def naming_odd_spaces(read: Callable[[Source], _Read], source: Source) -> _Read:
+    """`read(source)`, but if non-breaking spaces are why that fails or finds nothing, an error that says so."""
+    if "\xa0" not in source.text:
+        return read(source)
+    failure = None
+    try:
+        if found := read(source):
+            return found
+    except InputError as error:
+        failure = error
+    with suppress(InputError):
+        cured = read(Source(source.text.replace("\xa0", " "), source.path))
+        if failure or cured:
+            row = failure.line - 1 if isinstance(failure, PlacedError) else 0
+            nearby = source.text.find("\xa0", source.starts[row])
+            offset = nearby if nearby >= 0 else source.text.rindex("\xa0")
+            failure = source.error(offset, "a non-breaking space stands where a plain one belongs; replace each")
+    if failure:
+        raise failure
+    return found

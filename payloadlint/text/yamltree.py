@@ -30,23 +30,23 @@ class Node(NamedTuple):
         return list(self.value.values()) if isinstance(self.value, dict) else self.value
 
 
-def load_yaml(source: Source, span: Span, unique_keys: bool = False) -> Node:
-    """The first document in a stretch of `source`."""
+def load_yaml(source: Source, span: Span, unique_keys: bool = False, text: str = "") -> Node:
+    """The first document in a stretch of `source`, or of a `text` with the same offsets."""
+    text = (text or source.text)[span.start : span.end]
     try:
-        return _build(source, span, unique_keys)
+        return _build(source, text, span, unique_keys)
     except yaml.MarkedYAMLError as error:
         offset = span.start + (error.problem_mark.index if error.problem_mark else 0)
         raise source.error(min(offset, span.end), f"invalid YAML: {error.problem}") from None
     except (yaml.YAMLError, UnicodeError):
-        text = source.text[span.start : span.end]
         index = next((i for i, char in enumerate(text) if not char.isprintable() and not char.isspace()), 0)
         raise source.error(span.start + index, "invalid YAML: a character that YAML does not allow") from None
 
 
-def _build(source: Source, span: Span, unique_keys: bool) -> Node:
+def _build(source: Source, text: str, span: Span, unique_keys: bool) -> Node:
     anchors: dict[str | None, Node] = {}
     open_nodes: list[tuple[yaml.CollectionStartEvent, int, list[Node]]] = []
-    for event in yaml.parse(source.text[span.start : span.end], _LOADER):
+    for event in yaml.parse(text, _LOADER):
         assert event.start_mark and event.end_mark
         here = Span(span.start + event.start_mark.index, span.start + event.end_mark.index)
         if isinstance(event, yaml.CollectionStartEvent):

@@ -9,6 +9,8 @@ from payloadlint.hosts.table import VERBATIM
 from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.text.source import Source, Span
 
+_SCHEDULED = r"(?m)^[^#\n]{0,80}\bschedule\b|\A\W{0,4}(?:hourly|daily|(?:bi-|tri-)?weekly|every)\b"
+
 
 def read(source: Source) -> Iterator[Prompt] | None:
     # Read by line, since the host accepts front matter that a YAML parser may not.
@@ -16,7 +18,7 @@ def read(source: Source) -> Iterator[Prompt] | None:
     trigger = re.search(r"""(?m)^["']?on["']?:(.*(?:\n(?:[ \t#].*|$))*)""", header)
     if trigger is None:
         return None
-    if not re.search(r"(?m)^[^#\n]{0,80}\bschedule\b|\A\W{0,4}(?:hourly|daily|weekly|every)\b", trigger[1]):
+    if not re.search(_SCHEDULED, trigger[1]):
         return iter(())
     name = re.search(r"(?m)^name: *(\S.*)", header)
     host = VERBATIM._replace(prerun=re.search(r"(?m)^(?:pre-agent-)?steps:", header) is not None)

@@ -1,79 +1,82 @@
 """Claude Code's scheduled_tasks.json, and the jobs.json of OpenClaw and of Hermes, told apart job by job."""
 
 import json
-import json.scanner
 from collections.abc import Iterator
 from typing import Any
 
 from payloadlint.hosts.prompt import ESCAPED, Prompt
 from payloadlint.hosts.table import VERBATIM
-from payloadlint.text.source import Source, Span
+from payloadlint.text.positions import JsonPositions
+from payloadlint.text.source import Source
 
-_ONE_SHOT = ("at", "once")
-
-
-class _Located(str):
-    span: Span
+_Keys = tuple[str | int, ...]
+_ONE_SHOT = ("at", "once", "on-exit")
+_LIVE_INPUTS = ("script", "monitor_script", "monitor_url", "context_from")
 
 
 def read(source: Source) -> Iterator[Prompt] | None:
-    document = _load(source)
-    jobs = document.get("jobs", document.get("tasks")) if isinstance(document, dict) else document
-    if isinstance(document, dict) and "payload" in document:
-        jobs = [document]
-    if not isinstance(jobs, list):
+    jobs = _jobs(_load(source))
+    if jobs is None:
         return None
-    if jobs and not any(
-        isinstance(job, dict) and job.keys() & {"prompt", "payload", "schedule", "cron"} for job in jobs
-    ):
+    known = {keys: job for keys, job in jobs.items() if isinstance(job, dict)}
+    if jobs and not any(job.keys() & {"prompt", "payload", "schedule", "cron"} for job in known.values()):
         return None
-    return _prompts(source, jobs)
+    return _prompts(source, known)
 
 
-def _prompts(source: Source, jobs: list[Any]) -> Iterator[Prompt]:
-    for number, job in enumerate(jobs, 1):
-        if isinstance(job, dict) and _recurs(job) and isinstance(text := _prompt_of(job), _Located):
+def _jobs(document: object) -> dict[_Keys, object] | None:
+    """Each by the keys that lead to it."""
+    keys: _Keys = ()
+    if isinstance(document, dict):
+        if "payload" in document:
+            return {(): document}
+        keys = ("jobs" if "jobs" in document else "tasks",)
+        document = document.get(keys[0])
+    return {(*keys, index): job for index, job in enumerate(document)} if isinstance(document, list) else None
+
+
+def _prompts(source: Source, jobs: dict[_Keys, dict[str, Any]]) -> Iterator[Prompt]:
+    positions = JsonPositions(source.text)
+    for number, (keys, job) in enumerate(jobs.items(), 1):
+        inner_keys, text = _prompt_of(job)
+        if _recurs(job) and isinstance(text, str):
             name = str(job.get("name") or job.get("id") or f"job {number}")
-            yield Prompt(source, text, text.span, ESCAPED, name, VERBATIM._replace(prerun=bool(job.get("script"))))
+            host = VERBATIM._replace(prerun=any(map(job.get, _LIVE_INPUTS)) or _schedule_type(job) == "stream")
+            yield Prompt(source, text, positions.string((*keys, *inner_keys)), ESCAPED, name, host)
+
+
+def _schedule_type(job: dict[str, Any]) -> object:
+    schedule = job.get("schedule")
+    return schedule.get("kind", schedule.get("type")) if isinstance(schedule, dict) else None
 
 
 def _recurs(job: dict[str, Any]) -> bool:
-    schedule, repeat = job.get("schedule"), job.get("repeat")
+    repeat = job.get("repeat")
     return not (
         job.get("enabled") is False
         or job.get("recurring") is False
         or job.get("no_agent") is True
         or job.get("state") in ("paused", "completed")
-        or (isinstance(schedule, dict) and schedule.get("kind", schedule.get("type")) in _ONE_SHOT)
+        or _schedule_type(job) in _ONE_SHOT
         or (isinstance(repeat, dict) and repeat.get("times") == 1)
     )
 
 
-def _prompt_of(job: dict[str, Any]) -> object:
+def _prompt_of(job: dict[str, Any]) -> tuple[_Keys, object]:
     payload = job.get("payload")
     if not isinstance(payload, dict):
-        return job.get("prompt")
-    if payload.get("kind") in ("agentTurn", "agent_turn", "systemEvent", "system_event", None):
-        return payload.get("message") or payload.get("text")
-    return None
+        return ("prompt",), job.get("prompt")
+    if payload.get("kind") not in ("agentTurn", "agent_turn", "systemEvent", "system_event", None):
+        return (), None
+    key = "message" if payload.get("message") else "text"
+    return ("payload", key), payload.get(key)
 
 
 def _load(source: Source) -> object:
-    def located(text: str, start: int, strict: bool) -> tuple[str, int]:
-        value, end = json.decoder.scanstring(text, start, strict)  # type: ignore[attr-defined]
-        result = _Located(value)
-        result.span = Span(start, end - 1)
-        return result, end
-
-    # Only the pure-Python scanner lets us see where a string was.
-    decoder: Any = json.JSONDecoder(parse_int=float)
-    decoder.parse_string = located
-    decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
     try:
-        return decoder.decode(source.text)
+        # Python refuses an integer of many digits, and no number matters here.
+        return json.loads(source.text, parse_int=float)
     except json.JSONDecodeError as error:
         raise source.error(error.pos, f"invalid JSON: {error.msg.removesuffix(' at')}") from None
-    except ValueError:
-        raise source.error(0, "invalid JSON: a malformed number") from None
     except RecursionError:
         raise source.error(0, "invalid JSON: nested too deeply") from None

@@ -1,48 +1,94 @@
 """A scheduled GitHub Actions workflow that hands an agent a prompt."""
 
+import os
 import re
 from collections.abc import Iterator
 
-from payloadlint.hosts.prompt import ESCAPED, LITERAL, Prompt, units
+from payloadlint.hosts.drivers import STEP_OUTPUT, Surroundings, agent_calls, existing, folders_around, scripts_run
+from payloadlint.hosts.prompt import ESCAPED, LITERAL, Prompt, PromptFile, units
 from payloadlint.hosts.table import VERBATIM
+from payloadlint.payload.model import Driver, Host
 from payloadlint.text.source import Source, Span
 from payloadlint.text.yamltree import Node, load_yaml
 
-_KEYS = ("prompt", "direct_prompt", "override_prompt")
+_PROMPT_INPUTS = ("prompt", "direct_prompt", "override_prompt")
+_FILE_INPUTS = ("prompt_file", "prompt-file")
 _SPELLINGS = {'"': ESCAPED, "'": units(r"(''|\S)")}
+_EXPRESSION = r"\$\{\{[^{}]*\}\}"
 
 
-def read(source: Source) -> Iterator[Prompt] | None:
+def read(source: Source) -> Iterator[Prompt | PromptFile] | None:
     document = load_yaml(source, Span(0, len(source.text)))
     jobs = document.get("jobs")
     if jobs is None or not isinstance(jobs.value, dict):
         return None
-    return _prompts(source, jobs.value if document.get("on", "schedule") else {})
+    return _prompts(source, document, jobs.value if document.get("on", "schedule") else {})
 
 
-def _prompts(source: Source, jobs: dict[str, Node]) -> Iterator[Prompt]:
+def _prompts(source: Source, document: Node, jobs: dict[str, Node]) -> Iterator[Prompt | PromptFile]:
     seen: set[Span] = set()  # an alias repeats a prompt, not its place
     for key, job in jobs.items():
-        title, steps = job.get("name"), job.get("steps")
-        name = title.value if title and isinstance(title.value, str) else key
-        for holder in (job, *(steps.children() if steps else ())):
-            for node in filter(None, (holder.get("with", input_name) for input_name in _KEYS)):
-                if isinstance(node.value, str) and node.span not in seen and not (_off(job) or _off(holder)):
-                    seen.add(node.span)
-                    fed = re.search(r"\$\{\{\s{0,4}(?:steps|needs)\.", node.value) is not None
-                    spelling = _SPELLINGS.get(node.style, LITERAL)
-                    yield Prompt(source, node.value, _body(source, node), spelling, name, VERBATIM._replace(prerun=fed))
+        name, steps = _text(job, "name") or key, job.get("steps")
+        for step in () if _off(job) else (job, *(steps.children() if steps else ())):
+            nodes = {name: step.get("with", name) for name in (*_PROMPT_INPUTS, *_FILE_INPUTS)}
+            for input_name, node in (nodes | {"run": step.get("run")}).items():
+                if node is None or not isinstance(node.value, str) or node.span in seen or _off(step):
+                    continue
+                seen.add(node.span)
+                if input_name == "run":
+                    yield from _run_step(_scalar(source, node, name), _surroundings(source, document, job, step))
+                else:
+                    yield _action_input(source, _scalar(source, node, name), is_path=input_name in _FILE_INPUTS)
+
+
+def _action_input(source: Source, value: Prompt, is_path: bool) -> Prompt | PromptFile:
+    text = value.source.text.strip()
+    if not (is_path or re.fullmatch(_EXPRESSION, text)):
+        return value
+    paths = existing([re.sub(r"\$\{\{ *github\.workspace *\}\}", ".", text)], folders_around(source.path))
+    line, column = value.source.file_position(0)
+    return PromptFile(text, line, column, paths, VERBATIM._replace(driver=Driver(source.path, line, "AGENT")))
+
+
+def _run_step(code: Prompt, around: Surroundings) -> Iterator[Prompt | PromptFile]:
+    for call in agent_calls(code, around):
+        yield from call.prompts
+    yield from scripts_run(code, around)
+
+
+def _surroundings(source: Source, *scopes: Node) -> Surroundings:
+    """`scopes` are the workflow, the job and the step, and an inner one wins."""
+    folders = folders_around(source.path)
+    variables = {"GITHUB_WORKSPACE": Prompt(source, ".", Span(0, 0), LITERAL, "")}
+    for scope in scopes:
+        if folder := _text(scope, "working-directory") or _text(scope, "defaults", "run", "working-directory"):
+            folders = (*(os.path.join(base, folder) for base in folders_around(source.path)), *folders)
+        table = scope.get("env")
+        for name, node in table.value.items() if table and isinstance(table.value, dict) else ():
+            if isinstance(node.value, str):
+                variables[name] = _scalar(source, node, "")
+    return Surroundings(folders, variables)
+
+
+def _text(node: Node, *keys: str) -> str:
+    found = node.get(*keys)
+    return found.value if found and isinstance(found.value, str) else ""
 
 
 def _off(node: Node) -> bool:
-    condition = node.get("if")
-    return condition is not None and condition.value in ("false", "${{ false }}")
+    return _text(node, "if") in ("false", "${{ false }}")
 
 
-def _body(source: Source, node: Node) -> Span:
-    """A scalar without its anchor, tag, quotes or block header."""
+def _scalar(source: Source, node: Node, job: str) -> Prompt:
+    """Without its anchor, tag, quotes or block header."""
     properties = re.compile(r"(?:[&!]\S*+\s++){0,2}").match(source.text, *node.span)
     start, end = properties.end() if properties else node.span.start, node.span.end
     if node.style in ("|", ">"):
-        return Span(min(source.text.find("\n", start) % (len(source.text) + 1), end), end)
-    return Span(start + 1, end - 1) if node.style else Span(start, end)
+        written = Span(min(source.text.find("\n", start) % (len(source.text) + 1), end), end)
+    else:
+        written = Span(start + 1, end - 1) if node.style else Span(start, end)
+    return Prompt(source, str(node.value), written, _SPELLINGS.get(node.style, LITERAL), job, _host(str(node.value)))
+
+
+def _host(text: str) -> Host:
+    return VERBATIM._replace(prerun=re.search(STEP_OUTPUT, text) is not None)

@@ -18,7 +18,7 @@ _LONG_LABEL = r"[|*_` ]{0,4}([A-Za-z][A-Za-z _-]{10,30}?)[*_`]{0,3} *[:|]"
 
 def check(analysis: Analysis) -> Iterator[Problem]:
     payload = analysis.payload
-    if analysis.opening.delegates:
+    if analysis.opening.delegates or payload.host.fragment:
         return
     present = {field.name for field in payload.frame}
     missing = [name for name in (FIELDS if payload.kind == "monitor" else BASIC_FIELDS) if name not in present]

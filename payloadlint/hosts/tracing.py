@@ -1,0 +1,316 @@
+"""Where a script's text comes from: through variables, functions, pipes and temporary files.
+
+Nothing runs, and order is ignored: a variable may hold any value that the script ever gives it.
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum, auto
+from itertools import islice, product
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from payloadlint.config.project import git_root_of
+from payloadlint.shell.calls import Call
+from payloadlint.shell.meaning import programs
+from payloadlint.shell.syntax import Stage, Word, parse_script, unquote
+from payloadlint.text.splice import replacement, spliced
+
+_VARIABLES = ("simple_expansion", "expansion")
+_SUBSTITUTIONS = ("command_substitution", "process_substitution")
+_REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_EDITORS = ("sed", "awk", "envsubst", "perl")
+_MOST_VALUES = 8
+_DEEPEST = 40
+
+
+class Origin(Enum):
+    WRITTEN = auto()  # in the script
+    FILE = auto()
+    INHERITED = auto()  # a variable that is set around the script
+    OUTPUT = auto()  # of some program
+    RENDERED = auto()  # by payloadlint
+    UNKNOWN = auto()
+
+
+class Piece(NamedTuple):
+    origin: Origin
+    node: Node
+    edited: bool = False  # on its way, by sed or the like
+
+
+class Tracer:
+    def __init__(self, text: str, inherited: Mapping[str, str], script_path: str) -> None:
+        # Actions' expressions are no shell, so each is read as a variable of the same length.
+        script = parse_script(re.sub(r"\$\{\{[^{}\n]*\}\}", lambda found: "$".ljust(len(found[0]), "_"), text))
+        self.text = text
+        self.stages = script.stages
+        self._root = script.root
+        self._inherited = {"0": script_path, "BASH_SOURCE": script_path, "PWD": ".", "HOME": "~", **inherited}
+        self._assigned: dict[str, list[Node]] = defaultdict(list)
+        self._functions: dict[str, Node] = {}
+        self._calls: dict[str, list[Stage]] = defaultdict(list)
+        self._seen: set[object] = set()
+        self._values: dict[int, list[str]] = {}
+        self._depth = 0
+        for stage in self.stages:
+            if stage.words:
+                self._calls[stage.words[0].text].append(stage)
+        pending = [self._root]
+        while pending:
+            node = pending.pop()
+            pending += reversed(node.named_children)
+            if node.type == "function_definition":
+                self._functions[self.written(node.named_children[0])] = node
+            elif node.type == "variable_assignment" and (value := node.child_by_field_name("value")):
+                self._assigned[self.written(node.named_children[0])].append(value)
+
+    def written(self, node: Node) -> str:
+        return self.text[node.start_byte : node.end_byte]
+
+    def node(self, word: Word) -> Node:
+        """The outermost node that is no more than this word."""
+        node = self._root.named_descendant_for_byte_range(word.start, word.end) or self._root
+        while node.parent and node.parent.byte_range == node.byte_range and node.parent.type == "concatenation":
+            node = node.parent
+        return node
+
+    def words(self, stage: Stage) -> list[Node]:
+        """With each array of arguments spread out."""
+        found = []
+        for word in stage.words:
+            array = re.fullmatch(r"\$\{(\w+)\[[@*]\]\}", word.text)
+            values = self._assigned[array[1]] if array else []
+            found += [item for value in values for item in value.named_children] or [self.node(word)]
+        return [node for node in found if node.type != "comment"]
+
+    def repeats(self, stage: Stage) -> bool:
+        """Whether it is in a loop that does the same thing each time, which one over files or lines does not."""
+        pending, followed = [stage], set()
+        while pending:
+            for node in self._around(pending.pop()):
+                head = self.written(node)[:200].partition("\n")[0]
+                if node.type == "while_statement" and not re.match(r"while +(?:IFS=\S* +)?read\b", head):
+                    return True
+                if "for_statement" in node.type and re.search(r"\(\(|\bseq\b|\.\.[\d$]| in 1 2 ", head):
+                    return True
+                if node.type == "function_definition" and node.id not in followed:
+                    followed.add(node.id)
+                    pending += self._calls[self.written(node.named_children[0])]
+        return False
+
+    def _around(self, stage: Stage) -> Iterator[Node]:
+        return _ancestors(self._root.named_descendant_for_byte_range(*stage.span))
+
+    # What a word can be, as a path or a program's name.
+
+    def values(self, node: Node) -> list[str]:
+        """None, if it rests on something that the script does not say."""
+        if node.id not in self._values and self._depth < _DEEPEST:
+            self._values[node.id] = []  # for a value that rests on itself
+            self._depth += 1
+            self._values[node.id] = list(islice(dict.fromkeys(self._evaluate(node)), _MOST_VALUES))
+            self._depth -= 1
+        return [value for value in self._values.get(node.id, []) if len(value) < 4096]
+
+    def _evaluate(self, node: Node) -> Iterable[str]:
+        if node.type in _VARIABLES:
+            name = self._name(node)
+            found = [value for each in self._sources(node) for value in self.values(each)]
+            found += [self._inherited[name]] if name in self._inherited else []
+            return map(os.path.dirname, found) if self.written(node).endswith("%/*}") else found
+        if node.type in _SUBSTITUTIONS:
+            return self._printed_paths(node)
+        if node.type in ("string", "concatenation"):
+            return islice(map("".join, product(*map(self.values, node.named_children))), _MOST_VALUES)
+        return [unquote(self.written(node))]
+
+    def _printed_paths(self, substitution: Node) -> list[str]:
+        """The usual ways for a script to find its own folder."""
+        for stage in self._within(substitution):
+            call = Call(stage.words, stage)
+            operands = call.words[-1:] if len(call.words) > 1 else ()
+            paths = [value for word in operands for value in self.values(self.node(word))]
+            program = call.program if call.words else ""
+            if program == "dirname":
+                return [os.path.dirname(path) or "." for path in paths]
+            if program in ("cd", "realpath", "readlink", "which") or (paths and call.arguments[:1] == ["-v"]):
+                return paths
+            if program == "git" and call.has("--show-toplevel"):
+                return [git_root_of(os.path.dirname(self._inherited["0"])) or "."]
+            if program == "pwd":
+                return ["."]
+        return []
+
+    def _name(self, variable: Node) -> str:
+        return re.split(r"\W", self.written(variable).lstrip("${ "))[0] or "@"
+
+    def _sources(self, variable: Node) -> list[Node]:
+        """The words that a variable is set from: assignments, its default, or the arguments of its function."""
+        name = self._name(variable)
+        found = list(self._assigned[name])
+        if re.match(r"\$\{\w+:?[-=]", self.written(variable)):
+            found += variable.named_children[1:]
+        function = next((node for node in _ancestors(variable) if node.type == "function_definition"), None)
+        if function and re.fullmatch(r"[1-9@]", name):
+            chosen = slice(1, None) if name == "@" else slice(int(name), int(name) + 1)
+            callers = self._calls[self.written(function.named_children[0])]
+            found += [self.node(word) for caller in callers for word in caller.words[chosen]]
+        return found
+
+    # What text flows into a command. Each source is followed once for a command, which keeps this linear.
+
+    def start_over(self) -> None:
+        self._seen.clear()
+
+    def _once(self, key: object, pieces: Iterator[Piece]) -> list[Piece]:
+        if key in self._seen or self._depth >= _DEEPEST:
+            return []
+        self._seen.add(key)
+        self._depth += 1
+        found = list(pieces)
+        self._depth -= 1
+        return found
+
+    def text_of(self, word: Node) -> list[Piece]:
+        return self._once(word.id, self._text_of(word))
+
+    def _text_of(self, word: Node) -> Iterator[Piece]:
+        expansions = list(_expansions(word))
+        opens_with_one = self.written(word).lstrip('"').startswith(("$", "`"))
+        own = [Piece(Origin.WRITTEN, word)] if len(self.own_words(word)) > 1 else []
+        yield from [] if opens_with_one else own
+        for node in expansions:
+            yield from self._variable(node) if node.type in _VARIABLES else self._outputs_within(node)
+        yield from own if opens_with_one else []
+
+    def own_words(self, word: Node) -> list[str]:
+        """Those that are spelt out, and are no options."""
+        edits = (replacement(each.start_byte, each.end_byte, " ") for each in _expansions(word))
+        text = spliced(self.text[: word.end_byte], edits)[word.start_byte :]
+        return [] if re.match(r"""["']?--?\w|\(""", text) else re.findall(r"\S*[^\W\d]\S*", text.replace("\\n", " "))
+
+    def _variable(self, variable: Node) -> Iterator[Piece]:
+        name, sources = self._name(variable), self._sources(variable)
+        readers = [stage for stage in self._calls["read"] if stage.words[-1].text == name]
+        edited = re.match(r"\$\{\w+/", self.written(variable)) is not None
+        for source in sources:
+            yield from (piece._replace(edited=piece.edited or edited) for piece in self.text_of(source))
+        for stage in readers:
+            yield from self.input_of(stage)
+        if not (sources or readers):
+            yield Piece(Origin.INHERITED if name in self._inherited else Origin.UNKNOWN, variable)
+
+    def input_of(self, stage: Stage) -> list[Piece]:
+        return self._once(("input", stage.span), self._input_of(stage))
+
+    def _input_of(self, stage: Stage) -> Iterator[Piece]:
+        for redirect in self._redirects(stage):
+            target = redirect.child_by_field_name("destination")
+            if redirect.type == "herestring_redirect":
+                yield from self.text_of(redirect.named_children[-1])
+            elif redirect.type == "heredoc_redirect":
+                for body in (child for child in redirect.children if child.type == "heredoc_body"):
+                    yield from self.text_of(body)
+            elif target and redirect.children[0].type == "<":
+                yield from self.file_at(target)
+        if stage.joiner and stage.joiner.text in ("|", "|&"):
+            before = [other for other in self.stages if other.piped and other.span.end <= stage.span.start]
+            if writer := max(before, key=lambda other: other.span.end, default=None):
+                yield from self._output_of(writer)
+
+    def _redirects(self, stage: Stage) -> Iterator[Node]:
+        """The grammar hangs those of a chain's last command on the whole chain."""
+        for node in self._around(stage):
+            if node.type in ("command", "redirected_statement"):
+                for child in node.named_children:
+                    inner = child.named_children if child.type == "heredoc_redirect" else []
+                    yield from (each for each in (child, *inner) if each.type in _REDIRECTS)
+            elif node.type in _REDIRECTS and node.start_byte == stage.span.start:
+                yield node
+            if node.end_byte > stage.span.end and node.type != "command_name":
+                return
+
+    def file_at(self, word: Node) -> list[Piece]:
+        """A file, or what the script itself put there."""
+        if word.type == "process_substitution":
+            return self._outputs_within(word)
+        name = _plain(unquote(self.written(word)))
+        return [] if name == "/dev/null" else self._once(("file", name), self._file_at(word, name))
+
+    def _file_at(self, word: Node, name: str) -> Iterator[Piece]:
+        made_here = any(self.written(each).strip('"').startswith("$(mktemp") for each in self._assigned[name[1:]])
+        for stage in self.stages:
+            if any(_plain(target.text) == name for target in stage.writes):
+                made_here = made_here or ">>" not in "".join(each.children[0].type for each in self._redirects(stage))
+                yield from self._output_of(stage)
+            elif len(stage.words) > 2 and stage.words[0].text == "cp" and _plain(stage.words[-1].text) == name:
+                made_here = True
+                yield from self.file_at(self.node(stage.words[-2]))
+        if not made_here:
+            yield Piece(Origin.FILE, word)
+
+    def _output_of(self, stage: Stage) -> list[Piece]:
+        return self._once(("output", stage.span), self._printed_by(stage))
+
+    def _printed_by(self, stage: Stage) -> Iterator[Piece]:
+        node = next(self._around(stage))
+        if not stage.words:
+            yield from self._outputs_within(node) if stage.compound else self.input_of(stage)
+            return
+        call = Call(stage.words, stage)
+        if call.program in ("echo", "printf"):
+            for word in stage.words[1:]:
+                yield from self.text_of(self.node(word))
+        elif call.program in ("cat", *_EDITORS):
+            operands = call.operands(("-e", "-v", "-f"))
+            is_program = call.program == "envsubst" or (call.program in _EDITORS and not call.has("-e", "-f"))
+            files = [piece for word in operands[is_program:] for piece in self.file_at(self.node(word))]
+            for piece in files + self.input_of(stage):
+                yield piece._replace(edited=piece.edited or call.program in _EDITORS)
+        elif call.program in ("tee", "tr"):
+            yield from self.input_of(stage)
+        elif function := self._functions.get(call.program):
+            yield from self._outputs_within(function)
+        elif any(word.text.rpartition("/")[2] == "payloadlint" for word in stage.words[:4]):
+            yield Piece(Origin.RENDERED, node)
+        elif call.program not in programs("constant") | {"local", "return", "shift", "basename", "dirname"}:
+            yield Piece(Origin.OUTPUT, node)
+
+    def _outputs_within(self, node: Node) -> list[Piece]:
+        if node.named_child_count == 1 and (redirect := node.named_children[0]).type == "file_redirect":
+            return self.file_at(redirect.named_children[-1])  # $(< file)
+        printing = (stage for stage in self._within(node) if not stage.piped and not self._prints_elsewhere(stage))
+        return [piece for stage in printing for piece in self._output_of(stage)]
+
+    def _prints_elsewhere(self, stage: Stage) -> bool:
+        return any(self.written(each).startswith((">", "&>", "1>")) for each in self._redirects(stage))
+
+    def _within(self, node: Node) -> Iterator[Stage]:
+        """The outermost stages inside a node."""
+        reached = node.start_byte + 1
+        for stage in self.stages:
+            if reached <= stage.span.start < node.end_byte:
+                reached = stage.span.end
+                yield stage
+
+
+def _plain(name: str) -> str:
+    return name.replace("{", "").replace("}", "")
+
+
+def _ancestors(node: Node | None) -> Iterator[Node]:
+    while node:
+        yield node
+        node = node.parent
+
+
+def _expansions(word: Node) -> Iterator[Node]:
+    if word.type in (*_VARIABLES, *_SUBSTITUTIONS):
+        yield word
+    elif word.type in ("string", "concatenation", "heredoc_body"):
+        for child in word.named_children:
+            yield from _expansions(child)
