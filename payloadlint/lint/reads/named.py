@@ -19,13 +19,14 @@ from payloadlint.shell.meaning import programs
 from payloadlint.shell.syntax import parse_script
 
 _SHELL_FENCES = ("", "bash", "sh", "shell", "zsh", "console")
-_PATH = r"(?<![^\s`*(\[\"'@])(?:~/|\.{0,2}/)?(?:\.?\w[\w.-]*/)*"
+_PATH = r"(?<![^\s`*(\[\"'@])(?!(?<=\*)/|/api/|[\w.-]+\.(?:com|io|org|net|dev)/)(?:~/|\.{0,2}/)?(?:\.?\w[\w.-]*/)*"
 _TODAY = "YYYY-MM-DD"
 # What stands under these is not for every tick.
 _A_SPECIAL_CASE = (
     r"(?i)\W*(?:if|unless|otherwise|on (?:fail|error)|in case|troubleshoot|when (?!you wake|trigger|invok|this))"
 )
 _EVERY_TICK = r"(?i)\b(?:each|every|wake|woken|triggered|invoked|fires|starts?|exists?|present)\b"
+_AFTER_WORK = r"(?i)\bafter (?!wak)|\bbefore (?:you |each |every )?(?:commit|push|merg|finish|mark|declar)"
 _ENGLISH = r" (?:and|then|to|the|for|if|or|first|in|with|before|after|—|→) |[.,:]$|\s\("
 
 
@@ -35,6 +36,7 @@ class Rank(IntEnum):
     ORDERED = 0
     KEPT = 1  # a file that the agent is told to keep up to date
     STANDING = 2  # a document that seldom changes
+    MENTIONED = 3  # a file or a subject that it speaks of only in some cases, or in passing
 
 
 class Named(NamedTuple):
@@ -52,6 +54,8 @@ def named_reads(analysis: Analysis) -> list[Named]:
     for passage in passages:
         for sentence in passage.sentences:
             found += _in_sentence(payload, passage, sentence)
+    if not found:
+        found = [named._replace(rank=Rank.MENTIONED) for named in _mentioned(analysis)]
     found.sort(key=lambda named: named.read.offset)
     # Later on, a test run checks the agent's own work.
     found = [
@@ -63,9 +67,31 @@ def named_reads(analysis: Analysis) -> list[Named]:
     return _without_repeats([named for named in found if named.rank is best])
 
 
+def _mentioned(analysis: Analysis) -> Iterator[Named]:
+    payload = analysis.payload
+    for passage in analysis.passages:
+        for sentence in passage.sentences if passage.scope not in (Scope.SAMPLE, Scope.BANNED) else ():
+            yield from _files(payload, passage, sentence)
+            words = " ".join(token.raw for token in sentence.affirmed() if not token.any("code", "quote"))
+            if read := read_about(payload, words, sentence.span.start):
+                yield Named(Rank.MENTIONED, read, inferred=True)
+
+
 def _first_rows(analysis: Analysis) -> range:
     opening = analysis.opening
     return range(opening.rows.stop if analysis.payload.steps else opening.deadline + 2)
+
+
+def commands_left_to_the_agent(analysis: Analysis) -> list[tuple[str, int]]:
+    """The first step's commands of which nothing says whether they write, such as the author's own scripts."""
+    rows = _first_rows(analysis)
+    return [
+        (read.command, read.offset)
+        for passage in _for_every_tick(analysis)
+        for sentence in (passage.sentences if passage.row in rows else ())
+        for read in commands_in(analysis.payload, sentence)
+        if re.search(r"\.(?:sh|py|js|mjs|ts|rb)\b", read.command) and not is_plain_read(read.command)
+    ]
 
 
 def commands_in(payload: Payload, sentence: Sentence) -> Iterator[Read]:
@@ -93,7 +119,8 @@ def _for_every_tick(analysis: Analysis) -> Iterator[Passage]:
         excluded = passage.scope is Scope.BANNED or (passage.scope is Scope.SAMPLE and passage.direct)
         if not excluded and not any(special for _, special in outer):
             yield passage
-        is_a_parent = line.level or line.marker or passage.ends_in_colon
+        is_a_title = line.level == 1 and passage is analysis.passages[0]
+        is_a_parent = (line.level and not is_a_title) or line.marker or passage.ends_in_colon
         outer.append((depth, bool(is_a_parent) and _opens_a_special_case(analysis.payload, passage)))
 
 
@@ -114,7 +141,8 @@ def _is_supposed(payload: Payload, sentence: Sentence, offset: int) -> bool:
         if clause.mood is Mood.CONDITION and clause.opener in ("if", "when", "unless", "once", "only if", "in case")
         if clause.span.end <= offset and not re.search(_EVERY_TICK, payload.text_at(clause.span))
     ]
-    return bool(conditions) or sentence.tokens[0].any("otherwise")
+    follows_work = re.search(_AFTER_WORK, payload.text_at(sentence.span)) is not None
+    return bool(conditions) or follows_work or sentence.tokens[0].any("otherwise")
 
 
 def _in_sentence(payload: Payload, passage: Passage, sentence: Sentence) -> Iterator[Named]:

@@ -15,7 +15,7 @@ from payloadlint.text.masking import mask
 
 _LONGEST = 2000
 _SLOT = r"""(?x) <[A-Za-z][^<>\n]*> | \{\{\ ?\w | (?<![$%@^])\{[\w -]+\} | \ \[[\w -]+\](?!\S)
-    | … | (?:^|\ )\.\.\.(?!\S) | \b(?:YYYY|NNN|XXX?)(?![a-z])
+    | … | (?:^|\ )\.\.\.(?!\w) | \b(?:YYYY|NNN|XXX?)(?![a-z])
     | (?i: path/to/ | \b(?:your|some)[-_] | \bowner/repo\b | \bexample\.com )"""
 # A word in capitals, as in `gh pr view NUMBER`. These few are real names.
 _CAPITALS = r"(?<![^\s/#])(?!(?:\w*HEAD|GET|README|TODO|STATUS|VERSION)\b)[A-Z][A-Z_]*(?![^\s/])"
@@ -104,11 +104,15 @@ def _only_reads(call: Call, command: str) -> bool:
 def _asks_an_unknown_program(call: Call) -> bool:
     """`acme jobs list`: the last of its leading words asks, and none of them acts."""
     table = _table()["unknown"]
-    if not re.fullmatch(r"[a-z][a-z0-9-]*", call.words[0].text) or call.program in table["never"].split():
+    program, *arguments = (word.text for word in call.words)
+    if program in table["interpreters"].split():
+        program, *arguments = arguments or [""]
+    is_named = re.fullmatch(r"[a-z][a-z0-9-]*|[\w~./-]+\.(?:sh|py|js)", program) is not None
+    if not is_named or program in {*table["never"].split(), *programs("agents")} - set(
+        table["agents-with-subcommands"].split()
+    ):
         return False
-    if call.program in programs("agents") - set(table["agents-with-subcommands"].split()):
-        return False
-    leading = re.match(r"(?:[a-z][a-z-]*(?: |$)){1,3}", " ".join(call.arguments))
+    leading = re.match(r"(?:[a-z][a-z-]*(?: |$)){1,3}", " ".join(arguments))
     words = leading[0].split() if leading else []
-    acts = set(table["acting"].split()) & {word.lstrip("-") for word in (call.program, *call.arguments)}
+    acts = set(table["acting"].split()) & {word.lstrip("-") for word in (program, *arguments)}
     return bool(words) and words[-1] in table["asking"].split() and not acts and not call.has("-f", "-w", "-i")

@@ -1,0 +1,1 @@
+"""From any prompt to a payload. `steps.rewritten` is the way in."""

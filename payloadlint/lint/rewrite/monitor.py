@@ -1,0 +1,80 @@
+"""What a loop that supervises work needs: counters, progress, outcomes and proof of idleness."""
+
+import re
+
+from payloadlint.lint.reads.subjects import Read
+from payloadlint.lint.rewrite.draft import Draft, Remark
+from payloadlint.lint.rules import unpinned_head, unproven_idle
+from payloadlint.lint.supervision import supervision
+from payloadlint.payload.frame import placeholder_for
+from payloadlint.payload.model import MONITOR_FIELDS, OUTCOMES
+from payloadlint.prose.tokens import has_word
+from payloadlint.text.splice import insertion
+
+_PANES = "payloadlint panes"
+_PINNING = (
+    "Before a review, run `gh pr view NUMBER --json number,url,headRefName,baseRefName,headRefOid`, "
+    "and judge exactly the commit in headRefOid."
+)
+_IDLENESS = (
+    f"A worker is idle only if `{_PANES}` reports it as `idle`: "
+    "a prompt at the bottom of a full read, and identical reads for 60 seconds."
+)
+
+
+def add_counters(draft: Draft) -> None:
+    payload = draft.payload
+    if payload.kind == "monitor" or payload.settings.kind or not (span := supervision(draft.analysis)):
+        return
+    draft.note(Remark.ADDED, f"a monitor's counters, for {draft.analysis.quote(span)}", span.start)
+    # One counter makes it a monitor, and the fix of `missing-frame` then writes the others in the frame's own style.
+    line = payload.lines[payload.frame[-1].row]
+    name = MONITOR_FIELDS[0]
+    entry = f"| {name} | {placeholder_for(name)} |" if "|" in line.text else f"- {name}: {placeholder_for(name)}"
+    draft.edit([insertion(line.end, f"\n{entry}")])
+
+
+def add_progress(draft: Draft) -> None:
+    """Only for a queue of PRs is it plain what finished work looks like."""
+    payload = draft.payload
+    if payload.kind != "monitor" or payload.progress:
+        return
+    listed = next((query for query in payload.queries if query.command.startswith("gh pr list")), None)
+    repository = re.search(r" (?:-R|--repo) [\w./-]+", listed.command) if listed else None
+    if repository:
+        merged = "--state merged --search sort:updated-desc --limit 100 --json number --jq '.[].number'"
+        draft.set("progress", f"gh pr list{repository[0]} {merged}")
+        draft.note(Remark.ADDED, "a `progress` command that counts merged PRs")
+
+
+def add_outcomes(draft: Draft) -> None:
+    """All three, unless the author has chosen among them: `dispatch` alone is also an everyday word."""
+    told = re.sub("[_ ]", "-", draft.analysis.without_queries.lower())
+    if draft.payload.kind == "monitor" and not any(outcome in told for outcome in OUTCOMES[1:]):
+        draft.append(f"End each tick in {', '.join(OUTCOMES[:-1])} or {OUTCOMES[-1]}.")
+        draft.note(Remark.ADDED, "the three outcomes")
+
+
+def pin_reviews(draft: Draft) -> None:
+    is_unpinned = any(problem.severity == "error" for problem in unpinned_head.check(draft.analysis))
+    if is_unpinned and _PINNING not in draft.text and not re.search(r"\bglab\b|\bMRs?\b", draft.text):
+        draft.append(_PINNING)
+        draft.note(Remark.ADDED, "a line that ties each review to the PR's head")
+
+
+def reads_of_panes(draft: Draft) -> list[Read]:
+    """`payloadlint panes`, with what makes its word final, if the prompt judges whether workers are idle."""
+    analysis = draft.analysis
+    if _PANES in draft.text or any("list_surfaces" in query.command for query in analysis.queries):
+        return []
+    spans = [problem.span for problem in unproven_idle.check(analysis)] + [
+        sentence.span
+        for _, sentence in analysis.sentences_with("idle")
+        if "worker" in sentence.tags and has_word(sentence.tokens, ("idle", "frozen", "hung"))
+        if sentence.orders()
+    ]
+    if not spans:
+        return []
+    read = Read(_PANES, draft.original(min(spans).start))
+    draft.append(_IDLENESS)
+    return [read]
