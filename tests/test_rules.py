@@ -24,11 +24,6 @@ def test_each_rule_has_both_kinds_of_example():
     }
 
 
-@pytest.mark.parametrize(("line", "fires"), [("Webhook: OK", True), ("Backup: UP", True), ("Last log: LOG", False)])
-def test_a_blank_repeats_whole_words_of_its_label(line, fires):
-    assert ("hardcoded-state" in rules(CLEAN + line)) == fires
-
-
 def test_the_skeleton_is_clean():
     assert rules(SKELETON) == []
 

@@ -19,7 +19,9 @@ _BRANCH_NAME = r"(?:feat|feature|fix|bugfix|hotfix|chore|release|origin|refactor
 _NUDGES = r"follow-?up|remind|nudge|\bping|\bpoke|chase|re-request|\brequest (?:a|another)|\bassign"
 _POLITE = r"(?:can|could|would) you|you (?:could|can)"
 # Each of these matches the words just before `review`.
-_STILL_TO_COME = r"\b(?:ready|waiting|needs?|left|yet|awaiting|wait|ask|asking) (?:\S+ )?(?:to|for) (?:a |your )?$"
+_STILL_TO_COME = (
+    r"\b(?:about|ready|waiting|needs?|left|yet|awaiting|wait|ask|asking) (?:\S+ )?(?:to|for) (?:a |your )?$"
+)
 _BEFORE_THE_VERB = r"(?:^|\b(?:to|you|could|please|pls|and|then|go|also) )$"
 _DELEGATING = r"^(?:have|let|get) (?:\S+ ){1,3}(?<!\ba )(?<!\bthe )$"
 _CARRYING_OUT = r"\b(?:do|run|perform|give|start|conduct|leave|write|post|submit|kick off|carry out|for)(?: \S+){0,4} $"
@@ -68,7 +70,7 @@ def _object_is_a_change(tokens: list[Token], nearby: bool) -> bool:
 def _orders_review(sentence: Sentence, clause: Clause, nearby: bool) -> bool:
     text = text_of(clause.tokens)
     polite = re.match(_POLITE, text) is not None
-    if re.search(_NUDGES, text):
+    if re.search(_NUDGES, text) or _only_reports(sentence, clause):
         return False
     for index, token in enumerate(clause.tokens):
         if token.any("review", "reviewer") and (polite or is_endorsed(sentence, token)):
@@ -77,6 +79,13 @@ def _orders_review(sentence: Sentence, clause: Clause, nearby: bool) -> bool:
             if not re.search(_STILL_TO_COME, before) and test(clause, index, before, nearby):
                 return True
     return False
+
+
+def _only_reports(sentence: Sentence, clause: Clause) -> bool:
+    """`Review all open PRs and list the stale ones` takes stock of a queue."""
+    verb = next((other.verb for other in sentence.orders() if other.span.start > clause.span.start), None)
+    many = clause.tokens[-1].any("plural") and clause.tokens[-1].any("reviewable")
+    return many and verb is not None and verb.any("taking-stock")
 
 
 def _starts_a_reviewer(clause: Clause, index: int, before: str, nearby: bool) -> bool:
@@ -98,6 +107,8 @@ def _is_a_review(clause: Clause, index: int, before: str, nearby: bool) -> bool:
         is_verb = token is clause.verb or bool(
             (addressed and re.search(_BEFORE_THE_VERB, before)) or re.search(_DELEGATING, before)
         )
+    if is_verb and (is_next(rest, 0, "worker") or _is_a_survey(rest)):
+        return False  # in `review agent` it is a noun
     if is_verb:
         return _object_is_a_change(rest, nearby)
     # The noun, with a verb that brings it about: `do a review of PR 7`, `leave a code review`.
@@ -107,6 +118,12 @@ def _is_a_review(clause: Clause, index: int, before: str, nearby: bool) -> bool:
         return carried_out or before.endswith("code ")
     stands_alone = not rest or rest[0].any("preposition", "conjunction")
     return bool(clause.verb and nearby and carried_out and stands_alone and re.search(_A_PROPER_ONE, before))
+
+
+def _is_a_survey(rest: list[Token]) -> bool:
+    """`Review the PRs for conflicts` looks at their state, not at their code."""
+    sought = next((rest[index + 1 : index + 4] for index, token in enumerate(rest) if token.text == "for"), [])
+    return any(token.any("surveyed") for token in sought)
 
 
 def first_merge_order(analysis: Analysis) -> Span | None:

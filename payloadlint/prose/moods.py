@@ -51,7 +51,7 @@ def _assign_own_mood(clause: Clause, previous: Clause | None, following: Clause 
         clause.mood = Mood.SUPPOSED
     elif question and not (following and following.link == "stop"):
         clause.mood = Mood.QUESTION
-    elif _is_hypothetical(clause, following) or _is_an_excuse(clause, previous):
+    elif _is_hypothetical(clause, previous, following) or _is_an_excuse(clause, previous):
         clause.mood = Mood.SUPPOSED
         return _TO_THE_BREAK
     return _NOWHERE
@@ -116,12 +116,14 @@ def _takes_a_clause(order: Clause, following: Clause) -> bool:
     return (checks and (following.link != "comma" or "state" in order.tags)) or has_finite_verb(order.tokens[2:])
 
 
-def _is_hypothetical(clause: Clause, following: Clause | None) -> bool:
+def _is_hypothetical(clause: Clause, previous: Clause | None, following: Clause | None) -> bool:
     """A restriction, one of two alternatives, an example, a wish, a requirement or a definition."""
     tokens = clause.tokens
     if clause.link == "relative" or (following and following.opener == "or") or tokens[0].text in _SUPPOSING_OPENERS:
         return True
-    if _sets_a_task(tokens):
+    if _sets_a_task(tokens) or (
+        clause.opener == "so" and previous and previous.mood is Mood.ORDER and clause.link == "result"
+    ):
         return True
     if clause.tags.isdisjoint(("modal", "criteria", "sample")):
         return tokens[0].any("person") and has_word(tokens, ("want",))
@@ -137,7 +139,7 @@ def _is_hypothetical(clause: Clause, following: Clause | None) -> bool:
 
 def _sets_a_task(tokens: list[Token]) -> bool:
     """`Your job is to get #12 merged`."""
-    verb = next((index for index, token in enumerate(tokens[:6]) if token.any("be")), len(tokens))
+    verb = next((index for index, token in enumerate(tokens[:8]) if token.any("be")), len(tokens))
     return has_word(tokens[verb + 1 : verb + 2], ("to",)) and is_next(tokens, verb + 2, "verb", "checking", "have")
 
 

@@ -25,7 +25,9 @@ class Scope(Enum):
 
 
 class Passage:
-    __slots__ = ("cells", "columns", "direct", "end_row", "lead", "line", "row", "scope", "sentences", "tokens")
+    __slots__ = (
+        "cells", "columns", "direct", "end_row", "heading", "lead", "line", "row", "scope", "sentences", "tokens",
+    )  # fmt: skip
 
     def __init__(self, row: int, end_row: int, line: Line, tokens: list[Token]) -> None:
         self.row = row
@@ -36,6 +38,7 @@ class Passage:
         self.scope = Scope.PLAIN
         self.direct = False  # the scope comes from a lead-in or a checklist, which bind tighter than other headings
         self.lead: Passage | None = None
+        self.heading: Passage | None = None
         self.cells: list[list[Token]] = []
         self.columns: list[list[Token]] = []  # the header's cells, for a row under one
 

@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 from payloadlint.payload.model import Block, Line, Payload
 from payloadlint.payload.steps import label_end
-from payloadlint.prose.labels import announced_scope, heads_a_checklist
+from payloadlint.prose.clauses import Mood
 from payloadlint.prose.passages import Passage, Scope, split_passages
-from payloadlint.prose.signs import says_now
+from payloadlint.prose.sentences import Sentence
+from payloadlint.prose.tokens import TOPICS, Tags, Token, is_specific, says_now, tags_of
+from payloadlint.prose.verbs import has_finite_verb
 
 _SUPPOSING_TAG = r"(?i)\s*<(/?)[\w-]*(?:example|template|format|sample|criteria|_if\b|when|condition|goal|verif|done)"
 _LONGEST_TITLE = 8
+_LONGEST_BAN = 14
 
 
 def read_passages(payload: Payload) -> list[Passage]:
@@ -28,7 +31,7 @@ def read_passages(payload: Payload) -> list[Passage]:
 
 
 class _Section(NamedTuple):
-    level: int
+    heading: Passage
     scope: Scope
     is_a_checklist: bool
 
@@ -44,8 +47,9 @@ class _Scopes:
         leads, sections = self._leads, self._sections
         while leads and previous and not _leads_into(leads[-1][0], previous, passage, self._lines):
             leads.pop()
-        while sections and 0 < passage.line.level <= sections[-1].level:
+        while sections and 0 < passage.line.level <= sections[-1].heading.line.level:
             sections.pop()
+        passage.heading = sections[-1].heading if sections else None
         if leads:
             passage.lead, passage.scope = leads[-1]
             passage.direct = passage.scope is not Scope.PLAIN
@@ -59,8 +63,12 @@ class _Scopes:
         own = announced_scope(heading.sentences[-1], titled=True) if heading.sentences else Scope.PLAIN
         # A title names the whole document; and a template may have headings of its own.
         inherits = own is Scope.PLAIN or heading.scope is Scope.SAMPLE or (is_title and own is not Scope.STATUS)
-        is_a_checklist = not inherits and own is Scope.CRITERIA and heads_a_checklist(heading.tokens)
-        self._sections.append(_Section(heading.line.level, heading.scope if inherits else own, is_a_checklist))
+        # Each item under `Done when` or `Exit criteria` is a test to apply; one under `Rules` may be anything.
+        is_a_checklist = not inherits and own is Scope.CRITERIA
+        is_a_checklist = is_a_checklist and (
+            heading.tokens[-1].any("condition") or "checklist" in tags_of(heading.tokens)
+        )
+        self._sections.append(_Section(heading, heading.scope if inherits else own, is_a_checklist))
         self._leads.clear()
 
     def open_block(self, lead: Passage) -> None:
@@ -127,3 +135,68 @@ def _scope_under(lead: Passage) -> Scope | None:
         scope = announced_scope(last, titled=False)
         return scope if scope is not Scope.STATUS and (line.marker or last.orders()) else Scope.PLAIN
     return None
+
+
+def announced_scope(sentence: Sentence, titled: bool) -> Scope:
+    """The scope of the block under a heading or a lead-in."""
+    tokens, moods = sentence.tokens, {clause.mood for clause in sentence.clauses}
+    scope = label_scope(tokens)
+    if scope is Scope.SAMPLE:
+        return scope
+    # `Known problems, don't page me` is a title with a remark.
+    bans = sentence.clauses[0].mood is Mood.BAN if titled else Mood.BAN in moods
+    if bans or tokens[0].any("ban") or tokens[0].text == "not":
+        return Scope.BANNED if len(tokens) < _LONGEST_BAN else Scope.CRITERIA
+    if "as-a-rule" in sentence.tags or "before-criteria" in tags_of(tokens[-2:]):
+        return Scope.CRITERIA
+    if scope is Scope.STATUS and titled and moods.isdisjoint((Mood.CONDITION, Mood.ORDER)):
+        return scope
+    if sentence.conditional or Mood.SUPPOSED in moods or sentence.tags & {"condition", "modal"}:
+        return Scope.CRITERIA
+    verbs = tags_of(clause.verb for clause in sentence.orders() if clause.verb)
+    if verbs & {"speech", "filling"}:
+        return Scope.SAMPLE
+    return Scope.CRITERIA if verbs & {"checking", "sorting"} else scope
+
+
+def label_scope(tokens: list[Token]) -> Scope:
+    """`Example` announces a sample, `Exit condition` criteria, and `Current status` a report."""
+    words = [token for token in tokens if "word" in token.tags]
+    if not words:
+        return Scope.PLAIN
+    tags = tags_of(tokens)
+    if _announces_a_sample(words, tags):
+        return Scope.SAMPLE
+    if _announces_criteria(words, tags):
+        return Scope.CRITERIA
+    reports = not tags.isdisjoint(("status", "latest", "now"))
+    return Scope.STATUS if reports and not (len(words) > _LONGEST_TITLE and has_finite_verb(tokens)) else Scope.PLAIN
+
+
+def supposes_its_value(label: list[Token]) -> bool:
+    """`Goal`, `Done when` and `Example` do, even of a sentence that names a PR. `Reason` and `Symptom` report."""
+    if label_scope(label) not in (Scope.SAMPLE, Scope.CRITERIA):
+        return False
+    may_report = label[-1].any("may-report") and not label[0].any("setting")  # but not `Expected outcome`
+    return not (may_report or is_specific(label))
+
+
+def _announces_a_sample(words: list[Token], tags: Tags) -> bool:
+    if words[-1].any("range") and "latest" not in tags:
+        return True
+    if "likeness" in tags and "now" not in tags:
+        return True
+    if "sample" not in tags:
+        return False
+    leads = words[0].any("sample") and (words[0].text != "key" or len(words) == 1)
+    return leads or any(word.any("sample") and not word.any("sample-if-first") for word in words)
+
+
+def _announces_criteria(words: list[Token], tags: Tags) -> bool:
+    if "condition" in tags or ("configuration" in tags and tags.isdisjoint(("latest", "status"))):
+        return True
+    if words[0].any("criteria-if-first") or words[-1].any("criteria-if-last"):
+        return "latest" not in tags
+    # In `Acceptance suite` the word only names a thing.
+    names_a_thing = words[-1].any("ci", "service") and not words[-1].any("criteria")
+    return "criteria" in tags and not names_a_thing and any(w.any("criteria") and not w.any(*TOPICS) for w in words)

@@ -1,125 +1,212 @@
-"""An asserted clause is a claim when a particular subject has a passing predicate."""
+"""Cutting a passage into the statements that could be claims, and each of those into its parts."""
 
-from payloadlint.prose.fragments import judge_fragment
-from payloadlint.prose.predicates import ANY, KNOWN, NAMED, STATE, TROUBLES, Transience, transience_of
-from payloadlint.prose.signs import (
-    CHANGE_WORDS,
-    COMPARISONS,
-    CORE_TOPICS,
-    Certainty,
-    is_no_change,
-    is_specific,
-    says_now,
-)
-from payloadlint.prose.subjects import Statement, read_statement
-from payloadlint.prose.tokens import STATES, TOPICS, Tags, Token, has_word, is_next, tags_of, wordset
+from collections.abc import Iterator
+from itertools import takewhile, zip_longest
 
-_LONGEST_SUBJECT = 16
-_ATTENDING = wordset("watching listening around present awake there here")
+from payloadlint.prose.clauses import Clause, Mood
+from payloadlint.prose.passages import Passage
+from payloadlint.prose.scopes import supposes_its_value
+from payloadlint.prose.sentences import Sentence
+from payloadlint.prose.tokens import STATES, TOPICS, Token, is_next, tags_of
+from payloadlint.prose.verbs import FINITE, has_finite_verb
 
-
-def judge_clause(tokens: list[Token], reporting: bool = False, premise: bool = False) -> Certainty:
-    """`reporting`: it stands in a status report. `premise`: a pronoun in it points at something particular."""
-    tags = tags_of(tokens)
-    if is_no_change(tokens, tags):
-        return Certainty.SURE
-    if "flag" in tags or has_word(tokens, COMPARISONS) or _is_habitual(tokens, tags):
-        return Certainty.NONE
-    statement = read_statement(tokens)
-    if statement is None:
-        return judge_fragment(tokens, tags, reporting)
-    if statement.subject[0] is statement.verb and "'" not in statement.verb.text:
-        return Certainty.NONE
-    if statement.subject[-1].text in ("there", "there's") or _is_our_holding(statement):
-        return _judge_existence(statement, reporting)
-    if not _has_a_real_subject(statement, reporting or premise):
-        return Certainty.NONE
-    return _judge(statement, transience_of(statement), reporting) or Certainty(_presupposes_trouble(statement))
+_LONGEST_LABEL = 10
+# These languages put no space around their `if`.
+_UNSPACED_IFS = ("如果", "若", "場合", "なら", "たら")
+AFTER_A_STATE = ("preposition", "now", "conjunction", "number", "adverb", "mark", "ref", *STATES)
+_UNREAL = (Mood.CONDITION, Mood.QUESTION, Mood.BAN)
 
 
-def _is_habitual(tokens: list[Token], tags: Tags) -> bool:
-    """`runs every night` is how things go; in `is failing on every host` the same word only counts."""
-    if len(tokens) > 2 and tokens[-1].text in ("daily", "weekly", "hourly", "monthly", "nightly"):
-        return not says_now(tokens)
-    if "habit" not in tags or says_now(tokens) or (tags & {"event", "enum"} and is_specific(tokens)):
+class Statement:
+    """`CI: the build is still red` has a label, a subject, a verb, and a predicate whose head is `red`.
+
+    With a verb its `form` is `sentence`. Without one it is a `value` (`CI: red`, or a table's cell), a `remark`
+    (`CI (red)`) or a `phrase` (`CI red`). The first two take their subject from `topic`. Any part may be empty.
+    """
+
+    def __init__(
+        self,
+        passage: Passage,
+        sentence: Sentence,
+        clause: Clause | None,
+        words: list[Token],
+        label: list[Token],
+        topic: list[Token] | None = None,
+    ) -> None:
+        self.passage, self.sentence, self.clause = passage, sentence, clause
+        self.words, self.label, self.topic = words, label, topic
+        self.tags = tags_of(words)
+        self.subject, self.verb, self.predicate = _split(words)
+        self.form = "sentence" if self.verb else "phrase"
+        if topic is not None and not self.verb:
+            self.form = "remark" if clause and clause.link == "open" else "value"
+            if not (self.subject and self.predicate) or words[0].any("number"):
+                self.subject, self.predicate = topic, words
+        place = _head_index(self.predicate)
+        self.head = self.predicate[place] if self.predicate else None
+        self.after_head = self.predicate[place + 1 :]
+
+    @property
+    def following(self) -> list[Clause]:
+        """The rest of its sentence."""
+        clauses = self.sentence.clauses
+        return clauses[clauses.index(self.clause) + 1 :] if self.clause else []
+
+    @property
+    def is_passed_on(self) -> bool:
+        return self.clause is not None and _is_passed_on(self.sentence, self.clause)
+
+    def extent(self) -> list[Token]:
+        """The words to point at: a whole row or ticked task, a label with its whole value, or else the clause."""
+        passage, words = self.passage, self.words
+        if self.clause is None:
+            words = passage.tokens
+        elif passage.line.checkbox == "x" and self.sentence is passage.sentences[0]:
+            words = self.sentence.tokens
+        elif self.topic and self.form == "value":
+            rest = takewhile(lambda other: other.mood is Mood.STATEMENT and other.link != "result", self.following)
+            start, end = self.topic[0].start, [self.clause, *rest][-1].span.end
+            words = [token for token in self.sentence.tokens if start <= token.start < end]
+            if sum((word.text == "(") - (word.text == ")") for word in words) > 0:
+                words += [token for token in self.sentence.tokens if token.start >= end and token.text == ")"][:1]
+        inner = [index for index, word in enumerate(words) if not word.any("punct") or word.text == ")"]
+        return words[inner[0] : inner[-1] + 1] if inner else words
+
+
+def statements_in(passage: Passage) -> Iterator[Statement]:
+    if (
+        passage.is_bound
+        and passage.line.checkbox != "x"
+        and not any("dated" in each.tags for each in passage.sentences)
+    ):
+        return
+    if passage.cells:
+        for column, cell in zip_longest(passage.columns[1:], passage.cells[1:]):
+            if cell:
+                yield Statement(passage, passage.sentences[0], None, cell, column or [], topic=passage.cells[0])
+        return
+    label: list[Token] = []  # it reaches to the end of the passage
+    for sentence in passage.sentences:
+        if _is_all_supposed(passage, sentence):
+            continue
+        previous: Clause | None = None
+        for clause in sentence.clauses:
+            if previous and _is_label(previous, clause):
+                label = [*label[-_LONGEST_LABEL:], *previous.tokens]
+                if supposes_its_value(previous.tokens) and passage.line.checkbox != "x" and "dated" not in clause.tags:
+                    return
+                if _is_a_value(clause):
+                    yield Statement(passage, sentence, clause, clause.tokens, label, topic=previous.tokens)
+            elif clause.mood is Mood.STATEMENT or _is_taken_for_true(passage, sentence, clause):
+                topic = previous.tokens[-3:] if previous and clause.link == "open" else None
+                yield Statement(passage, sentence, clause, _with_its_subject(sentence, clause), label, topic)
+            previous = clause
+        if sentence is passage.sentences[0] and _is_a_run_in_title(passage):
+            label = sentence.tokens[:-1]
+
+
+def _is_all_supposed(passage: Passage, sentence: Sentence) -> bool:
+    """An opening `if` reaches to the end, bar an aside about now. Seeing that here saves working out the clauses."""
+    if passage.line.checkbox == "x":
         return False
-    under_way = "be" in tags and any(token.any("state") and token.text.endswith(("ing", " out")) for token in tokens)
-    return any(token.any("habit") and not (under_way and token.text in ("every", "each")) for token in tokens)
+    if not passage.line.text.isascii() and any(word in passage.line.text for word in _UNSPACED_IFS):
+        return True
+    return sentence.tokens[0].any("condition") and sentence.tags.isdisjoint(("now", "person"))
 
 
-def _is_our_holding(statement: Statement) -> bool:
-    """`We have 17 alerts`, `You have 4 overdue tasks`."""
-    owner = statement.subject[-1]
-    is_perfect = is_next(statement.content, 0, "past") and not statement.content[0].text.startswith("un")
-    if not (owner.any("person") and statement.verb.any("have")) or is_perfect:
+def _is_label(clause: Clause, following: Clause) -> bool:
+    if following.link not in ("colon", "arrow") and following.opener != "—":
         return False
-    return owner.text != "you" or "state" in statement.said
+    short = len(clause.tokens) <= _LONGEST_LABEL
+    return short and clause.mood not in _UNREAL and clause.tags.isdisjoint(("be", "have", "modal"))
 
 
-def _judge_existence(statement: Statement, reporting: bool) -> Certainty:
-    """`There are 9 jobs waiting`."""
-    said = statement.said
-    things = [token for token in statement.predicate if not token.any("adverb", "now") or token.any("negation")]
-    if not things or tags_of(things[:3]) & {"setting", "slot"}:
-        return Certainty.NONE
-    known = not said.isdisjoint(TOPICS)
-    stateful = statement.dated or not said.isdisjoint(STATES) or has_word(things, CHANGE_WORDS)
-    if things[0].any("number", "negation") and stateful:
-        return Certainty.SURE if known else Certainty.LIKELY
-    counts_work = "number" in tags_of(things[:5]) and (reporting or bool(said & {"pr", "issue", "queue", "measured"}))
-    happening = known and ("state" in said or said >= {"ing", "issue"})
-    return Certainty(counts_work or happening or statement.surely_now)
+def _is_a_value(clause: Clause) -> bool:
+    """A label can make its value look supposed (`Test status: red`) or ordered (`Git: clean up to date`)."""
+    if clause.mood is Mood.SUPPOSED:
+        return not has_finite_verb(clause.tokens)
+    return clause.mood is Mood.STATEMENT or (clause.mood is Mood.ORDER and clause.tokens[0].any(*STATES))
 
 
-def _presupposes_trouble(statement: Statement) -> bool:
-    """`The three failures are all in…` and `The blocker is #41` take it that there are such."""
-    subject = statement.subject
-    if subject[0].text != "the" or not statement.verb.any("be"):
+def _is_a_run_in_title(passage: Passage) -> bool:
+    """`**Flake.** The job passed before.`"""
+    bold = passage.line.text.startswith("**", passage.line.content)
+    return bold and len(passage.sentences[0].tokens) < _LONGEST_LABEL
+
+
+def _is_taken_for_true(passage: Passage, sentence: Sentence, clause: Clause) -> bool:
+    """Whatever its mood: a task that is ticked off, `…that are currently red`, and `Mention that CI is red`."""
+    if clause is sentence.clauses[0]:
+        return passage.line.checkbox == "x" or "tick" in clause.tags
+    marked = "dated" in clause.tags or clause.tokens[-1].any("mark")
+    return clause.mood is Mood.SUPPOSED and (marked or _is_passed_on(sentence, clause))
+
+
+def _is_passed_on(sentence: Sentence, clause: Clause) -> bool:
+    if clause.opener != "that" or clause is sentence.clauses[0] or clause.tokens[0].any(*FINITE):
         return False
-    counted = is_next(subject, 1, "number") and (subject[-1].text.startswith(TROUBLES) or "state" in statement.about)
-    return counted or (subject[-1].text == "blocker" and is_specific(statement.content[:2]))
+    order = sentence.clauses[sentence.clauses.index(clause) - 1]
+    return (order.verb or order.tokens[0]).any("telling") and order.mood not in _UNREAL and not sentence.conditional
 
 
-def _has_a_real_subject(statement: Statement, has_antecedent: bool) -> bool:
-    if len(statement.subject) > _LONGEST_SUBJECT or statement.about_the_prompt:
+def _with_its_subject(sentence: Sentence, clause: Clause) -> list[Token]:
+    """Puts back a subject that was parted from its verb."""
+    clauses, tokens = sentence.clauses, clause.tokens
+    index = clauses.index(clause)
+    if index and tokens[0].any("be", "have") and not tokens[0].any("pronoun", "person"):
+        # `PR #48, which is approved` and `The ticket, case 7, has not…`
+        return (clauses[index - 1].tokens[-3:] if clause.link in ("aside", "relative") else clauses[0].tokens) + tokens
+    following = clauses[index + 1] if index + 1 < len(clauses) else None
+    if following and following.link == "relative" and tokens[0].any("determiner") and not has_finite_verb(tokens):
+        # `The deploy that broke is still failing`
+        verbs = [place for place, token in enumerate(following.tokens) if place and token.any("be", "have")]
+        return tokens + following.tokens[verbs[-1] :] if verbs else tokens
+    return tokens
+
+
+def _split(words: list[Token]) -> tuple[list[Token], Token | None, list[Token]]:
+    index = _verb_index(words)
+    if index is not None:
+        # In `it's` and `the build's`, one word is both the subject and the verb.
+        contracted = "'" in words[index].text and not words[index].any("negation")
+        return words[: index + contracted], words[index], words[index + 1 :]
+    index = next((index for index in range(len(words)) if _is_said_of_something(words, index)), len(words))
+    subject = [word for word in words[:index] if not word.any("mark", "adverb") or word.any("negation")]
+    return subject, None, words[index:]
+
+
+def _verb_index(words: list[Token]) -> int | None:
+    for index, word in enumerate(words):
+        if word.any(*FINITE) or (word.any("possessive") and is_next(words, index + 1, "now", "adverb")):
+            return index
+    return next((index for index in range(1, len(words) - 1) if _is_main_verb(*words[index - 1 : index + 2])), None)
+
+
+def _is_main_verb(before: Token, word: Token, after: Token) -> bool:
+    if not word.any("event", "state-verb") or word.any("code"):
         return False
-    if statement.subject[0].any("negation") and has_word(statement.predicate[-1:], _ATTENDING):
-        return False  # `Nobody is watching` is true of every tick
-    if statement.pronoun:
-        return has_antecedent or statement.surely_now or "enum" in statement.said
-    return statement.surely_now or not statement.generic
+    if before.any("determiner", "generic", "preposition", "latest", "mark"):
+        return False
+    if word.any("event"):
+        return not after.any("plural")  # in `failed jobs` it is an adjective
+    return not before.any("number") and word.any("plural") != before.any("plural")
 
 
-def _judge(statement: Statement, transience: Transience, reporting: bool) -> Certainty:
-    # `is stale after a week` and `is open only on Mondays` give a rule.
-    ruled = has_word(statement.predicate[1:4], ("after", "before", "without", "only"))
-    pointed = statement.numbered or statement.surely_now or (statement.dated and not statement.plural)
-    if ruled and not pointed and (statement.bare_plural or transience is not STATE):
-        return Certainty.NONE
-    if statement.bare_plural and not (statement.dated or reporting or _is_under_way(statement)):
-        # `Backups are running` may be news, but `Logs are rotated` is how things work.
-        return Certainty(transience is STATE or (transience is ANY and statement.known))
-    if transience is STATE and statement.known:
-        return Certainty.LIKELY if ruled else Certainty.SURE
-    if not _is_enough(statement, transience, reporting):
-        return Certainty.NONE
-    return Certainty.SURE if _is_beyond_doubt(statement) else Certainty.LIKELY
+def _is_said_of_something(words: list[Token], index: int) -> bool:
+    """In front of its noun, as in `failing tests`, a state only names a kind."""
+    word = words[index]
+    if word.any("mark"):
+        return index > 0
+    if word.text == "=" or (word.text == "at" and is_next(words, index + 1, "number")):
+        return True
+    if not word.any(*STATES) and (word.any("lasting", *TOPICS) or not word.any("past", "ing")):
+        return False
+    return index + 1 == len(words) or words[index + 1].any(*AFTER_A_STATE) or word.any("takes-object")
 
 
-def _is_under_way(statement: Statement) -> bool:
-    return has_word(statement.predicate[:2], ("being",)) or (statement.verb.any("have") and "number" in statement.said)
-
-
-def _is_enough(statement: Statement, transience: Transience, reporting: bool) -> bool:
-    if statement.surely_now:
-        concrete = statement.known or "name" in statement.about or not statement.said.isdisjoint(("number", "name"))
-        return concrete or transience >= NAMED
-    if statement.numbered or (reporting and statement.verb.any("event")):
-        return transience >= NAMED
-    return transience >= (KNOWN if statement.particular or statement.dated or reporting else ANY)
-
-
-def _is_beyond_doubt(statement: Statement) -> bool:
-    stateful = statement.verb.any(*STATES) or not statement.said.isdisjoint(("number", *STATES))
-    core = bool(statement.about & CORE_TOPICS) and (statement.first.any("determiner") or statement.counted)
-    return stateful and (statement.numbered or core or (statement.known and statement.surely_now))
+def _head_index(predicate: list[Token]) -> int:
+    """The first word of substance. A mark is the head only when it stands alone."""
+    for index, word in enumerate(predicate):
+        if word.any("number", *STATES) or not word.any("adverb", "negation", "now", "mark", "punct"):
+            return index
+    return 0

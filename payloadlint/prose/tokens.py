@@ -49,7 +49,7 @@ def wordset(words: str) -> frozenset[str]:
 
 
 _INFLECTED = wordset("state-verb criteria sample status setting counter chatter idle-hint reviewable") | set(TOPICS)
-_INFLECTED |= wordset("long-operation decision-column meta speech")
+_INFLECTED |= wordset("long-operation decision-column meta speech outcome-verb trouble duration")
 # `BLOCKED`, `#41` and `<count>` mean what they would without their backticks.
 _KEPT_IN_CODE = wordset("enum ref slot number counter mark idle-hint chatter") | {*STATES, *TOPICS}
 
@@ -103,6 +103,28 @@ def text_of(tokens: Iterable[Token]) -> str:
 def is_next(tokens: list[Token], index: int, *tags: str) -> bool:
     """Whether there is a token at `index`, and it has one of these tags."""
     return index < len(tokens) and tokens[index].any(*tags)
+
+
+def says_now(tokens: list[Token]) -> bool:
+    """Words such as `currently` and `yesterday`, which can only be about one moment."""
+    return "dated" in tags_of(tokens)
+
+
+def is_specific(tokens: list[Token]) -> bool:
+    """Whether these words pick out one thing by number: `#41`, `PR 41`, `worker-3`."""
+    for index, token in enumerate(tokens):
+        if not token.any("ref", "version", "url", "numbered", "number"):
+            continue
+        if token.any("ref", "version") or "/pull/" in token.text or (token.any("numbered") and token.any(*TOPICS)):
+            return True
+        if index and token.text.isdigit() and _is_numbered_by(tokens[index - 1], token):
+            return True
+    return False
+
+
+def _is_numbered_by(noun: Token, number: Token) -> bool:
+    # A small number after a verb is a count: `run 3 tests`.
+    return noun.any(*TOPICS) and (len(number.text) > 2 or not noun.any("meta", "plural", "verb"))
 
 
 def span_of(tokens: list[Token]) -> Span:
@@ -160,6 +182,8 @@ class Vocabulary:
 
     def _listed(self, word: str) -> set[str]:
         tags = set(self._lists.get(word, ()))
+        if "now" in tags and "weakly-now" not in tags:
+            tags.add("dated")
         if word.endswith("s"):
             for stem in (word[:-1], word.removesuffix("es"), word.removesuffix("ies") + "y"):
                 if stem != word and (inherited := _INFLECTED.intersection(self._lists.get(stem, ()))):
@@ -177,6 +201,8 @@ class Vocabulary:
         elif shape == "punct":
             text = ":" if raw.startswith("..") else _PLAIN_PUNCTUATION.get(raw, raw)
             tags |= self._listed(text)
+        elif shape == "mark":
+            tags |= self._listed(text)
         elif shape == "quote":
             text = " ".join(text[1:-1].split())
         elif shape == "code":
@@ -184,8 +210,12 @@ class Vocabulary:
             inner = raw.strip("` ")
             inherited = self._classify(inner)[2] if _TOKEN.fullmatch(inner) else _NO_TAGS
             tags |= {"name"} | inherited & _KEPT_IN_CODE
+            if re.match(r"!?[\w./-]+ [^=]", text):
+                tags |= {"command"}
+        elif shape == "ref" and raw == "#1":
+            tags = _SHAPES["word"]  # `your #1 job`
         elif shape == "number":
-            tags |= _number_tags(raw)
+            tags |= _number_tags(raw) | self._listed(text)
         if shape in ("word", "code") and re.split(r"[^\w]", raw.lstrip("`."), maxsplit=1)[0] in data.gh_fields():
             tags |= {"gh-field"}
         entry = _entry(raw, text, tags)
@@ -243,8 +273,14 @@ def _shape(raw: str) -> str:
 
 def _number_tags(raw: str) -> set[str]:
     tags = {"ratio"} if re.fullmatch(r"\d+/\d+|.*%", raw) else set()
-    if re.search(r"\d:\d\d|\d{4}-\d\d", raw):
+    if re.search(r"\d{4}-\d\d", raw):
+        return {"moment", "date"}
+    if re.search(r"\d:\d\d", raw):
         return {"moment"}
+    if re.search(r"\d-\d|^\d\d?%?\+|x$", raw):  # a range, a threshold or a factor
+        tags.add("open-ended")
+    if re.search(r"\d(?:m?s|sec|min|m|hrs?|h|d)$", raw):
+        tags.add("duration")
     # People choose round numbers, so one with many digits was measured.
     if (
         len(re.sub(r"\D", "", raw).strip("0")) > 2

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
 
 from payloadlint.payload.model import Block, Line
 from payloadlint.payload.steps import label_end
-from payloadlint.prose.signs import Certainty
-from payloadlint.prose.statements import judge_clause
-from payloadlint.prose.tokens import STATES, TOPICS, Token, tags_of
-from payloadlint.prose.verbs import order_verb
+from payloadlint.prose.tokens import STATES, TOPICS, Token, is_specific, tags_of
+from payloadlint.prose.verbs import has_finite_verb, order_verb
 
 _LABEL = re.compile(r"[*_`]{0,2}[^\s:,.][^:,.]{0,40}[:：][*_`]{0,2}(?:\s|$)|\w+=")
 _ITEM = re.compile(r"[^\w\s`\"'(*#<\[—-]|[a-z][.)] |.{0,40}(?:→|->|=>)|\S+ {3}")
@@ -63,7 +62,7 @@ def _needs_more(last: Token) -> bool:
 
 
 def _starts_afresh(before: list[Token], after: list[Token]) -> bool:
-    """A whole order or claim, where the line above has left no condition or check open."""
+    """An order, or words with a subject of their own, where the line above has left no condition or check open."""
     if after[0].raw[0].isupper() and order_verb(after)[0]:
         return True
     last_stop = max((index for index, token in enumerate(before) if token.text in (".", ";")), default=0)
@@ -71,5 +70,12 @@ def _starts_afresh(before: list[Token], after: list[Token]) -> bool:
         "be", "have"
     ):
         return False
-    first_clause = next((index for index, token in enumerate(after) if token.any("punct")), len(after))
-    return first_clause > 1 and judge_clause(after[:first_clause]) is Certainty.SURE
+    clause = list(takewhile(lambda token: not token.any("punct"), after))
+    if len(clause) < 2 or clause[0].any("preposition", "conjunction"):
+        return False
+    if clause[0].any("enum") or (clause[0].any("negation") and "since" in tags_of(clause)):
+        return True
+    opens = (
+        clause[0].any("number") or is_specific(clause[:2]) or (clause[0].raw[0].isupper() and not clause[0].any("code"))
+    )
+    return opens and (has_finite_verb(clause[:5]) or clause[-1].any("state"))

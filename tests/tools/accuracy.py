@@ -1,59 +1,90 @@
-"""Score the prose and query rules on labelled cases. Every label in tests/corpus is model-labelled.
+"""Measure the rules on labelled cases. Every label is model-labelled; docs/accuracy.md gives the method.
 
-python -m tests.tools.accuracy [-v] [FILE.jsonl...]
-
-A case is a snippet (`rule`, `fires`, `text`), which is checked after a clean payload, or a whole file (`text`,
-`claim_lines`, `unsure_lines`), which is checked for `hardcoded-state`. `-v` lists each mistake.
+The corpus has a folder for each rule and a file for each kind of case. A snippet has a `text` and says whether the rule
+`fires`; it is checked after a clean payload, or alone if it names a `host`. A whole file has its `claim_lines` and
+`unsure_lines`. Each case also holds the `verdict` that it gets today, right or wrong.
 """
 
 import json
-import sys
 from collections import Counter
 from pathlib import Path
 
+import click
+
 import payloadlint
 from tests.support import CLEAN, ROOT
+from tests.tools import public_prompts
 
-CORPUS = sorted((ROOT / "tests/corpus").glob("*.jsonl"))
+CORPUS = sorted(path for path in (ROOT / "tests/corpus").glob("*/*.jsonl") if path.parent.name != "public")
 
 
 def read_cases(path):
     return [json.loads(line) for line in Path(path).read_text("utf-8").split("\n") if line]
 
 
-def score_snippet(case, report):
-    levels = {finding.severity for finding in payloadlint.check(f"{CLEAN}{case['text']}\n", select=[case["rule"]])}
-    if bool(levels) != case["fires"]:
-        report(f"{f'false {min(levels)}' if levels else 'missed'}: {case['rule']} {case['text']!r}")
+def verdict_of(case, rule):
+    """For a snippet `error`, `warning` or `none`. For a whole file, each finding's severity and first and last line."""
+    is_snippet = "fires" in case
+    text = f"{CLEAN}{case['text']}\n" if is_snippet and "host" not in case else case["text"]
+    findings = payloadlint.check(text, host=case.get("host"), select=[rule])
+    if is_snippet:
+        return min((finding.severity for finding in findings), default="none")
+    return [[finding.severity, finding.line, finding.end_line] for finding in findings]
+
+
+def pin(path):
+    cases = [{**case, "verdict": verdict_of(case, path.parent.name)} for case in read_cases(path)]
+    path.write_text("".join(json.dumps(case, ensure_ascii=False) + "\n" for case in cases), "utf-8")
+
+
+def count_snippet(case, verdict, report):
+    fired = verdict != "none"
+    if fired != case["fires"]:
+        report(f"{f'false {verdict}' if fired else 'missed'}: {case['text']!r}")
     if case["fires"]:
-        return Counter(faults=1, caught=bool(levels))
-    return Counter(clean=1, alarms=bool(levels), errors="error" in levels)
+        return Counter(faults=1, caught=fired)
+    return Counter(clean=1, alarms=fired, errors=verdict == "error")
 
 
-def score_file(case, report):
-    lines, claims = case["text"].split("\n"), set(case["claim_lines"])
-    tally, found = Counter(faults=len(claims), clean=len(lines)), set()
-    for finding in payloadlint.check(case["text"], select=["hardcoded-state"]):
-        span = set(range(finding.line, finding.end_line + 1))
-        found |= span
-        if span.isdisjoint([*claims, *case["unsure_lines"]]):
-            tally.update(alarms=1, errors=finding.severity == "error")
-            report(f"false {finding.severity}: {case['name']}:{finding.line} {lines[finding.line - 1]!r}")
-    for number in sorted(claims - found):
-        report(f"missed: {case['name']}:{number} {lines[number - 1]!r}")
-    return tally + Counter(caught=len(claims & found))
+def describe_snippets(count):
+    return (
+        f"caught {count['caught']} of {count['faults']}; "
+        f"{count['alarms']} false alarms, {count['errors']} of them errors, in {count['clean']}"
+    )
 
 
-def score(paths, report=lambda mistake: None):
-    """`alarms` and `errors` are out of `clean`: the snippets that should not fire, or all the lines of the files."""
-    cases = (case for path in paths for case in read_cases(path))
-    return sum(((score_snippet if "fires" in case else score_file)(case, report) for case in cases), Counter())
+def measure_corpus(report):
+    snippets, files = {}, Counter()
+    for path in CORPUS:
+        rule = path.parent.name
+        for case in read_cases(path):
+            verdict = verdict_of(case, rule)
+            if "fires" in case:
+                snippets.setdefault(rule, Counter()).update(count_snippet(case, verdict, report))
+            else:
+                files.update(public_prompts.count_claims(case["name"], case, case["text"], verdict, report))
+    for rule, count in snippets.items():
+        print(f"{rule:18}{describe_snippets(count)}")
+    print("\nhardcoded-state on invented whole files", *public_prompts.describe_claims(files), sep="\n  ")
+
+
+@click.command(help=__doc__)
+@click.argument("labels", nargs=-1, type=click.Path(exists=True, dir_okay=False))
+@click.option("--clones", type=click.Path(exists=True, file_okay=False), help="The repositories that LABELS name.")
+@click.option("--pin", "pinning", is_flag=True, help="Write today's verdicts into the corpus.")
+@click.option("-v", "verbose", is_flag=True, help="List each mistake.")
+def main(labels, clones, pinning, verbose):
+    if bool(labels) != bool(clones):
+        raise click.UsageError("LABELS and --clones go together")
+    report = print if verbose else lambda mistake: None
+    if pinning:
+        for path in CORPUS:
+            pin(path)
+    elif not labels:
+        measure_corpus(report)
+    for path in labels:
+        print(path, *public_prompts.measure(read_cases(path), Path(clones), report), sep="\n  ")
 
 
 if __name__ == "__main__":
-    for path in [argument for argument in sys.argv[1:] if argument != "-v"] or CORPUS:
-        tally = score([path], print) if "-v" in sys.argv else score([path])
-        print(
-            f"{Path(path).stem:10} caught {tally['caught']} of {tally['faults']}; "
-            f"{tally['alarms']} false alarms, {tally['errors']} of them errors, in {tally['clean']}"
-        )
+    main()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.suggestions import ask_instead
+from payloadlint.lint.suggestions import advice_for
 
 
 def check(analysis: Analysis) -> Iterator[Problem]:
@@ -14,5 +14,5 @@ def check(analysis: Analysis) -> Iterator[Problem]:
             "error" if claim.sure else "warning",
             claim.span,
             f"{analysis.quote(claim.span)} {verb} something that can change",
-            ask_instead(claim, analysis.payload.host),
+            advice_for(claim, analysis),
         )

@@ -30,6 +30,10 @@ _SILENCE = r"""(?x) (?:
     # Silence about one thing, or for a time, is not silence whatever happens.
     (?! \ (?:about|else|but|except|more|beyond|other|during|between|outside|to|of|that|overnight
         | on\ (?:week|sat|sun) | for\ (?!this|the\ rest|every|all)) )"""
+_WAITING = (
+    r"(?:(?:keep|keep on|continue|continue to|carry on) watch|keep an eye|stand by|(?:sit|hold|hang) tight)"
+    r"(?: (?:on )?(?:it|them|things|the (?:situation|queue|prs?)))?(?: for now| as before)?"
+)
 _NO_REPLY = (
     r"(?:do not|don't|never) (?:reply|respond|answer|(?:say|print|output|post) anything)"
     r"(?: (?:at|all|on|to|this|any|every|each|ticks?))*"
@@ -47,6 +51,9 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     for _, sentence in analysis.sentences_with("passive", "vigil", "quote", "code"):
         if _orders_passive_output(sentence, words):
             yield Problem(severity, sentence.span, f"{analysis.quote(sentence.span)} orders passive output", _ADVICE)
+    for passage, sentence in analysis.sentences_matching(r"keep|continue|carry on|stand by|tight"):
+        if _orders_waiting(sentence) and not _is_a_branch(passage, sentence):
+            yield Problem(severity, sentence.span, f"{analysis.quote(sentence.span)} orders no action", _ADVICE)
     for passage, sentence in analysis.sentences_matching(_HINT_OF_SILENCE):
         if _orders_silence(sentence) and not _is_a_branch(passage, sentence):
             message = f"{analysis.quote(sentence.span)} orders silence whatever the queries show"
@@ -96,6 +103,13 @@ def _is_passive(tokens: list[Token], index: int, quoted: bool) -> bool:
     return has_no_subject and before[-1].text == "still"
 
 
+def _orders_waiting(sentence: Sentence) -> bool:
+    """`Keep monitoring.` is the whole of the sentence; `Keep monitoring the log for errors` is a task."""
+    words = [token for token in sentence.tokens if not token.any("punct", "filler")]
+    text = " ".join("watch" if token.any("passive", "vigil") else token.text for token in words)
+    return re.fullmatch(_WAITING, text) is not None
+
+
 def _orders_silence(sentence: Sentence) -> bool:
     clauses = sentence.clauses
     if not (clauses[0].verb or clauses[-1].verb) or any(
@@ -114,4 +128,5 @@ def _is_a_branch(passage: Passage, sentence: Sentence) -> bool:
     labelled = len(sentence.clauses) > 1 and first.verb is None and not whatever_happens
     scoped = passage.scope is Scope.CRITERIA and (passage.direct or "habit" not in sentence.tags)
     after_a_condition = index > 0 and passage.sentences[index - 1].conditional
-    return sentence.conditional or labelled or scoped or bool(passage.cells) or after_a_condition
+    lists_cases = has_word(sentence.tokens[len(first.tokens) :][:1], (":",)) and first.verb and not whatever_happens
+    return bool(lists_cases) or sentence.conditional or labelled or scoped or bool(passage.cells) or after_a_condition

@@ -9,8 +9,7 @@ from payloadlint.prose.claims import Claim
 from payloadlint.prose.clauses import Clause, Mood
 from payloadlint.prose.context import is_endorsed
 from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.statements import judge_clause
-from payloadlint.prose.tokens import TOPICS, Token, has_word, is_next, tags_of, wordset
+from payloadlint.prose.tokens import STATES, TOPICS, Token, has_word, is_next, tags_of, wordset
 from payloadlint.text.source import Span
 
 _BLAMING = ("due to", "because of", "owing to")
@@ -82,13 +81,21 @@ def _assumes_a_state(sentence: Sentence) -> bool:
     verb = next((each.verb for each in sentence.orders() if each.verb and each.verb.text == "assume"), None)
     if verb is None or sentence.conditional:
         return False
-    supposed = [token for token in sentence.tokens if token.start > verb.start and token.text != "that"]
-    return bool(supposed and judge_clause(supposed[:10]))
+    supposed = [token for token in sentence.tokens if token.start > verb.start and token.text != "that"][:10]
+    tags = tags_of(supposed)
+    particular = not tags.isdisjoint((*TOPICS, "ref", "negation")) and not supposed[0].any("generic")
+    return particular and not tags.isdisjoint(("state", "now", "since")) and "habit" not in tags
 
 
 def _is_modifier(tokens: list[Token], index: int) -> bool:
     """`memory files`, `memory leaks`."""
     return is_next(tokens, index + 1, "file", "figure", "name", "plural") or has_word(tokens[index + 1 :][:1], _OF_RAM)
+
+
+def _looks_up_a_record(sentence: Sentence) -> bool:
+    """`Pull the note from memory` reads the agent's files, where `Pull the blocked PRs from memory` skips a query."""
+    retrieves = any(order.verb and order.verb.any("retrieving") for order in sentence.orders())
+    return retrieves and sentence.tags.isdisjoint(("pr", "ci", "worker", "status", *STATES))
 
 
 def _relies_on_memory(sentence: Sentence) -> bool:
@@ -98,7 +105,7 @@ def _relies_on_memory(sentence: Sentence) -> bool:
             continue
         before = tokens[max(0, index - 5) : index]
         ruled_out = "negation" in tags_of(before) or has_word(before, _RULING_OUT)
-        a_store = token.text.endswith("memory") and _is_modifier(tokens, index)
+        a_store = (token.text.endswith("memory") and _is_modifier(tokens, index)) or _looks_up_a_record(sentence)
         if not (ruled_out or a_store or has_word(tokens[:index], _OF_A_COMPUTER)):
             return bool(sentence.orders())
     return False

@@ -7,6 +7,8 @@ from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.gh import JSON_LIST, add_fields
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.review_orders import first_merge_order, review_orders
+from payloadlint.prose.clauses import Mood
+from payloadlint.prose.tokens import text_of
 
 _NAMES = {
     "headRefOid": "the head SHA",
@@ -28,10 +30,19 @@ _WRITTEN = {
     r"|(?:\b(?:into|against|onto|targeting)|→|->) `?(?:main|master|develop|trunk|release|<)",
 }
 _TIES_IT = r"(?i)headRefOid|\bsha\b|head commit|\boid\b|(?:that|exact) (?:commit|head)"
+_HEAD_SHA = r"headrefoid|\bhead[ _-]?(?:sha|commit)|\bsha\b"
+_COMPARED = r"\b(?:still|same|moved|changed|differs?|matches|advanced)\b"
+_FETCHES_A_SHA = r"headRefOid|head[._]sha|\bglab\b|gh api \S{0,200}pulls|\bgit\b.{0,80}(?:rev-parse|ls-remote)"
+_PINNING_FLAG = r"(?:--match-head-commit|--sha)\b[ =\"']*+([0-9a-f]{7,40}\b)?"
 
 
 def check(analysis: Analysis) -> Iterator[Problem]:
-    if reviews := list(review_orders(analysis)):
+    yield from _reviews(analysis)
+    yield from _merges(analysis)
+
+
+def _reviews(analysis: Analysis) -> Iterator[Problem]:
+    if (reviews := list(review_orders(analysis))) and not _checks_the_head_again(analysis):
         lacking, unfetched = _lacking(analysis)
         advice = 'say "review exactly the commit in headRefOid"'
         if unfetched:
@@ -40,11 +51,36 @@ def check(analysis: Analysis) -> Iterator[Problem]:
         for span in reviews if lacking else ():
             message = f"{analysis.quote(span)} orders a review without {', '.join(_NAMES[field] for field in lacking)}"
             yield Problem("error", span, message, advice, fix)
-    if not re.search(r"--match-head-commit|--sha\b", analysis.without_queries) and (
-        merge := first_merge_order(analysis)
-    ):
+
+
+def _merges(analysis: Analysis) -> Iterator[Problem]:
+    merge = first_merge_order(analysis)
+    if merge is None:
+        return
+    flag = re.search(_PINNING_FLAG, analysis.without_queries)
+    if flag is None:
         advice = "fetch headRefOid, and merge with `--match-head-commit` and that SHA"
         yield Problem("warning", merge, f"{analysis.quote(merge)} merges whatever the head is by then", advice)
+    elif not (flag[1] or _fetches_a_sha(analysis)):
+        message = f"{analysis.quote(merge)} is pinned to a SHA that no query fetches"
+        advice = "fetch headRefOid in the query that finds the PR, so that the merge is of the commit that was read"
+        yield Problem("warning", merge, message, advice, add_fields(analysis.calls, ["headRefOid"]))
+
+
+def _fetches_a_sha(analysis: Analysis) -> bool:
+    """By a query, or by a command that the agent is told to run."""
+    told = re.findall(r"\b(?:git|gh api) [^`\n]{1,200}", analysis.without_queries)
+    return re.search(_FETCHES_A_SHA, "\n".join([analysis.fetching, *told])) is not None
+
+
+def _checks_the_head_again(analysis: Analysis) -> bool:
+    """`Post only if the head is still the SHA that you read`: the agent pins the review by itself."""
+    return any(
+        re.search(_HEAD_SHA, text_of(sentence.tokens)) and re.search(_COMPARED, text_of(clause.tokens))
+        for _, sentence in analysis.sentences_matching(_HEAD_SHA)
+        for clause in sentence.clauses
+        if clause.mood in (Mood.CONDITION, Mood.SUPPOSED)
+    )
 
 
 def _lacking(analysis: Analysis) -> tuple[list[str], list[str]]:

@@ -26,9 +26,12 @@ _HEDGED = r"candidate|suspect|\bhint|payloadlint panes|\bmay\b|\bmight\b"
 _ALL_SCREENS = (
     r"\b(?:every|all|each)\b(?: \S+){0,3} (?:pane|screen|surface|terminal|window|scroll|worker|agent|session)"
 )
-_WHOLE = r"full|entire|whole|complete|scrollback|read_screen|top to bottom"
+_WHOLE = r"full|entire|whole|complete(?!d)|scrollback|read_screen|top to bottom"
 _SPARING = r"\bone\b(?! by)|at most|rotat|cheap|\bonly\b|wast|expensive|instead of"
-_SLOW = r"\b(?:minutes?|mins?|\d+[ms]|seconds|ticks?|long|longer|quiet|silent|no (?:new )?output|(?:not |un)changed)\b"
+_SLOW = (
+    r"\b(?:minutes?|mins?|(?<![$.\d])\d+[ms]|seconds|ticks?|long|longer|quiet|silent"
+    r"|no (?:new )?output|(?:not |un)changed)\b"
+)
 _ENDED = r"\b(?:failed|fails|error|exited|finished|unless|timeout)\b"
 _SPELLED_OUT = (
     ("half a minute", "30s"),
@@ -67,7 +70,17 @@ def _calls_idle(sentence: Sentence, words: list[Token]) -> bool:
     reasoned = judged or " = " in text or len(sentence.clauses) > 1 or len(words) > min(6, len(sentence.tokens))
     if not reasoned or not re.search(_EVIDENCE, text) or re.search(_HEDGED, text):
         return False
-    return any(_is_the_verdict(sentence, index, judged) for index in range(len(sentence.tokens)))
+    return _acts_on_a_hint(sentence) or any(
+        _is_the_verdict(sentence, index, judged) for index in range(len(sentence.tokens))
+    )
+
+
+def _acts_on_a_hint(sentence: Sentence) -> bool:
+    """`If the parsed summary says idle, send it work` takes the hint's word, unless the order is to look."""
+    conditions = text_of(token for each in sentence.clauses if each.mood is Mood.CONDITION for token in each.tokens)
+    orders = sentence.orders()
+    looks = any(order.verb and order.verb.any("checking", "retrieving") for order in orders)
+    return bool(orders and not looks and re.search(r"(?:pars|token).*\bidle\b", conditions))
 
 
 def _is_the_verdict(sentence: Sentence, index: int, judged: bool) -> bool:
