@@ -1,20 +1,28 @@
 """How a payload opens: does it read live state before it reasons?"""
 
+import os
 import re
 from itertools import takewhile
 from typing import NamedTuple
 
+from payloadlint.config.project import upwards
+from payloadlint.lint.first_read import DECIDING_VERBS, READING_VERBS, first_read
+from payloadlint.lint.problems import Severity
 from payloadlint.payload.model import Block, Line, Payload, Query
 from payloadlint.prose.clauses import Mood
 from payloadlint.prose.passages import Passage
 from payloadlint.prose.sentences import Sentence
-from payloadlint.shell.meaning import is_live, programs
-from payloadlint.text.source import Span
+from payloadlint.prose.tokens import wordset
+from payloadlint.shell.meaning import is_live
+from payloadlint.text.source import STDIN, Span
 
 MOST_PROSE_LINES = 3
-_READING_VERBS = {"run", "read", "check", "fetch", "list", "query", "look", "open", "get", "inspect", "search", "scan"}
-_READING_VERBS |= {"call", "use", "review", "pull", "poll", "execute", "load", "gather", "collect", "find", "examine"}
-_READING_VERBS |= {"verify", "count", "detect", "download", "analyze", "analyse", "see", "identify", "monitor", "watch"}
+# A prompt that an agent follows by itself may set the scene first, and name its goal.
+_MOST_LINES_BEFORE_A_READ = 15
+_MOST_WORK_BEFORE_A_READ = 1
+_SETTING_UP = READING_VERBS | wordset("run call use execute open get find see identify verify")
+_RENDER_FLAG_WITH_VALUE = r"--(?:set|arg|key|name|jobs|format|replay|[\w-]*timeout)"
+_RENDER = rf"""payloadlint render(?: +(?:{_RENDER_FLAG_WITH_VALUE} +\S+|-[^\s`]+))* +("[^"]+"|'[^']+'|[^\s`'"|;&)]+)"""
 
 
 class Opening(NamedTuple):
@@ -26,17 +34,62 @@ class Opening(NamedTuple):
     query: Query | None = None  # the first live one
     decision: Span | None = None
     delegates: bool = False  # the first step runs `payloadlint render`
+    absent: str | None = None  # the file that it would render, if there is no such file
+    late_read: int | None = None  # the row that tells the agent to read, where that comes too late
+    severity: Severity = "error"
 
 
 def read_opening(payload: Payload, passages: list[Passage]) -> Opening:
     lines = payload.lines
     rows = range(*payload.steps[0]) if payload.steps else range(len(lines))
     deadline = _last_row_in_time(lines, rows, labelled=bool(payload.steps))
+    sound = Opening(None, rows, deadline)
     reach = rows.stop if payload.steps else deadline + 2
-    if any("payloadlint render " in line.text for line in lines[:reach]):
-        return Opening(None, rows, deadline, delegates=True)
-    if payload.host.name == "verbatim" and (payload.host.prerun or _tells_to_read(lines[:reach], passages)):
-        return Opening(None, rows, deadline)
+    rendered = [name for line in lines[:reach] if "payloadlint" in line.text for name in re.findall(_RENDER, line.text)]
+    if any(_may_exist(name, payload) for name in rendered):
+        return sound._replace(delegates=True)
+    if payload.host.prerun:
+        return sound
+    by_query = _by_its_queries(payload, passages, sound)
+    if rendered:
+        has_its_own = by_query.fault is None and by_query.query and "payloadlint" not in by_query.query.command
+        return (
+            by_query if has_its_own else sound._replace(fault="missing", absent=rendered[0].strip("\"'").rstrip(".,"))
+        )
+    if by_query.fault is None or payload.host.name == "payloadlint":
+        return by_query
+    by_orders = _by_its_orders(payload, passages, sound)
+    return by_query if by_orders.fault and by_query.query else by_orders
+
+
+def _may_exist(name: str, payload: Payload) -> bool:
+    """From the working folder, or from any folder above the prompt, since its host does not say where it starts."""
+    name = re.sub(r"^\$\{?CLAUDE_(?:PROJECT|SKILL)_DIR\}?/", "", name.strip("\"'"))
+    path = os.path.expanduser(re.sub(r"^\$\{?HOME\}?/", "~/", name))
+    if re.search(r"[$<{]", path):
+        return True
+    own = "." if payload.source.path == STDIN else os.path.dirname(payload.source.path)
+    folders = (payload.cwd, *upwards(own))
+    return any(os.path.isfile(os.path.join(folder, each)) for folder in folders for each in (path, path.rstrip(".,")))
+
+
+def _by_its_orders(payload: Payload, passages: list[Passage], sound: Opening) -> Opening:
+    read = first_read(payload, passages)
+    if read is None:
+        return sound._replace(fault="missing")
+    if payload.steps and read.row < sound.rows.stop:
+        too_late, doubtful = read.work_before > _MOST_WORK_BEFORE_A_READ + 1, False
+    else:
+        before = sum(line.block not in (Block.BLANK, Block.MARKUP, Block.FRAME) for line in payload.lines[: read.row])
+        too_late = read.work_before > _MOST_WORK_BEFORE_A_READ or before > _MOST_LINES_BEFORE_A_READ
+        doubtful = bool(payload.steps and read.work_before)
+    if not (too_late or doubtful):
+        return sound
+    return sound._replace(fault="missing", late_read=read.row, severity="error" if too_late else "warning")
+
+
+def _by_its_queries(payload: Payload, passages: list[Passage], sound: Opening) -> Opening:
+    rows, deadline = sound.rows, sound.deadline
     query = next((query for query in payload.running() if is_live(query.command)), None)
     # Only what stands before the query matters, or before the place where a fix would put it.
     early = takewhile(lambda passage: passage.row < min(rows.stop, query.line - 1 if query else deadline + 1), passages)
@@ -73,7 +126,7 @@ def _introduces_frame(lines: list[Line], row: int) -> bool:
 
 def _is_decision(sentence: Sentence) -> bool:
     verbs = [clause.verb for clause in sentence.clauses if clause.verb]
-    if any(each.verb and each.verb.text in ("decide", "escalate", "dispatch", "merge") for each in sentence.orders()):
+    if any(each.verb and each.verb.text in DECIDING_VERBS for each in sentence.orders()):
         return True
     # `When you wake, run this` and `Check whether…` set up the query rather than branch on its output.
     branches = any(
@@ -82,23 +135,4 @@ def _is_decision(sentence: Sentence) -> bool:
         and clause.opener not in ("whether", "so that", "in order")
         for clause in sentence.clauses
     )
-    return branches and not all(verb.text in _READING_VERBS for verb in verbs)
-
-
-def _tells_to_read(lines: list[Line], passages: list[Passage]) -> bool:
-    if any(line.block is Block.FENCE and _names_program(line.text) for line in lines):
-        return True
-    for passage in takewhile(lambda passage: passage.row < len(lines), passages):
-        for sentence in passage.sentences:
-            if any(clause.verb and clause.verb.text in _READING_VERBS for clause in sentence.orders()):
-                return True
-            if sentence.tokens[0].text in _READING_VERBS or any(
-                token.any("code") and " " in token.text and _names_program(token.text) for token in sentence.affirmed()
-            ):
-                return True
-    return False
-
-
-def _names_program(text: str) -> bool:
-    first = re.match(r"\s*+(?:\$ |\w++=\"?\$\()?([\w./~-]+)", text)
-    return first is not None and (first[1] in programs("known") or "/" in first[1])
+    return branches and not all(verb.text in _SETTING_UP for verb in verbs)

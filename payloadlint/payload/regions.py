@@ -64,7 +64,12 @@ def find_wrapper(lines: list[Line], fences: list[Fence]) -> Fence | None:
         return sum(len(lines[row].text.strip()) for row in rows)
 
     largest = max(fences, key=lambda fence: size(fence.inner_rows), default=None)
-    if largest is None or 2 * size(largest.inner_rows) <= size(range(len(lines))):
+    if largest is None or not largest.inner_rows:
+        return None
+    above = " ".join(line.text for line in lines[max(0, largest.rows.start - 2) : largest.rows.start])
+    # Notes on how to use it can outweigh a short prompt.
+    share = 3 if re.search(r"(?i)\b(?:paste|copy)\b", above) else 2
+    if share * size(largest.inner_rows) <= size(range(len(lines))):
         return None
     first = lines[largest.inner_rows.start].text
     is_text = largest.info.lower() in _TEXT_LANGUAGES or re.match(r"\s*/(?:ralph-)?loop\b", first)

@@ -9,11 +9,12 @@ from payloadlint.lint.problems import Problem
 def check(analysis: Analysis) -> Iterator[Problem]:
     payload = analysis.payload
     length = payload.source.text[payload.body_start :].strip().count("\n") + 1
+    read = "live query" if payload.host.forms else "read of current state"
     if length > payload.settings.max_lines and analysis.opening.fault:
         yield Problem(
-            "error",
+            analysis.opening.severity,
             analysis.first_words(analysis.opening.rows.start),
             f"the body has {length} lines, over the limit of {payload.settings.max_lines}, "
-            "and does not open with a live query",
-            "put a live query in the first step, then delete the lines that its output replaces",
+            f"and does not open with a {read}",
+            f"put a {read} in the first step, then delete the lines that its output replaces",
         )

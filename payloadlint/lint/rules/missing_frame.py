@@ -7,12 +7,11 @@ from payloadlint.errors import nearest
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Fix, Problem
 from payloadlint.lint.suggestions import written_for
+from payloadlint.lint.supervision import supervision
 from payloadlint.payload.frame import placeholder_for
 from payloadlint.payload.model import BASIC_FIELDS, FIELDS, MONITOR_FIELDS, Block, Payload
-from payloadlint.prose.tokens import has_word, wordset
 from payloadlint.text.splice import Edit, insertion
 
-_SUPERVISING = wordset("babysit supervise shepherd monitor watch drain oversee babysitting supervising")
 _LONG_LABEL = r"[|*_` ]{0,4}([A-Za-z][A-Za-z _-]{10,30}?)[*_`]{0,3} *[:|]"
 
 
@@ -82,15 +81,10 @@ def _add(payload: Payload, names: list[str]) -> Edit:
 def _uncounted_supervision(analysis: Analysis) -> Iterator[Problem]:
     if analysis.payload.kind == "monitor" or analysis.payload.settings.kind:
         return
-    for _, sentence in analysis.sentences_with("queue", "worker", "pr"):
-        for clause in sentence.clauses if has_word(sentence.tokens, _SUPERVISING) else ():
-            words = [token.text for token in clause.tokens]
-            supervises = not _SUPERVISING.isdisjoint(words[:3]) and clause.tokens[0] in sentence.affirmed()
-            if supervises and not {"queue", "workers", "agents", "panes", "prs", "pull requests"}.isdisjoint(words[1:]):
-                yield Problem(
-                    "warning",
-                    clause.span,
-                    f"{analysis.quote(clause.span)} supervises ongoing work, but with no counters the loop never parks",
-                    f"add {', '.join(MONITOR_FIELDS)} to the frame, or set `kind: task`",
-                )
-                return
+    if span := supervision(analysis):
+        yield Problem(
+            "warning",
+            span,
+            f"{analysis.quote(span)} supervises ongoing work, but with no counters the loop never parks",
+            f"add {', '.join(MONITOR_FIELDS)} to the frame, or set `kind: task`",
+        )
