@@ -55,15 +55,13 @@ def render(
     dry_run: bool = False,
     check: bool = True,
 ) -> str:
-    """Run the queries of the payload at `path`, advance its loop and return its prompt."""
+    """Run the queries of the payload at `path`, advance its loop and return its prompt: "" once it is done."""
     from payloadlint.loop import ticker
     from payloadlint.loop.request import Request
 
     reread_environment()
     chosen = validate({"vars": dict(values or {})}, lambda _: "values")["vars"]
     request = Request(os.fspath(path), chosen, key, tuple(arguments), check=check)
-    if dry_run:
-        return ticker.rehearse(request, os.environ)
     prompts: list[str] = []
-    ticker.render(request, prompts.append)
-    return prompts[0]
+    ticker.render(request, prompts.append, rehearse_in=os.environ if dry_run else None)
+    return "".join(prompts)

@@ -10,7 +10,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 import payloadlint
-from payloadlint.agents import lifetime
+from payloadlint import liveness
 from payloadlint.cli import cli
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -70,7 +70,7 @@ def wait_for(condition):
 
 
 def is_running(pid):
-    return bool(lifetime.identify(pid).birth)
+    return bool(liveness.identify(pid).birth)
 
 
 class Sandbox:
@@ -82,7 +82,11 @@ class Sandbox:
         for folder in (self.work, self.bin):
             folder.mkdir()
         for name in list(os.environ):
-            if name.startswith(("PAYLOADLINT_", "GIT_", "GH_", "TMUX", "XDG_")) or name.endswith("_COLOR"):
+            if (
+                name.startswith(("PAYLOADLINT_", "GIT_", "GH_", "TMUX", "XDG_"))
+                or name.endswith("_COLOR")
+                or name == "CI"
+            ):
                 monkeypatch.delenv(name)
         monkeypatch.setenv("HOME", str(self.root))
         monkeypatch.setenv("PAYLOADLINT_STATE_DIR", str(self.state))

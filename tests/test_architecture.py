@@ -13,7 +13,7 @@ LAYERS = [
     {"errors", "__version__"},
     {"signals"},
     {"process", "text"},
-    {"config"},
+    {"config", "liveness"},
     {"shell", "loop.model", "loop.context"},
     {"payload", "store"},
     {"hosts", "prose", "prompt", "panes", "agents"},

@@ -54,7 +54,7 @@ def test_a_line_that_the_payload_suggests_counts_unless_it_is_echoed():
 @pytest.mark.parametrize("wrap", ["{}", '{{"type": "system"}}\n{}', '[{{"type": "system"}}, {}]'])
 def test_claudes_json(wrap):
     result = json.dumps({"type": "result", "subtype": "success", "is_error": False, "result": "a\nb"})
-    assert unwrap(wrap.format(result)) == ("a\nb", None)
+    assert unwrap(wrap.format(result))[:2] == ("a\nb", None)
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from payloadlint.config.settings import Settings
-from payloadlint.loop import notices, policy
-from payloadlint.loop.model import Loop, PendingTick
-from payloadlint.loop.outcome import Outcome
+from payloadlint.loop.model import Loop, Outcome, PendingTick
+from payloadlint.loop.policy import clock, notices, orders, sending, ticks
 from payloadlint.text.times import DAY, HOUR
+from tests.support import ROOT
 
 SETTINGS = Settings(park_threshold=3, max_sends=6)
 EVENTS = st.lists(
@@ -21,15 +21,15 @@ EVENTS = st.lists(
 )
 
 
-def tick(loop, readings, answer, now):
-    loop = policy.observe(loop, readings, now)
-    decision = policy.decide(loop, readings, SETTINGS, now)
+def tick(loop, observation, answer, now):
+    loop = ticks.observe(loop, observation, now)
+    decision = sending.decide(loop, observation, SETTINGS, now, sending.Manner())
     if decision.result != "sent":
-        return policy.skip(loop, decision), decision.result
-    loop = policy.begin(loop, PendingTick(loop.cycle, now, now, 0, (0, ""), (0, ""), escalating=decision.escalating))
-    if answer == "fails":
-        return policy.fail_agent(loop, "", now), "failed"
-    return policy.complete(loop, readings, Outcome(answer, ""), now), "sent"
+        return ticks.pass_over(loop, decision, now), decision.result
+    pending = PendingTick(loop.cycle, now, now, 0, (0, ""), escalating=decision.escalating)
+    loop = ticks.begin(loop, pending, observation, SETTINGS, sending.Manner())
+    delivery = ticks.Delivery("it failed") if answer == "fails" else ticks.Delivery(outcomes=(Outcome(answer, ""),))
+    return ticks.close(loop, observation, delivery).loop, "failed" if answer == "fails" else "sent"
 
 
 def history(events):
@@ -37,15 +37,15 @@ def history(events):
     now, elapsed, loop = 1e9, 0, Loop(kind="monitor", has_baseline=True)
     for step, world, answer in events:
         now, elapsed = now + step, elapsed + max(step, 0)
-        before = loop = policy.at_time(loop, now)
+        before = loop = clock.at_time(loop, now)
         if world == "query fails":
-            loop, result = policy.fail(loop, ""), "query failed"
+            loop, result = ticks.fail(loop, ""), "query failed"
         else:
-            readings = policy.Readings(world, empty=world == "empty", progress=int(world == "progress"))
-            loop, result = tick(policy.resume(loop) if world == "resume" else loop, readings, answer, now)
-        told = notices.due(loop, SETTINGS, now)
-        for kind in told:
-            loop = notices.mark_told(loop, kind, now)
+            observation = sending.Observation(world, empty=world == "empty", progress=int(world == "progress"))
+            loop, result = tick(orders.resume(loop) if world == "resume" else loop, observation, answer, now)
+        told = notices.due(loop, SETTINGS)
+        for notice in told:
+            loop = notices.mark_sent(loop, notice)
         yield elapsed, world, before, loop, result, told
 
 
@@ -83,3 +83,8 @@ def test_a_stall_is_never_silent_for_more_than_a_day(events):
         if told or not all(stalled):
             silent_since = elapsed
         assert elapsed - silent_since < DAY
+
+
+def test_only_the_policy_changes_a_loop():
+    sources = [path for path in (ROOT / "payloadlint").rglob("*.py") if path.parent.name not in ("policy", "store")]
+    assert [path.name for path in sources if "loop._replace(" in path.read_text("utf-8")] == []

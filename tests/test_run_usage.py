@@ -17,7 +17,8 @@ from tests.support import PROGRAM, Monitor
         "agent --force",
         "agent -p",
         "--",
-        "--dry-run -- agent",
+        "--dry-run --every 1s -- agent",
+        "--every soon -- agent",
     ],
 )
 def test_only_what_follows_the_dashes_is_the_agent(box, arguments):

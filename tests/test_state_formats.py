@@ -7,7 +7,7 @@ import pytest
 from freezegun import freeze_time
 
 from payloadlint.loop.request import Request
-from payloadlint.store.sqlite import VERSION
+from payloadlint.store.base import FORMAT
 from tests.support import ROOT, Monitor
 
 # Each dump is of this monitor after two dispatches and a skipped tick at 09:10, with `7` in `done`.
@@ -18,11 +18,11 @@ STORED_ID = "d09219cc71e9"
 
 
 def test_a_loop_keeps_its_id():
-    assert Request(STORED_PATH).label().id == STORED_ID
-    assert Request(STORED_PATH, {"repo": "acme/app"}, "k", ("a",)).label().id == "6cd8c7483334"
+    assert Request(STORED_PATH).load().identity.id == STORED_ID
+    assert Request(STORED_PATH, {"repo": "acme/app"}, "k", ("a",)).load().identity.id == "6cd8c7483334"
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
+@pytest.mark.parametrize("version", range(1, FORMAT))
 def test_a_stored_loop_carries_on(box, version):
     monitor = Monitor(box, QUERIES)
     box.write("data", "two\n")
@@ -31,7 +31,7 @@ def test_a_stored_loop_carries_on(box, version):
     dump = (ROOT / f"tests/state/format-{version}.sql").read_text("utf-8")
     box.state.mkdir()
     with contextlib.closing(sqlite3.connect(box.state / "state.sqlite3")) as database:
-        here = Request("payload.md").label()
+        here = Request("payload.md").load().identity
         database.executescript(dump.replace(STORED_ID, here.id).replace(STORED_PATH, here.path))
 
     with freeze_time("2026-12-25 09:15:00"):

@@ -11,7 +11,7 @@ import pytest
 from freezegun import freeze_time
 
 from payloadlint.lint import engine
-from payloadlint.store import sqlite as store
+from payloadlint.store import base as store
 from tests.support import FRAME, PROGRAM, TOKEN, Monitor, fence
 
 
@@ -268,7 +268,6 @@ def test_a_task_is_always_sent(box):
     results = [box.cli("run", "payload.md", "--", "cat") for _ in range(10)]
     assert {(result.exit_code, "OUTCOME" in result.stdout) for result in results} == {(0, False)}
     assert "- cycle: 10" in results[-1].stdout
-    assert box.cli("park", "payload.md").exit_code == 2
 
 
 def test_behind_render_the_prompt_gives_the_outcome_command(box):
@@ -330,7 +329,7 @@ def test_tokens_are_kept_nowhere(box):
     printed = [loop.run("--set", f"a={TOKEN}").output for _ in range(3)]
     loop.answer(f"OUTCOME: escalate-park {TOKEN} expired")
     printed.append(loop.run("--set", f"a={TOKEN}", "--force").output)
-    assert len(loop.notices) == 2
+    assert len(loop.notices) == 3
     assert TOKEN not in "".join([*printed, *loop.notices, (box.state / "state.sqlite3").read_text("latin-1")])
 
 
@@ -407,7 +406,7 @@ def sql(statement):
         lambda path: path.write_bytes(b""),
         lambda path: path.write_bytes(b"garbage" * 1000),
         lambda path: path.write_bytes(path.read_bytes()[:6000]),
-        sql("PRAGMA user_version = 2"),
+        sql("PRAGMA user_version = 99"),
         sql("DELETE FROM loops"),
         sql("DROP TABLE loops"),
         sql("UPDATE loops SET state = replace(state, '\"cycle\": 1', '\"cycle\": 0')"),

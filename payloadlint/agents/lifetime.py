@@ -1,92 +1,99 @@
-"""The agent's process: starting it only once it is on record, and knowing later whether it still runs."""
+"""The agent's process. It starts only once it is on record, and a loop never has two.
+
+When an agent exits by itself, what it leaves running is a worker, and lives on. When it is killed, what it leaves in
+its session may be the real agent behind a wrapper, and is ended. A worker with its own session lives in either case.
+"""
 
 import contextlib
 import os
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from payloadlint import process
+from payloadlint import liveness, process, signals
+from payloadlint.loop.context import VARIABLE
+from payloadlint.text.times import format_duration
 
-_AGENT_GRACE = 3.0
-
-
-class Identity(NamedTuple):
-    """A process, told apart from a later one with the same number."""
-
-    pid: int
-    birth: str
+_GRACE = 3.0
+KILLED_STATUSES = range(129, 160)
 
 
-def run_agent(
-    argv: Sequence[str],
-    prompt: bytes,
-    *,
-    cwd: str,
-    env: Mapping[str, str],
-    timeout: float,
-    before_start: Callable[[Identity], None],
-    stdout: process.Sink,
-    stderr: process.Sink,
-) -> int | None:
-    """Run the agent; None means that it timed out. What it leaves running when it exits by itself lives on.
+class Call(NamedTuple):
+    command: Sequence[str]
+    cwd: str
+    environment: Mapping[str, str]
+    timeout: float
+    before_start: Callable[[liveness.ProcessId], None]
+    lock_trouble: Callable[[], str | None]
+
+
+def run_agent(call: Call, stdin: bytes, stdout: process.Sink, stderr: process.Sink) -> int | str:
+    """Its exit status, or why it was ended.
 
     The process waits at a gate until `before_start` has recorded it. Were we killed first, the gate would close
     unopened, so no agent ever runs that the next tick does not know of.
     """
     gate, latch = os.pipe()
-    gated = [process.bash(), "-p", "-c", f'read -r -u {gate} _ && exec -- "$@" {gate}<&-', "payloadlint", *argv]
+    gated = [process.bash(), "-p", "-c", f'read -r -u {gate} _ && exec -- "$@" {gate}<&-', "payloadlint", *call.command]
     with (
         open(gate, "rb"),
         open(latch, "wb", buffering=0) as opener,
-        process.input_file(prompt) as source,
-        process.spawn(gated, source, cwd, env, pass_fds=(gate,)) as child,
+        process.input_file(stdin) as source,
+        process.spawn(gated, source, call.cwd, {**call.environment, "PWD": call.cwd}, pass_fds=(gate,)) as child,
     ):
-        ended: str | None = "cancelled"
+        has_exited = False
         try:
-            before_start(identify(child.pid))
+            call.before_start(liveness.identify(child.pid))
+            signals.check()
             opener.write(b"\n")
-            deadline = time.monotonic() + timeout
-            ended = process.pump(child, stdout, stderr, lambda: "timeout" if time.monotonic() > deadline else None)
-        finally:
-            if ended:
-                process.end_session(child.pid, _AGENT_GRACE, child.poll)
-        if not ended:
+            deadline = time.monotonic() + call.timeout
+            if ended := process.pump(child, stdout, stderr, lambda: _reason_to_end(call, deadline)):
+                return ended
+            has_exited = process.exit_status(child) not in KILLED_STATUSES
             _keep_draining(child)
-    return None if ended else process.exit_status(child)
+            return process.exit_status(child)
+        finally:
+            if not has_exited:
+                _end(child.pid, lambda: child.poll() is None or bool(process.session_members(child.pid)))
 
 
-def identify(pid: int) -> Identity:
-    return Identity(pid, _birth(pid) or "")
+def _reason_to_end(call: Call, deadline: float) -> str | None:
+    if time.monotonic() > deadline:
+        return f"the agent timed out after {format_duration(call.timeout)} and was ended"
+    trouble = call.lock_trouble()
+    return trouble and f"the agent was ended, because {trouble}"
 
 
-def is_alive(known: Identity) -> bool:
-    return _birth(known.pid) == known.birth
+def survivor(agent: tuple[int, str]) -> int | None:
+    """A process of a killed tick's agent: itself, or one in its session, since we did not see how it ended."""
+    known = liveness.ProcessId(*agent)
+    if liveness.is_alive(known):
+        return known.pid
+    if liveness.identify(known.pid).birth or not liveness.is_of_this_boot(known):
+        return None  # the number is someone else's now
+    return next(filter(_is_inside_a_tick, process.session_members(known.pid)), None)
 
 
-def end_orphan(known: Identity) -> None:
-    process.end_session(known.pid, _AGENT_GRACE, lambda: None if is_alive(known) else 0)
-    for _ in range(100):
-        if not is_alive(known):
+def end_orphan(agent: tuple[int, str]) -> None:
+    if survivor(agent):
+        _end(agent[0], lambda: survivor(agent) is not None)
+
+
+def _is_inside_a_tick(pid: int) -> bool:
+    try:
+        return f"{VARIABLE}=".encode() in Path(f"/proc/{pid}/environ").read_bytes()
+    except OSError:
+        return False
+
+
+def _end(leader: int, is_running: Callable[[], bool]) -> None:
+    process.end_session(leader, _GRACE, lambda: None if is_running() else 0)
+    for _ in range(100):  # a killed process takes a moment to go
+        if not is_running():
             return
         time.sleep(0.02)
-
-
-def _birth(pid: int) -> str | None:
-    """When a live process started; None for one that is gone or a zombie."""
-    if os.path.exists("/proc/self/stat"):
-        fields = process.proc_stat(pid)
-        if not fields or fields[0] in "ZX":
-            return None
-        with contextlib.suppress(OSError), open("/proc/sys/kernel/random/boot_id") as boot:
-            return f"{boot.read().strip()}:{fields[19]}"
-        return fields[19]
-    listing = process.capture(
-        ["/bin/ps", "-o", "stat=,lstart=", "-p", str(pid)], timeout=10, limit=1024, env={"TZ": "UTC"}
-    )
-    state, _, started = listing.stdout.decode(errors="replace").strip().partition(" ")
-    return started.strip() if state and state[0] != "Z" else None
 
 
 def _keep_draining(child: "subprocess.Popen[bytes]") -> None:

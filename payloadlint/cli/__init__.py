@@ -16,11 +16,15 @@ _MODULES = {
     "check": "check",
     "render": "ticks",
     "run": "ticks",
+    "status": "status",
+    "log": "history",
+    "show": "history",
     "outcome": "loops",
-    "status": "loops",
-    "log": "loops",
     "park": "loops",
     "resume": "loops",
+    "forget": "loops",
+    "copy-state": "loops",
+    "rewrite": "rewrite",
     "init": "starters",
     "explain": "explain",
     "hook": "hook",
@@ -35,7 +39,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        command: click.Command = getattr(import_module(f"payloadlint.cli.{_MODULES[cmd_name]}"), cmd_name)
+        module = import_module(f"payloadlint.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
     def invoke(self, ctx: click.Context) -> object:
@@ -75,7 +80,7 @@ def cli() -> None:
 
     \b
     Exit codes: 0 fine, 1 findings, 2 usage or bad input, 3 query failed, 4 agent failed,
-    5 no valid outcome, 6 parked, 7 state damaged, 130 or 143 interrupted.
+    5 no valid outcome, 6 parked, 7 state unusable, 130 or 143 interrupted.
     """
 
 

@@ -1,160 +1,102 @@
-"""`payloadlint outcome`, `status`, `log`, `park` and `resume`."""
+"""`payloadlint outcome`, `park`, `resume`, `forget` and `copy-state`."""
 
-import contextlib
-import json
-import sys
-import time
-from collections.abc import Iterator
-from typing import Any
+import os
 
 import click
 
-from payloadlint.cli.output import colour, counted, text_or_json
-from payloadlint.errors import FINDINGS
+from payloadlint.errors import InputError
 from payloadlint.loop import control
-from payloadlint.loop.health import NEEDS_ATTENTION, health_of
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.model import LoggedTick, LoopIdentity
 from payloadlint.loop.outcome import make_outcome
 from payloadlint.payload.model import OUTCOMES
-from payloadlint.store.sqlite import RUNNING, Store, open_store
-from payloadlint.text.cleaning import excerpt, visible
-from payloadlint.text.times import format_duration, local_time
-
-
-@contextlib.contextmanager
-def _ledger(name: str) -> Iterator[Ledger]:
-    with open_store(create=False) as store:
-        yield Ledger(store, control.one_loop(store, name))
+from payloadlint.store import location
+from payloadlint.store.base import Access
+from payloadlint.store.opening import open_local, open_shared, open_store
+from payloadlint.text.cleaning import visible
+from payloadlint.text.masking import mind
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("loop")
 @click.argument("word", type=click.Choice(OUTCOMES), metavar="WORD")
 @click.argument("detail", nargs=-1, metavar="DETAIL")
-def outcome(loop: str, word: str, detail: tuple[str, ...]) -> None:
+@click.option("--state-dir", metavar="FOLDER", help=f"In place of ${location.FOLDER_VARIABLE}.")
+def outcome(loop: str, word: str, detail: tuple[str, ...], state_dir: str | None) -> None:
     """Record the last tick's outcome, once.
 
-    WORD is dispatch, verify-and-decrement or escalate-park. LOOP is an id, or a payload that has one loop.
+    WORD is dispatch, verify-and-decrement or escalate-park. LOOP is an id, a name, or a payload that has one loop.
 
     \b
     Example:
       payloadlint outcome payload.md dispatch "asked for a review of #41" recheck=15m
     """
-    with _ledger(loop) as ledger:
+    if state_dir:
+        os.environ[location.FOLDER_VARIABLE] = state_dir  # so that `notify` finds the same state
+    with open_store(Access.UPDATE) as store:
+        ledger = Ledger(store, control.one_loop(store, loop))
         control.record_outcome(ledger, make_outcome(word, " ".join(detail)))
 
 
 @click.command()
 @click.argument("loop")
 def park(loop: str) -> None:
-    """Stop sending a monitor until `resume`.
+    """Stop sending a loop until `resume`.
 
     \b
     Example:
       payloadlint park payload.md
     """
-    with _ledger(loop) as ledger:
+    with open_store(Access.UPDATE) as store:
+        ledger = Ledger(store, control.one_loop(store, loop))
         control.park(ledger)
-        click.echo(visible(f"Parked {ledger.label}."))
+    click.echo(visible(f"Parked {ledger.identity}."))
 
 
 @click.command()
 @click.argument("loop")
 def resume(loop: str) -> None:
-    """Unpark a loop, zero its counters and make its next tick send.
+    """Restart a parked or done loop: zero its counters and make its next tick send.
 
     \b
     Example:
       payloadlint resume payload.md
     """
-    with _ledger(loop) as ledger:
+    with open_store(Access.UPDATE) as store:
+        ledger = Ledger(store, control.one_loop(store, loop))
         control.resume(ledger)
-        click.echo(visible(f"Resumed {ledger.label}."))
+    click.echo(visible(f"Resumed {ledger.identity}."))
 
 
 @click.command()
-@click.argument("loop", required=False)
-@text_or_json
-def status(loop: str | None, format_: str) -> None:
-    """Show each loop. Exits 1 if one is parked, failing or overdue.
+@click.argument("loops", nargs=-1, required=True, metavar="LOOP...")
+def forget(loops: tuple[str, ...]) -> None:
+    """Remove loops and their history. Stop their schedules first, or they start afresh.
 
     \b
     Example:
-      payloadlint status || echo "a loop needs you"
+      payloadlint forget old.payload.md
     """
-    now = time.time()
-    with open_store(create=False) as store:
-        rows = [
-            _status_row(store, label, now)
-            for label in (control.matching_loops(store, loop) if loop else store.labels())
-        ]
-    if format_ == "json":
-        click.echo(json.dumps({"version": 1, "loops": [row for row, _ in rows]}))
-    else:
-        click.echo("\n".join(line for _, line in rows) or "No loops yet.", color=colour())
-    sys.exit(FINDINGS if any(row["state"] in NEEDS_ATTENTION for row, _ in rows) else 0)
+    with open_store(Access.UPDATE) as store:
+        chosen = list({one.id: one for one in (control.one_loop(store, loop) for loop in loops)}.values())
+        control.forget(store, chosen)
+    click.echo(visible("\n".join(f"Forgot {identity}." for identity in chosen)))
 
 
-def _status_row(store: Store, label: LoopIdentity, now: float) -> tuple[dict[str, Any], str]:
-    loop = Ledger(store, label).loop
-    state, last, usual_gap = health_of(loop, store.journal(label.id), now)
-    row = label._asdict() | {
-        "kind": loop.kind,
-        "state": state,
-        "cycle": loop.cycle,
-        "last_tick": local_time(last.at) if last else None,
-        "result": last.result if last else None,
-        "reason": last.reason if last else None,
-        "no_change": loop.no_change,
-        "no_push": loop.no_push,
-        "park_threshold": loop.park_threshold,
-        "failures": loop.failures,
-        "calls": loop.calls,
-        "calls_saved": loop.calls_saved,
-        "usual_gap_seconds": usual_gap and round(usual_gap, 1),
-    }
-    facts = [
-        f"last tick {last.result} {format_duration(round(max(0, now - last.at)))} ago" if last else "first tick",
-        f"cycle {loop.cycle}",
-    ]
-    if state == "overdue" and usual_gap:
-        facts.append(f"usually every {format_duration(usual_gap)}")
-    if loop.kind == "monitor":
-        facts += [
-            f"no-change {loop.no_change}/{loop.park_threshold}",
-            f"no-push {loop.no_push}",
-            f"{counted(loop.calls_saved, 'call')} saved",
-        ]
-    if loop.failures:
-        facts.append(f"{counted(loop.failures, 'failure')} in a row")
-    word = click.style(f"{state:8}", fg="red" if state in NEEDS_ATTENTION else "green")
-    return row, f"{label.id}  {word} {excerpt(visible(str(label)), 400)}: {', '.join(facts)}"
-
-
-@click.command()
-@click.argument("loop")
-@text_or_json
-def log(loop: str, format_: str) -> None:
-    """Show a loop's ticks, oldest first, and why each was sent or skipped.
+@click.command("copy-state")
+@click.argument("url")
+def copy_state(url: str) -> None:
+    """Copy this machine's loops to PostgreSQL. A loop that is already there is left alone.
 
     \b
     Example:
-      payloadlint log payload.md --format json | tail -n 5
+      payloadlint copy-state "$PAYLOADLINT_STATE_URL"
     """
-    with _ledger(loop) as ledger:
-        entries = [entry for entry in ledger.store.journal(ledger.label.id) if entry.result != RUNNING]
-    for entry in entries:
-        click.echo(_json_line(entry) if format_ == "json" else _text_line(entry))
-
-
-def _json_line(entry: LoggedTick) -> str:
-    fields = {name: round(value, 3) if isinstance(value, float) else value for name, value in entry._asdict().items()}
-    return json.dumps(
-        {"version": 1, **fields, "at": local_time(entry.at), "detail": entry.detail if entry.outcome else entry.reason}
-    )
-
-
-def _text_line(entry: LoggedTick) -> str:
-    answer = f" -> {entry.outcome} {entry.detail}".rstrip() if entry.outcome else ""
-    return visible(f"{local_time(entry.at)}  {entry.cycle:>5}  {entry.result:9}  {excerpt(entry.reason, 200)}{answer}")
+    mind({"url": url}, ())
+    with open_local(location.state_folder(), Access.READ) as source:
+        identities = source.identities()
+        if not identities:
+            raise InputError(f"there are no loops in {source.place} to copy")
+        with open_shared(url, Access.CREATE) as target:
+            for identity in identities:
+                is_copied = control.copy(source, target, identity)
+                click.echo(visible(f"Copied {identity}." if is_copied else f"Left {identity}: it is already there."))

@@ -25,3 +25,9 @@ def complain(message: str) -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def usage(cost_usd: float | None, tokens: int | None) -> str:
+    """Whichever of the two the agent reported."""
+    dollars = None if cost_usd is None else f"${cost_usd:.{4 if 0 < cost_usd < 0.01 else 2}f}"
+    return ", ".join(filter(None, [dollars, None if tokens is None else f"{tokens:,} tokens"]))

@@ -8,7 +8,7 @@ import click
 from payloadlint.cli.output import text_or_json
 from payloadlint.config.project import Projects
 from payloadlint.errors import InputError
-from payloadlint.loop.context import pane_patterns
+from payloadlint.loop.context import declare_asides, pane_patterns
 from payloadlint.panes import multiplexers, report
 from payloadlint.panes.screens import Patterns
 from payloadlint.panes.survey import survey
@@ -51,5 +51,6 @@ def panes(
     if list_command and read_command:
         capture_all = partial(multiplexers.from_commands, list_command, read_command, targets)
     patterns = Patterns(pane_patterns() or Projects().of_folder(".").settings.panes)
-    entries = survey(capture_all, [socket, targets, list_command], patterns, seconds, targets)
-    click.echo(report.as_json(entries) if format_ == "json" else report.as_text(entries))
+    reports = survey(capture_all, [socket, targets, list_command], patterns, seconds, targets)
+    declare_asides(report.asides(reports))
+    click.echo(report.as_json(reports) if format_ == "json" else report.as_text(reports))

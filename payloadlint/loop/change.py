@@ -1,136 +1,132 @@
-"""Has anything changed, and what? Judged on the watched output, less its volatile parts."""
+"""What a tick's outputs amount to: the watched part of each, less what is volatile, judged before masking."""
 
-import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from payloadlint.config.settings import volatile_pattern
-from payloadlint.loop.policy import Readings
-from payloadlint.panes.report import without_rotation
-from payloadlint.payload.model import Payload
+from payloadlint.config.settings import Settings, volatile_pattern
+from payloadlint.loop.digests import digest, sealed, unsealed
+from payloadlint.loop.items import Followed, follow
+from payloadlint.loop.model import Fields
 from payloadlint.prompt.output import Output
-from payloadlint.text.cleaning import clean, excerpt
+from payloadlint.text.cleaning import excerpt, plain
+from payloadlint.text.jsontext import as_text, json_documents
 
-_TEXT = "(the payload's text)"
-_DIFF_LINES = 20
-_DIFF_WIDTH = 300
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:32]
+TEXT = "(the payload's text)"
+_FAILED = "(failed)"  # the wording of an error varies; that it failed is the fact
 
 
-class Comparison:
-    def __init__(self, payload: Payload, outputs: list[Output]) -> None:
-        self._keys = {entry for entry in payload.settings.volatile if not volatile_pattern(entry)}
-        self._patterns = [pattern for entry in payload.settings.volatile if (pattern := volatile_pattern(entry))]
-        self.snapshot = {_TEXT: digest(payload.source.text)}
-        self._news: dict[str, str] = {}
-        repeats: Counter[str] = Counter()
-        for output in outputs:
-            if not output.query.options.watch:
-                continue
-            name = output.query.options.name or excerpt(output.query.command, 100)
-            repeats[name] += 1
-            name += f" ({repeats[name]})" * (repeats[name] > 1)
-            # The wording of an error varies; that it failed is the fact.
-            steady = "(failed)" if output.failed else self._steady(output.text)
-            if output.failed or not output.since_last:
-                self.snapshot[name] = steady
-            elif not _is_nothing(steady):
-                self._news[name] = steady
-        queues = [output for output in outputs if output.query.options.queue]
-        empty = bool(queues) and all(not (queue.failed or queue.cut) and _is_nothing(queue.text) for queue in queues)
-        self.readings = Readings(
-            digest(json.dumps(self.snapshot)), digest(json.dumps(self._news)) if self._news else "", empty
-        )
+class Watched(NamedTuple):
+    """Each is keyed by the query's name, and holds no secret."""
 
-    def _steady(self, text: str) -> str:
-        """JSON becomes a line an item with its keys sorted, which also makes the diff readable."""
-        text = without_rotation(text)
-        plain = text
-        for pattern in self._patterns:
-            plain = re.sub(pattern, "", plain, flags=re.MULTILINE)
-        documents = _json_documents(plain)
+    snapshot: dict[str, str]
+    items: dict[str, Followed]
+    news: dict[str, str]  # from the queries that ask only for what is new
+    masked: dict[str, str]  # the snapshot as format 1 took it
+
+
+class Volatile:
+    def __init__(self, settings: Settings, asides: Sequence[Any] = ()) -> None:
+        self._keys = {rule for rule in settings.volatile if not volatile_pattern(rule)}
+        self._patterns = [pattern for rule in settings.volatile if (pattern := volatile_pattern(rule))]
+        self._lines = {aside for aside in asides if isinstance(aside, str)}
+        self._objects = [aside for aside in asides if isinstance(aside, dict)]
+
+    def steady_text(self, text: str) -> str:
+        """JSON becomes a line an element with its keys sorted, which also makes the diff readable."""
+        if self._lines:
+            text = "\n".join(line for line in text.split("\n") if line not in self._lines)
+        steady = self._without_patterns(text)
         try:
-            if documents is not None:
-                plain = "\n".join(line for document in documents for line in _item_lines(self._without_keys(document)))
-            elif self._keys and plain != text:
+            if documents := json_documents(steady):
+                steady = "\n".join(line for document in documents for line in json_lines(self._pruned(document)))
+            elif self._keys and steady != text:
                 # A pattern has cut into the JSON, so the keys can only be found as text.
                 names = "|".join(re.escape(json.dumps(key)) for key in self._keys)
-                plain = re.sub(rf"""(?:{names})\s*:\s*(?:"(?:[^"\\]|\\.)*+"|[\w.+-]+)""", "", plain)
+                steady = re.sub(rf"""(?:{names})\s*:\s*(?:"(?:[^"\\]|\\.)*+"|[\w.+-]+)""", "", steady)
         except RecursionError:
             pass
-        # Parsing undoes JSON's escapes, which may have hidden a control code or a secret.
-        return clean(plain)
+        return plain(steady)  # parsing undoes JSON's escapes, which may have hidden a control code
 
-    def _without_keys(self, value: object) -> object:
-        if isinstance(value, dict):
-            return {key: self._without_keys(item) for key, item in value.items() if key not in self._keys}
-        return [self._without_keys(item) for item in value] if isinstance(value, list) else value
+    def steady_fields(self, fields: Fields) -> Fields:
+        if self._keys or self._objects:
+            fields = self._pruned(fields)
+        if self._patterns:
+            fields = {name: self._without_patterns(as_text(value)) for name, value in fields.items()}
+        return fields
 
-    def since(self, before: dict[str, str] | None) -> str | None:
-        """A short diff; None if there is nothing to compare with."""
-        if before is None:
-            return None
-        lines = ["the payload's own text changed"] if before.get(_TEXT) != self.snapshot[_TEXT] else []
-        for name, text in self.snapshot.items():
-            if name != _TEXT and text != before.get(name):
-                lines += [
-                    f"{name}:",
-                    *(_changed_lines(before.get(name, ""), text) or ["(only the order or spacing changed)"]),
-                ]
-        lines += [f"{name}: new output, shown above" for name in self._news]
-        if len(lines) > _DIFF_LINES:
-            lines[_DIFF_LINES:] = [f"… and {len(lines) - _DIFF_LINES} more lines"]
-        return "\n".join(line if len(line) <= _DIFF_WIDTH else line[:_DIFF_WIDTH] + "…" for line in lines)
+    def _without_patterns(self, text: str) -> str:
+        for pattern in self._patterns:
+            text = re.sub(pattern, "", text, flags=re.MULTILINE)
+        return text
 
-
-def progress_ids(text: str) -> set[bytes]:
-    """One id a line, or the items of a JSON list."""
-    documents = _json_documents(text) if text.lstrip().startswith("[") else None
-    lines = (
-        text.split("\n") if documents is None else [line for document in documents for line in _item_lines(document)]
-    )
-    return {bytes.fromhex(digest(line.strip())) for line in lines if line.strip()}
+    def _pruned(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._pruned(inner) for inner in value if inner not in self._objects]
+        if not isinstance(value, dict):
+            return value
+        return {
+            key: self._pruned(inner)
+            for key, inner in value.items()
+            if key not in self._keys and {key: inner} not in self._objects
+        }
 
 
-def _is_nothing(text: str) -> bool:
-    return not "".join(text.split()).replace("[]", "")
+def watch(
+    text: str,
+    outputs: Sequence[Output],
+    volatile: Volatile,
+    transient: Mapping[str, tuple[str, ...]],
+    before: Mapping[str, Followed],
+    now: float,
+) -> Watched:
+    watched = Watched({TEXT: digest(text)}, {}, {}, {TEXT: digest(text)})
+    for name, output in _named(outputs):
+        answer = f"\n(exit status {output.status})" if output.status else ""
+        if output.failed:
+            watched.snapshot[name] = watched.masked[name] = _FAILED
+            if name in before:  # unknown is not gone
+                watched.items[name] = before[name]
+        elif output.since_last:
+            if not is_nothing(steady := volatile.steady_text(output.unmasked)):
+                watched.news[name] = sealed(steady)
+            if answer:
+                watched.snapshot[name] = answer.strip()
+        elif output.items is not None:
+            items = {key: volatile.steady_fields(fields) for key, fields in output.items.items()}
+            watched.items[name] = follow(before.get(name, {}), items, transient, now)
+            watched.snapshot[name] = answer.strip()
+        else:
+            steady = volatile.steady_text(output.unmasked)
+            watched.snapshot[name] = sealed((steady + answer).lstrip("\n") if answer else steady)
+            watched.masked[name] = unsealed(sealed(steady)) if answer else unsealed(watched.snapshot[name])
+    return watched
 
 
-def _json_documents(text: str) -> list[object] | None:
-    """The arrays or objects that make up the whole text, as jq and paged APIs print them."""
-    documents = []
-    decoder, blank = json.JSONDecoder(), re.compile(r"\s*")
-    position = len(text) - len(text.lstrip())
-    while position < len(text):
-        if text[position] not in "[{":
-            return None
-        try:
-            document, position = decoder.raw_decode(text, position)
-        except (ValueError, RecursionError):
-            return None
-        documents.append(document)
-        position += len(blank.findall(text, position, position + 256)[0])
-    return documents or None
+def _named(outputs: Sequence[Output]) -> Iterator[tuple[str, Output]]:
+    repeats: Counter[str] = Counter()
+    for output in outputs:
+        if output.query.options.watch:
+            name = output.query.options.name or excerpt(output.query.command, 100)
+            repeats[name] += 1
+            yield (f"{name} ({repeats[name]})" if repeats[name] > 1 else name), output
 
 
-def _item_lines(document: object) -> Iterator[str]:
+def are_queues_empty(outputs: Sequence[Output]) -> bool:
+    queues = [output for output in outputs if output.query.options.queue]
+    return bool(queues) and all(not (queue.failed or queue.cut) and is_nothing(queue.text) for queue in queues)
+
+
+def is_nothing(text: str) -> bool:
+    return re.fullmatch(r"\s*+(?:\[\s*+\]\s*+)*+", text) is not None
+
+
+def json_lines(document: object) -> Iterator[str]:
     if isinstance(document, dict) and any(isinstance(value, list) and value for value in document.values()):
         for key in sorted(document):
-            yield from (f"{json.dumps(key)}: {line}" for line in list(_item_lines(document[key])) or ["[]"])
+            yield from (f"{json.dumps(key)}: {line}" for line in list(json_lines(document[key])) or ["[]"])
         return
-    for item in document if isinstance(document, list) else [document]:
-        yield json.dumps(item, sort_keys=True, ensure_ascii=False)
-
-
-def _changed_lines(before: str, after: str) -> list[str]:
-    """By counting, since a real diff can take quadratic time on output that we do not control."""
-    old, new = Counter(before.splitlines()), Counter(after.splitlines())
-    removed, added = list((old - new).elements()), list((new - old).elements())
-    half = _DIFF_LINES // 2 - 1
-    hidden = [f"… and {len(removed) - half} more removed"] if len(removed) > half and added else []
-    return [f"- {line}" for line in (removed[:half] if hidden else removed)] + hidden + [f"+ {line}" for line in added]
+    for element in document if isinstance(document, list) else [document]:
+        yield json.dumps(element, sort_keys=True, ensure_ascii=False)

@@ -1,13 +1,17 @@
-"""PAYLOADLINT_TICK: how a tick's children learn which tick they are in."""
+"""How a tick's children learn which tick they are in, and what they can tell it."""
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from payloadlint.config.settings import Settings
+from payloadlint.errors import InputError
 
 VARIABLE = "PAYLOADLINT_TICK"
+CURSOR_FILE = "PAYLOADLINT_CURSOR"
+ASIDES_FILE = "PAYLOADLINT_ASIDES"
+_DEEPEST_NESTING = 8
 _PANE_PATTERNS = "PAYLOADLINT_PANE_PATTERNS"
 
 
@@ -22,12 +26,25 @@ class TickContext(NamedTuple):
 
 def enclosing_ticks() -> list[TickContext]:
     """The ticks that this process runs inside, outermost first."""
-    entries = [entry.split(":") for entry in os.environ.get(VARIABLE, "").split(",")]
+    ticks = [tick.split(":") for tick in os.environ.get(VARIABLE, "").split(",")]
     return [
         TickContext(parts[0], int(parts[1]), "dry" in parts)
-        for parts in entries
+        for parts in ticks
         if len(parts) > 1 and parts[1].isdecimal()
     ]
+
+
+def refuse_recursion(loop_id: str, path: str) -> None:
+    enclosing = enclosing_ticks()
+    if len(enclosing) >= _DEEPEST_NESTING or any(tick.loop == loop_id for tick in enclosing):
+        raise InputError(f"{path}: a payload cannot render itself from inside its own tick")
+
+
+def declare_asides(asides: Iterable[object]) -> None:
+    """Tell the tick whose query we are that these lines, JSON objects or members of our output are no change."""
+    if path := os.environ.get(ASIDES_FILE):
+        with open(path, "a", encoding="utf-8") as file:
+            file.write("".join(json.dumps(aside) + "\n" for aside in asides))
 
 
 def for_children(tick: TickContext, settings: Settings) -> dict[str, str]:

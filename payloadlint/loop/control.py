@@ -2,68 +2,98 @@
 
 import contextlib
 import os
+from collections.abc import Iterator, Sequence
 
-from payloadlint.errors import InputError
-from payloadlint.loop import policy
+from payloadlint.errors import InputError, nearest
 from payloadlint.loop.context import enclosing_ticks
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.model import LoopIdentity
-from payloadlint.loop.notices import Notifier
-from payloadlint.loop.outcome import Outcome
-from payloadlint.loop.request import Request
-from payloadlint.store.sqlite import Store
+from payloadlint.loop.model import LoopIdentity, Outcome, Result
+from payloadlint.loop.policy import notices, orders, ticks
+from payloadlint.store import location
+from payloadlint.store.base import Store
 
 
-def matching_loops(store: Store, name: str) -> list[LoopIdentity]:
-    """The loops that an id or a payload's path names."""
-    labels = store.labels()
-    path = os.path.realpath(name)
-    found = [label for label in labels if label.id == name] or [label for label in labels if label.path == path]
+def matching_loops(store: Store, wanted: str) -> list[LoopIdentity]:
+    """The loops that an id, a name or a payload's path stands for."""
+    known = store.identities()
+    real, given = os.path.realpath(wanted), os.path.abspath(wanted)
+    found = [one for one in known if wanted in (one.id, one.name)]
+    found = found or [one for one in known if one.path == real or one.given_path == given]
     if not found:
-        raise InputError(
-            f"no loop is known by `{name}`: it has not had a tick yet. `payloadlint status` lists the loops"
-        )
+        guess = nearest(wanted, [one.name for one in known if one.name])
+        advice = f"did you mean `{guess}`?" if guess else "it has not had a tick yet."
+        raise InputError(f"no loop is known by `{wanted}`: {advice} `payloadlint status` lists the loops")
     return found
 
 
-def one_loop(store: Store, name: str) -> LoopIdentity:
-    found = matching_loops(store, name)
+def one_loop(store: Store, wanted: str) -> LoopIdentity:
+    found = matching_loops(store, wanted)
     # Inside a tick, the payload's path means that tick's loop.
-    current = [label for label in found if any(label.id == tick.loop for tick in enclosing_ticks()[-1:])]
+    current = [one for one in found if any(one.id == tick.loop for tick in enclosing_ticks()[-1:])]
     if len(current or found) > 1:
-        choices = "".join(f"\n  {label.id}  {label}" for label in found)
-        raise InputError(f"{name} has {len(found)} loops; name one by its id:{choices}")
+        choices = "".join(f"\n  {one.id}  {one}" for one in found)
+        raise InputError(f"{wanted} has {len(found)} loops; name one by its id:{choices}")
     return (current or found)[0]
 
 
 def park(ledger: Ledger) -> None:
     with ledger.change():
-        if ledger.loop.kind != "monitor":
-            raise InputError(
-                f"{ledger.label} is a task, which is always sent; set `kind: monitor`, or stop its schedule"
-            )
-        ledger.loop = ledger.loop._replace(parked_by_hand=True)
+        ledger.loop = orders.park(ledger.loop)
 
 
 def resume(ledger: Ledger) -> None:
     with ledger.change():
-        ledger.loop = policy.resume(ledger.loop)
+        ledger.loop = orders.resume(ledger.loop)
 
 
 def record_outcome(ledger: Ledger, outcome: Outcome) -> None:
     with ledger.change():
-        loop = ledger.loop
-        if any(tick.loop == ledger.label.id and tick.cycle != loop.cycle for tick in enclosing_ticks()):
-            raise InputError(f"the tick that started this process is over, and {ledger.label} has moved on")
-        if loop.flight and loop.flight.outcome is None:
-            ledger.loop = loop._replace(flight=loop.flight._replace(outcome=outcome))
-            return
-        if loop.awaited_entry is None:
-            raise InputError(f"the last tick of {ledger.label} already has its outcome, or did not complete")
-        ledger.log_outcome(loop.awaited_entry, outcome)
-        ledger.loop = policy.take_outcome(loop, outcome, loop.clock)
-    if ledger.loop.escalation_untold:
-        # If the payload cannot be read, the next tick sends the notice.
-        with contextlib.suppress(InputError):
-            payload = Request(ledger.label.path).load()
-            ledger.notify(Notifier(ledger.label, payload.settings, payload))
+        before = ledger.loop
+        if any(tick.loop == ledger.identity.id and tick.cycle != before.cycle for tick in enclosing_ticks()):
+            raise InputError(f"the tick that started this process is over, and {ledger.identity} has moved on")
+        after = orders.give_outcome(before, outcome)
+        if after is None:
+            raise InputError(f"the last tick of {ledger.identity} already has its outcome, or did not complete")
+        ledger.loop = after
+        if before.awaited_log_number is not None:
+            escalated = {"result": Result.ESCALATED} if ticks.escalates(after, outcome) else {}
+            ledger.amend(before.awaited_log_number, outcome=outcome.word, detail=outcome.detail, **escalated)
+    if ledger.loop.escalation_untold and (notice := notices.about_parking(ledger.loop)):
+        from payloadlint.loop.notifier import Notifier
+        from payloadlint.loop.request import Request
+
+        loaded = Request(ledger.identity.path).load()
+        if loaded.payload:  # if it cannot be read, the next tick sends the notice
+            with location.scratch_folder() as scratch:
+                Notifier(loaded, scratch).send(notice, ledger)
+
+
+def forget(store: Store, loops: Sequence[LoopIdentity]) -> None:
+    """All of them, or none."""
+    with contextlib.ExitStack() as locks:
+        for identity in loops:
+            locks.enter_context(_at_rest(store, identity))
+        with store.transaction(""):
+            for identity in loops:
+                store.forget(identity.id)
+
+
+def copy(source: Store, target: Store, identity: LoopIdentity) -> bool:
+    """Whether it was copied; a loop that is already there is left alone."""
+    with _at_rest(source, identity), target.lock(identity.id) as is_free, target.transaction(identity.id):
+        loop = source.find(identity.id)
+        if loop is None or not is_free or target.find(identity.id):
+            return False
+        target.copy_from(source, identity, loop)
+        return True
+
+
+@contextlib.contextmanager
+def _at_rest(store: Store, identity: LoopIdentity) -> Iterator[None]:
+    from payloadlint.agents.lifetime import survivor
+
+    with store.lock(identity.id) as is_free:
+        loop = store.find(identity.id)
+        if not is_free or (loop and loop.pending and loop.pending.agent and survivor(loop.pending.agent)):
+            raise InputError(f"{identity} is busy: a tick is running; try again when it has ended")
+        yield

@@ -1,49 +1,46 @@
-"""One loop's record in the store. Every change is read, made and written in one transaction."""
+"""One loop in the store. Every change is read, made and written in one transaction."""
 
 import contextlib
-import time
 from collections.abc import Iterator
+from typing import Any
 
-from payloadlint.loop import notices, policy
-from payloadlint.loop.model import LoggedTick, Loop, LoopIdentity
-from payloadlint.loop.outcome import Outcome
-from payloadlint.store.sqlite import Store
+from payloadlint.loop.model import LoggedTick, Loop, LoopIdentity, Memory
+from payloadlint.loop.policy.clock import at_time
+from payloadlint.store.base import Store
 
 
 class Ledger:
     """`loop` is the state as last read. `park`, `resume` and `outcome` may change it at any moment."""
 
-    def __init__(self, store: Store, label: LoopIdentity) -> None:
+    def __init__(self, store: Store, identity: LoopIdentity) -> None:
         self.store = store
-        self.label = label
-        stored = store.find(label.id)
-        self.is_new = stored is None
-        if self.is_new:
-            store.confirm_absent(label.id)
-        self.loop = policy.at_time(stored or Loop(), time.time())
+        self.identity = identity
+        self.is_new = not self._read()
 
     @contextlib.contextmanager
     def change(self) -> Iterator[None]:
         """Within this, `loop` is fresh, and what it is set to is saved."""
-        with self.store.transaction():
-            self.loop = policy.at_time(self.store.find(self.label.id) or Loop(), time.time())
+        with self.store.transaction(self.identity.id):
+            if not self._read():
+                self.save_memory(Memory())
             yield
-            self.store.save(self.label, self.loop)
+            self.store.save(self.identity, self.loop)
 
-    def log(self, entry: LoggedTick) -> int:
-        return self.store.append(self.label.id, entry)
+    def memory(self) -> Memory:
+        return Memory() if self.is_new else self.store.memory(self.identity.id)
 
-    def amend(self, number: int, **fields: object) -> None:
-        self.store.amend(self.label.id, number, **fields)
+    def save_memory(self, memory: Memory) -> None:
+        self.store.save_memory(self.identity.id, memory)
 
-    def log_outcome(self, number: int, outcome: Outcome) -> bool:
-        """Add an outcome to a tick's entry. Returns whether it escalates."""
-        escalates = outcome.word == "escalate-park" and self.loop.kind == "monitor"
-        self.amend(number, outcome=outcome.word, detail=outcome.detail, **{"result": "escalated"} if escalates else {})
-        return escalates
+    def log(self, tick: LoggedTick) -> int:
+        return self.store.append(self.identity.id, tick)
 
-    def notify(self, notifier: notices.Notifier) -> None:
-        for kind in notices.due(self.loop, notifier.settings, self.loop.clock):
-            if notifier.send(kind, self.loop):
-                with self.change():
-                    self.loop = notices.mark_told(self.loop, kind, self.loop.clock)
+    def amend(self, number: int, **fields: Any) -> None:
+        self.store.amend(self.identity.id, number, **fields)
+
+    def _read(self) -> bool:
+        stored = self.store.find(self.identity.id)
+        if stored is None:
+            self.store.confirm_absent(self.identity.id)
+        self.loop = at_time(stored or Loop(), self.store.now())
+        return stored is not None

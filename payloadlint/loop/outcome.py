@@ -4,8 +4,8 @@ import contextlib
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
+from payloadlint.loop.model import Outcome
 from payloadlint.payload.model import OUTCOMES
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.times import parse_duration
@@ -15,12 +15,6 @@ _LINE = rf"""(?ix) [ \t]*+ (?:[-+•*]\ |\#{{1,6}}\ )?
     (?P<open>[*_`]{{0,4}}) OUTCOME (?P<closed>[*_`]{{0,3}} : [*_`]{{0,3}}) [ \t]*+
     [*_`]{{0,3}} (?P<word>{"|".join(OUTCOMES)}) (?![a-z0-9|/-]) (?P<rest>.*)"""
 _FENCE = r"[ \t]*+(?:[-*+] +|\d{1,9}[.)] +)?(`{3,}+(?!.*`)|~{3,}+)(.*)"
-
-
-class Outcome(NamedTuple):
-    word: str
-    detail: str
-    recheck: float | None = None
 
 
 def make_outcome(word: str, detail: str) -> Outcome:
@@ -47,10 +41,8 @@ def read_outcomes(reply: str, prompt: str) -> list[Outcome]:
     return list(found)
 
 
-def describe_fault(outcomes: list[Outcome], reply: str, prompt: str) -> str:
-    """Why a reply that did not give exactly one outcome is refused."""
-    if outcomes:
-        return f"no valid outcome: the agent gave {len(outcomes)} that differ"
+def describe_absence(reply: str, prompt: str) -> str:
+    """Why a reply that gave no outcome is refused."""
     attempts = [line for line in _filled_lines(clean(reply)) if "OUTCOME:" in line[:12]]
     attempt = f"; it has `{excerpt(attempts[-1])}`" if attempts and attempts[-1] not in prompt else ""
     return f"no valid outcome: the reply has no line `OUTCOME: {'|'.join(OUTCOMES)} <detail>`{attempt}"

@@ -11,13 +11,15 @@ from payloadlint.config.settings import Layer, Settings
 from payloadlint.errors import InputError, LintError, nearest
 from payloadlint.hosts.containers import container_of
 from payloadlint.hosts.loader import Loader, Part
-from payloadlint.loop.change import digest
+from payloadlint.loop.digests import digest
 from payloadlint.loop.model import LoopIdentity
+from payloadlint.loop.policy.sending import MONITOR_MAX_SENDS
 from payloadlint.payload.comments import has_lapsing_suppression
 from payloadlint.payload.model import RENDERED_FORMS, Payload, field_named
+from payloadlint.prompt.values import Frame, Values
 from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
 from payloadlint.text.cleaning import clean
-from payloadlint.text.masking import MASK, secret_name
+from payloadlint.text.masking import MASK, mind, secret_name
 from payloadlint.text.source import read_source
 
 _DEFAULTS = Settings()
@@ -31,17 +33,37 @@ class Request(NamedTuple):
     flags: Layer = MappingProxyType({})
     check: bool = True
 
-    def label(self) -> LoopIdentity:
+    def loop_id(self, path: str, name: str | None) -> str:
+        place = {"name": name} if name else path
+        return digest(json.dumps([place, self.key, sorted(self.values.items()), self.arguments]))[:12]
+
+    def load(self) -> "Loaded":
+        """A payload that cannot be read is not raised here, since its failure has to be recorded and told."""
+        try:
+            payload, error = self._parse(), None
+        except InputError as fault:
+            payload, error = None, fault
+        settings = payload.settings if payload else self._fallback_settings()
+        mind({**settings.vars, **self.values}, settings.not_secret)
+        return Loaded(self, self._identity(settings.name), settings, payload, error)
+
+    def values_for(self, payload: Payload, frame: Frame) -> Values:
+        return Values(frame, {**payload.settings.vars, **self.values}, self.arguments)
+
+    def _identity(self, name: str | None) -> LoopIdentity:
         path = os.path.realpath(self.path)
-        identity = digest(json.dumps([path, self.key, sorted(self.values.items()), self.arguments]))[:12]
-        values = {
-            name: MASK if secret_name(name) else clean(value)[:200] for name, value in sorted(self.values.items())
-        }
         return LoopIdentity(
-            identity, path, self.key and clean(self.key), values, tuple(clean(one)[:200] for one in self.arguments)
+            self.loop_id(path, name),
+            path,
+            self.key and clean(self.key),
+            {name: MASK if secret_name(name) else clean(value)[:200] for name, value in sorted(self.values.items())},
+            tuple(clean(argument)[:200] for argument in self.arguments),
+            name,
+            _as_given(self.path),
+            os.uname().nodename,
         )
 
-    def load(self) -> Payload:
+    def _parse(self) -> Payload:
         source = read_source(self.path)
         container = container_of(source)
         if container and container.reader != "agentic":
@@ -65,7 +87,7 @@ class Request(NamedTuple):
                     f"{self.path}: --set {name} fills nothing; did you mean `{meant}`, which has no value?"
                 )
 
-    def fallback_settings(self) -> Settings:
+    def _fallback_settings(self) -> Settings:
         """Where notices go when the payload cannot be read: by the flags, else by the project's settings."""
         try:
             return Projects().of_folder(os.path.dirname(os.path.realpath(self.path))).settings.overlaid(self.flags)
@@ -73,9 +95,32 @@ class Request(NamedTuple):
             return _DEFAULTS.overlaid(self.flags)
 
 
+class Loaded(NamedTuple):
+    request: Request
+    identity: LoopIdentity
+    settings: Settings
+    payload: Payload | None
+    error: InputError | None  # why there is no payload
+
+    def require_payload(self) -> Payload:
+        if self.payload is None:
+            assert self.error is not None
+            raise self.error
+        return self.payload
+
+
+def _as_given(path: str) -> str:
+    """Absolute, and through the links by which the shell came to this folder."""
+    shells = os.environ.get("PWD", "")
+    is_current = os.path.isabs(shells) and os.path.realpath(shells) == os.path.realpath(".")
+    return os.path.abspath(os.path.join(shells, path) if is_current and not os.path.isabs(path) else path)
+
+
 def fingerprint(payload: Payload) -> str:
     """Of the text and the settings. Defaults are left out, so that a release with a new setting keeps it."""
     chosen = {name: value for name, value in payload.settings._asdict().items() if value != getattr(_DEFAULTS, name)}
+    if chosen.get("max_sends") == MONITOR_MAX_SENDS:  # format 1 left it out as the default
+        del chosen["max_sends"]
     return digest(json.dumps([payload.source.text, chosen], sort_keys=True))
 
 

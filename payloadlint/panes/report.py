@@ -1,32 +1,34 @@
 """What `payloadlint panes` prints, and which of it is not a change."""
 
 import json
-import re
 
 VANISHED = "the pane has vanished; it is gone from later reports"
-_SCREEN_HEADING = "The one full screen of this tick,"
+Report = dict[str, str]
 
 
-def as_json(entries: list[dict[str, str]]) -> str:
-    return json.dumps({"version": 1, "panes": entries}, ensure_ascii=False)
+def as_json(reports: list[Report]) -> str:
+    return json.dumps({"version": 1, "panes": reports}, ensure_ascii=False)
 
 
-def as_text(entries: list[dict[str, str]]) -> str:
-    lines = [f"{entry['id']} {entry['name']} {entry['state']}: {entry['evidence']}" for entry in entries] or [
-        "No panes."
-    ]
-    for entry in entries:
-        if "screen" in entry:
-            lines += [f"{_SCREEN_HEADING} {entry['name']}:", *(f"  | {line}" for line in entry["screen"].split("\n"))]
-    return "\n".join(lines)
+def as_text(reports: list[Report]) -> str:
+    return "\n".join([*map(_summary, reports), *_screen_lines(reports)]) or "No panes."
 
 
-def without_rotation(output: str) -> str:
-    """A query's output less the rotating screen and the one-off report of a vanished pane."""
-    if '"panes"' in output and '"evidence"' in output:
-        output = re.sub(r',\s{0,80}"screen": ?"(?:[^"\\]|\\.)*+"', "", output)
-    if _SCREEN_HEADING in output:
-        output = re.sub(rf"\n{_SCREEN_HEADING}.*+(?:\n  \|.*+)*+", "", output)
-    if VANISHED in output:
-        output = re.sub(rf'(?m), \{{"id": [^{{}}]{{0,400}}{VANISHED}"\}}|\n.{{0,400}}: {VANISHED}$', "", output)
-    return output
+def asides(reports: list[Report]) -> list[object]:
+    """The rotating screen and the one-off report of a vanished pane, as either format prints them."""
+    vanished = [report for report in reports if report["evidence"] == VANISHED]
+    screens = [{"screen": report["screen"]} for report in reports if "screen" in report]
+    return [*vanished, *screens, *map(_summary, vanished), *_screen_lines(reports)]
+
+
+def _summary(report: Report) -> str:
+    return f"{report['id']} {report['name']} {report['state']}: {report['evidence']}"
+
+
+def _screen_lines(reports: list[Report]) -> list[str]:
+    lines = []
+    for report in reports:
+        if "screen" in report:
+            lines.append(f"The one full screen of this tick, {report['name']}:")
+            lines += [f"  | {line}" for line in report["screen"].split("\n")]
+    return lines

@@ -3,17 +3,17 @@
 import contextlib
 import hashlib
 import json
-import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from payloadlint.errors import QueryError
 from payloadlint.loop.context import enclosing_ticks
 from payloadlint.panes.multiplexers import Capture
-from payloadlint.panes.report import VANISHED
+from payloadlint.panes.report import VANISHED, Report
 from payloadlint.panes.screens import Look, Patterns, look_at
 from payloadlint.panes.watching import UNKNOWN, History, choose, judge, updated
-from payloadlint.store.sqlite import open_store
+from payloadlint.store.base import Access
+from payloadlint.store.opening import open_store
 
 
 def survey(
@@ -22,14 +22,17 @@ def survey(
     patterns: Patterns,
     idle_after: float,
     targets: Sequence[str],
-) -> list[dict[str, str]]:
-    """An entry a pane. `source` is whatever names this set of panes."""
+) -> list[Report]:
+    """A report a pane. `source` is whatever names this set of panes."""
     context = next(reversed(enclosing_ticks()), None)
     dry_run = any(tick.dry_run for tick in enclosing_ticks())
-    scope = f"{context.loop if context else ''}:{hashlib.sha256(json.dumps(source).encode()).hexdigest()[:16]}"
+    loop_id, scope = context.loop if context else "", hashlib.sha256(json.dumps(source).encode()).hexdigest()[:16]
     seen = [(capture, look_at(capture, patterns)) for capture in capture_all()]
-    with open_store(create=not dry_run) as store, contextlib.nullcontext() if dry_run else store.transaction():
-        stored = store.panes(scope)
+    with (
+        open_store(Access.READ if dry_run else Access.CREATE) as store,
+        contextlib.nullcontext() if dry_run else store.transaction(loop_id),
+    ):
+        stored = store.panes(loop_id, scope)
         unmatched = set(targets).difference(*(capture.targets for capture, _ in seen))
         # Later on, a target with no panes is one whose panes have vanished.
         if unmatched and not stored:
@@ -39,16 +42,22 @@ def survey(
         delivered = context is None or (loop is not None and loop.last_complete_cycle >= stored.get("cycle", 0))
         number = stored.get("number", 0) + 1
         tick = f"cycle {context.cycle}" if context else f"call {number}"
-        entries, record = _advance(stored, seen, delivered, number, tick, idle_after)
-        if not dry_run:
-            store.save_panes(scope, record | {"number": number, "cycle": context.cycle if context else 0})
-    return entries
+        reports, record = _advance(stored, seen, delivered, number, tick, idle_after, store.now())
+        # A tick that has been overtaken must not write over its successor.
+        if not dry_run and not (context and loop and loop.cycle > context.cycle):
+            store.save_panes(loop_id, scope, record | {"number": number, "cycle": context.cycle if context else 0})
+    return reports
 
 
 def _advance(
-    stored: dict[str, Any], seen: list[tuple[Capture, Look]], delivered: bool, number: int, tick: str, idle_after: float
-) -> tuple[list[dict[str, str]], dict[str, Any]]:
-    now = time.time()
+    stored: dict[str, Any],
+    seen: list[tuple[Capture, Look]],
+    delivered: bool,
+    number: int,
+    tick: str,
+    idle_after: float,
+    now: float,
+) -> tuple[list[Report], dict[str, Any]]:
     before = {pane: History(**fields) for pane, fields in stored.get("panes", {}).items()}
     offer = stored.get("offer")
     if delivered and offer and offer["pane"] in before:
@@ -62,16 +71,16 @@ def _advance(
     chosen = choose(
         histories, {capture.id: verdicts[capture.id] for capture, _ in seen if capture.screen is not None}, now, tick
     )
-    entries, offer = [], None
+    reports, offer = [], None
     for capture, look in seen:
-        entries.append({"id": capture.id, "name": capture.name, **verdicts[capture.id]._asdict()})
+        reports.append({"id": capture.id, "name": capture.name, **verdicts[capture.id]._asdict()})
         if capture.id == chosen:
-            entries[-1]["screen"] = look.text
+            reports[-1]["screen"] = look.text
             offer = {"pane": chosen, "at": now, "summary": look.summary}
     gone = {**({} if delivered else stored.get("gone", {})), **{pane: history.name for pane, history in before.items()}}
     gone = {pane: name for pane, name in gone.items() if pane not in histories}
-    entries += [{"id": pane, "name": name, "state": UNKNOWN, "evidence": VANISHED} for pane, name in gone.items()]
-    return entries, {
+    reports += [{"id": pane, "name": name, "state": UNKNOWN, "evidence": VANISHED} for pane, name in gone.items()]
+    return reports, {
         "panes": {pane: history._asdict() for pane, history in histories.items()},
         "offer": offer,
         "gone": gone,

@@ -1,15 +1,21 @@
 """The payload's body with its frame filled and each query's output in place."""
 
+from collections.abc import Sequence
+
 from payloadlint.payload.comments import own_comments
 from payloadlint.payload.model import Block, Payload
 from payloadlint.prompt.output import Output
+from payloadlint.prompt.tables import as_table
 from payloadlint.prompt.templating import Templates, code_span
 from payloadlint.prompt.values import Values
+from payloadlint.text.cleaning import excerpt
 from payloadlint.text.masking import mask
 from payloadlint.text.splice import Edit, insertion, replacement, spliced
 
+_LONGEST_COMMAND = 200
 
-def render_body(payload: Payload, values: Values, outputs: list[Output], templates: Templates) -> str:
+
+def render_body(payload: Payload, values: Values, outputs: Sequence[Output], templates: Templates) -> str:
     """One pass over the author's text: nothing that is put in is read again."""
     edits = [
         replacement(0, payload.body_start, ""),
@@ -32,15 +38,16 @@ def _frame_edits(payload: Payload, values: Values, templates: Templates) -> list
     return edits
 
 
-def _output_edits(payload: Payload, outputs: list[Output], templates: Templates) -> list[Edit]:
+def _output_edits(payload: Payload, outputs: Sequence[Output], templates: Templates) -> list[Edit]:
     edits = []
     for output in outputs:
         query = output.query
         block = templates.fill(
             "query",
             command=output.command,
+            short_command=_short_command(output),
             name=query.options.name,
-            output=output.text,
+            output=as_table(output.text) if query.options.layout and not output.failed else output.text,
             failed=output.failed,
             truncated=query.options.truncate if output.cut else None,
         )
@@ -68,6 +75,13 @@ def _output_edits(payload: Payload, outputs: list[Output], templates: Templates)
         indented = not payload.source.text[line.start : query.span.start].strip()
         edits.append(replacement(line.start if indented else query.span.start, query.span.end, block))
     return edits
+
+
+def _short_command(output: Output) -> str:
+    """A long script would drown its own output, so it is shown by its name, or else by how it begins."""
+    if len(output.command) <= _LONGEST_COMMAND:
+        return output.command
+    return "" if output.query.options.name else excerpt(output.command, 80)
 
 
 def _comment_edits(payload: Payload) -> list[Edit]:

@@ -1,6 +1,7 @@
 """What a query gave."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from payloadlint.payload.model import Query
 
@@ -15,3 +16,4 @@ class Output(NamedTuple):
     unmasked: str = ""  # `text` before masking. Change is judged on it, and it is never shown or stored
     stderr: str = ""  # the last lines that a successful query wrote there, cleaned and masked
     status: int = 0  # an exit status that `ok=` allowed
+    items: Mapping[str, dict[str, Any]] | None = None  # by their `key=`, unmasked

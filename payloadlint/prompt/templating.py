@@ -9,10 +9,11 @@ import jinja2
 from payloadlint.config import data
 from payloadlint.errors import InputError
 from payloadlint.payload.model import Payload
+from payloadlint.prompt.attachments import Attachments
 
 
 class Templates:
-    def __init__(self, payload: Payload | None) -> None:
+    def __init__(self, payload: Payload | None, for_gemini: bool = False) -> None:
         folders = [str(data.TEMPLATES)]
         if payload:
             own = payload.settings.templates
@@ -20,7 +21,7 @@ class Templates:
                 raise InputError(f"{payload.source.path}: `templates` is not a folder: {own}")
             folders.insert(0, own or os.path.join(payload.cwd, ".payloadlint", "templates"))
         self._environment = _environment(tuple(folders))
-        self._cwd = payload.cwd if payload else "."
+        self._attachments = Attachments(payload.cwd if payload else ".", for_gemini)
 
     def fill(self, name: str, /, **values: object) -> str:
         try:
@@ -32,7 +33,7 @@ class Templates:
             raise InputError(f"the template {name}.j2 failed: {error}") from None
 
     def _data_block(self, text: str) -> str:
-        return fenced(escape_attachments(text, self._cwd), "data")
+        return fenced(self._attachments.escaped(text), "data")
 
 
 def _ticks(text: str, fewest: int) -> str:
@@ -48,19 +49,6 @@ def fenced(text: str, label: str) -> str:
 def code_span(text: str) -> str:
     padding = " " if "`" in text else ""
     return f"{_ticks(text, 1)}{padding}{text}{padding}{_ticks(text, 1)}"
-
-
-def escape_attachments(text: str, cwd: str) -> str:
-    """Agents attach the file that `@path` names. `@someone` and addresses are left alone."""
-
-    def escaped(match: re.Match[str]) -> str:
-        word = match[1].rstrip(".,;:!?)]}\"'")
-        path_like = re.search(r"""^["'~.{]|[/\\]|\.\w""", match[1][:1] + word) or (
-            word and os.path.lexists(os.path.join(cwd, word))
-        )
-        return "\\@" if path_like else "@"
-
-    return re.sub(r"(?<![\w\\@])@(?=([^\s@]{1,255}))", escaped, text) if "@" in text else text
 
 
 @cache

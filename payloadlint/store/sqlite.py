@@ -1,206 +1,179 @@
-"""The one place where SQLite is touched. Damaged or newer state is refused, and never reads as a fresh loop."""
+"""The state of one machine: a SQLite file, and a lock file for each loop."""
 
 import contextlib
-import json
+import fcntl
 import os
 import sqlite3
-import zlib
-from collections.abc import Iterable, Iterator
-from typing import Any
+import time
+from collections.abc import Iterator
 
+from payloadlint import liveness, signals
 from payloadlint.errors import StateError
-from payloadlint.loop.model import LoggedTick, Loop, LoopIdentity, PendingTick
-from payloadlint.store.folder import make_private, state_folder, unwritable
+from payloadlint.loop.model import PendingTick
+from payloadlint.store.base import FORMAT, TABLES, Access, Row, Store
+from payloadlint.store.location import FOLDER_VARIABLE
 
-VERSION = 1
-JOURNAL_LENGTH = 2500  # ticks a loop: over a week of five-minute ticks
-RUNNING = "running"
 _APPLICATION_ID = 0x504C4E54
+_STEP = 0.05
 _BUSY_SECONDS = 120
-_SCHEMA = f"""
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {VERSION};
-CREATE TABLE loops (id TEXT PRIMARY KEY, label TEXT NOT NULL, state TEXT NOT NULL, checksum INTEGER NOT NULL);
-CREATE TABLE snapshots (loop TEXT PRIMARY KEY, content TEXT NOT NULL);
-CREATE TABLE progress (loop TEXT, digest BLOB, PRIMARY KEY (loop, digest)) WITHOUT ROWID;
-CREATE TABLE journal (
-    loop TEXT, number INTEGER, at REAL NOT NULL, cycle INTEGER NOT NULL, result TEXT NOT NULL, reason TEXT NOT NULL,
-    outcome TEXT, detail TEXT, query_seconds REAL, agent_seconds REAL, PRIMARY KEY (loop, number)
-) WITHOUT ROWID;
-CREATE TABLE panes (scope TEXT PRIMARY KEY, content TEXT NOT NULL);
-"""
-_ENTRY_COLUMNS = ", ".join(LoggedTick._fields)
+# After a signal there is still a tick's end to record, so another writer is given a moment to finish.
+_BUSY_SECONDS_AFTER_A_SIGNAL = 1
+_UNWRITABLE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_BUSY")
 
 
-class _Damaged(Exception):
-    pass
+class SqliteStore(Store):
+    shared = False
 
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self.place = os.path.join(folder, "state.sqlite3")
+        self.how_to_start_afresh = f"move the whole folder {folder} aside to start every loop afresh"
+        self._connection = _connect(":memory:")
 
-@contextlib.contextmanager
-def open_store(create: bool) -> Iterator["Store"]:
-    """Without `create`, state that does not exist yet reads as empty and nothing is written."""
-    path = os.path.join(state_folder(), "state.sqlite3")
-    try:
-        with contextlib.closing(_connect(path, create)) as connection:
-            yield Store(connection)
-    except (sqlite3.Error, _Damaged) as error:
-        code = getattr(error, "sqlite_errorname", "")
-        if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_BUSY")):
-            raise unwritable(path, error) from None
-        raise StateError(
-            f"the state in {path} is damaged ({error}) and was left untouched. "
-            "To recover, restore it from a backup, or move it aside to start every loop afresh"
-        ) from None
+    def open(self, access: Access) -> None:
+        with self._explained():
+            if access is Access.CREATE and not os.path.exists(self.place):
+                self._create()
+            try:
+                size = os.stat(self.place).st_size
+            except FileNotFoundError:
+                self.stand_in()
+                return
+            if not size:
+                raise self.damaged("the file is empty")
+            self._use(_connect(self.place))
+            if self._format() < FORMAT:
+                self._migrate(in_memory=access is Access.READ)
 
+    def stand_in(self) -> None:
+        """Be an empty store in memory, for state that does not exist yet."""
+        _make_tables(self._connection)
 
-def _connect(path: str, create: bool) -> sqlite3.Connection:
-    try:
-        if not os.stat(path).st_size:
-            raise _Damaged("the file is empty")
-    except FileNotFoundError:
-        if not create:
-            empty = sqlite3.connect(":memory:", isolation_level=None)
-            empty.executescript(_SCHEMA)
-            return empty
-        _create(path)
-    except OSError as error:
-        raise unwritable(path, error.strerror) from error
-    connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
-    try:
-        version, application = (
-            connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("user_version", "application_id")
-        )
-        if version > VERSION:
-            raise StateError(
-                f"the state in {path} has format {version}, newer than this payloadlint's {VERSION}, and was left "
-                "untouched. To recover, upgrade payloadlint, or move the file aside to start every loop afresh"
-            )
-        if (version, application) != (VERSION, _APPLICATION_ID):
-            raise _Damaged("it is not payloadlint's database")
-    except BaseException:
-        connection.close()
-        raise
-    return connection
+    def close(self) -> None:
+        self._connection.close()
 
-
-def _create(path: str) -> None:
-    """Build it aside and link it into place, so that the file is never seen empty or half made."""
-    make_private(os.path.dirname(path))
-    draft = f"{path}.{os.urandom(6).hex()}.new"
-    try:
-        os.close(os.open(draft, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-        with contextlib.closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-            connection.executescript(f"BEGIN;{_SCHEMA}COMMIT;")
-        with contextlib.suppress(FileExistsError):
-            os.link(draft, path)
-    except OSError as error:
-        raise unwritable(path, error.strerror) from error
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(draft)
-
-
-def _decoded(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, TypeError):
-        raise _Damaged("a record is not JSON") from None
-
-
-def _tuples(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
-
-
-def _loop(text: str, checksum: int) -> Loop:
-    if not isinstance(text, str) or zlib.crc32(text.encode()) != checksum:
-        raise _Damaged("a loop's record does not match its checksum")
-    fields = _tuples(_decoded(text))
-    return Loop(**fields)._replace(flight=fields["flight"] and PendingTick(**_tuples(fields["flight"])))
-
-
-class Store:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
-        self._run = connection.execute
+    def execute(self, sql: str, *parameters: object) -> list[Row]:
+        # SQLite's own waiting cannot be interrupted, so it waits one step at a time.
+        waited = 0.0
+        with self._explained():
+            while True:
+                try:
+                    return self._connection.execute(sql.replace("@", ""), parameters).fetchall()
+                except sqlite3.OperationalError as error:
+                    if getattr(error, "sqlite_errorname", "") != "SQLITE_BUSY" or waited > _BUSY_SECONDS:
+                        raise
+                waited += _STEP
+                if waited > _BUSY_SECONDS_AFTER_A_SIGNAL:
+                    signals.check()
 
     @contextlib.contextmanager
-    def transaction(self) -> Iterator[None]:
-        self._run("BEGIN IMMEDIATE")
+    def transaction(self, loop_id: str) -> Iterator[None]:
+        self.execute("BEGIN IMMEDIATE")
         try:
             yield
-            self._run("COMMIT")
+            self.execute("COMMIT")
         finally:
             if self._connection.in_transaction:
-                self._run("ROLLBACK")
+                self.execute("ROLLBACK")
 
-    def find(self, loop_id: str) -> Loop | None:
-        row = self._run("SELECT state, checksum FROM loops WHERE id = ?", (loop_id,)).fetchone()
-        return _loop(*row) if row else None
+    @contextlib.contextmanager
+    def lock(self, loop_id: str, wait: float = 0) -> Iterator[bool]:
+        """No child inherits it, and the kernel drops it if we are killed."""
+        with self._explained():
+            os.makedirs(os.path.join(self._folder, "locks"), mode=0o700, exist_ok=True)
+            handle = os.open(os.path.join(self._folder, "locks", loop_id), os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            while not (held := _try_lock(handle)) and wait > 0:
+                signals.pause(_STEP)
+                wait -= _STEP
+            yield held
+        finally:
+            os.close(handle)
+
+    def is_running(self, loop_id: str, pending: PendingTick) -> bool:
+        # Trying the lock would make a tick that came just then skip itself.
+        return liveness.is_alive(liveness.ProcessId(*pending.owner))
+
+    def now(self) -> float:
+        return time.time()
 
     def confirm_absent(self, loop_id: str) -> None:
-        """Before a loop is taken for new: damage must not be what hides it."""
-        verdict = self._run("PRAGMA integrity_check(loops)").fetchone()[0]
+        self._require_sound("(loops)")
+        super().confirm_absent(loop_id)
+
+    def _use(self, connection: sqlite3.Connection) -> None:
+        self._connection.close()
+        self._connection = connection
+
+    def _format(self) -> int:
+        version: int = self.execute("PRAGMA user_version")[0][0]
+        if self.execute("PRAGMA application_id")[0][0] != _APPLICATION_ID or version < 1:
+            raise self.damaged("it is not payloadlint's database")
+        if version > FORMAT:
+            raise self.too_new(f"it has format {version}, and this reads up to {FORMAT}")
+        return version
+
+    def _require_sound(self, table: str = "") -> None:
+        verdict = self.execute(f"PRAGMA integrity_check{table}")[0][0]
         if verdict != "ok":
-            raise _Damaged(verdict.splitlines()[-1])
-        orphaned = "SELECT 1 FROM journal WHERE loop = ? AND NOT EXISTS (SELECT 1 FROM loops WHERE id = ?) LIMIT 1"
-        if self._run(orphaned, (loop_id, loop_id)).fetchone():
-            raise _Damaged("a loop has ticks but no record")
+            raise self.damaged(verdict.splitlines()[-1])
 
-    def save(self, label: LoopIdentity, loop: Loop) -> None:
-        text = json.dumps(loop._asdict() | {"flight": loop.flight and loop.flight._asdict()})
-        self._run(
-            "INSERT INTO loops VALUES (?, ?, ?, ?) "
-            "ON CONFLICT (id) DO UPDATE SET state = excluded.state, checksum = excluded.checksum",
-            (label.id, json.dumps(label._asdict()), text, zlib.crc32(text.encode())),
-        )
+    def _migrate(self, in_memory: bool) -> None:
+        from payloadlint.store.migrations import MIGRATIONS
 
-    def labels(self) -> list[LoopIdentity]:
+        if in_memory:
+            copy = _connect(":memory:")
+            self._connection.backup(copy, progress=lambda *_: signals.check())
+            self._use(copy)
+        with self.transaction(""), self.decoding():
+            for version in range(self._format(), FORMAT):  # read again, since another process may have been quicker
+                self._require_sound()
+                MIGRATIONS[version](self)
+                self.execute(f"PRAGMA user_version = {version + 1}")
+
+    def _create(self) -> None:
+        """Build it aside and move it into place, so that the file is never seen empty or half made."""
+        os.makedirs(self._folder, mode=0o700, exist_ok=True)
+        with self.lock("new", wait=_BUSY_SECONDS) as held:
+            if not held or os.path.exists(self.place):
+                return
+            # SQLite would replay the journal of a database that was moved aside into the new one.
+            with contextlib.suppress(FileNotFoundError):
+                os.replace(f"{self.place}-journal", f"{self.place}-journal.old")
+            draft = f"{self.place}.new"
+            os.close(os.open(draft, os.O_CREAT | os.O_TRUNC | os.O_WRONLY, 0o600))
+            with contextlib.closing(_connect(draft)) as connection:
+                _make_tables(connection)
+            os.replace(draft, self.place)
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            labels = [
-                LoopIdentity(**_tuples(_decoded(text))) for (text,) in self._run("SELECT label FROM loops").fetchall()
-            ]
-            return sorted(labels, key=str)
-        except (TypeError, AttributeError):
-            raise _Damaged("a loop's label is malformed") from None
+            yield
+        except OSError as error:
+            raise self._unwritable(error.strerror) from None
+        except (sqlite3.Error, UnicodeError, MemoryError) as error:  # a flipped length can ask for gigabytes
+            if getattr(error, "sqlite_errorname", "").startswith(_UNWRITABLE):
+                raise self._unwritable(error) from None
+            raise self.damaged(str(error)[:200]) from None
 
-    def unseen(self, loop_id: str, digests: Iterable[bytes]) -> list[bytes]:
-        query = "SELECT 1 FROM progress WHERE loop = ? AND digest = ?"
-        return [digest for digest in digests if not self._run(query, (loop_id, digest)).fetchone()]
+    def _unwritable(self, cause: object) -> StateError:
+        advice = f"Free some space, fix the permissions or set {FOLDER_VARIABLE}"
+        return StateError(f"cannot write the state in {self.place}: {cause}. {advice}")
 
-    def remember(self, loop_id: str, digests: Iterable[bytes]) -> None:
-        self._connection.executemany(
-            "INSERT OR IGNORE INTO progress VALUES (?, ?)", ((loop_id, one) for one in digests)
-        )
 
-    def snapshot(self, loop_id: str) -> dict[str, str] | None:
-        row = self._run("SELECT content FROM snapshots WHERE loop = ?", (loop_id,)).fetchone()
-        return _decoded(row[0]) if row else None
+def _connect(path: str) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=_STEP, isolation_level=None)
 
-    def save_snapshot(self, loop_id: str, content: dict[str, str]) -> None:
-        self._run("INSERT OR REPLACE INTO snapshots VALUES (?, ?)", (loop_id, json.dumps(content)))
 
-    def panes(self, scope: str) -> dict[str, Any]:
-        row = self._run("SELECT content FROM panes WHERE scope = ?", (scope,)).fetchone()
-        return _decoded(row[0]) if row else {}
+def _make_tables(connection: sqlite3.Connection) -> None:
+    header = f"PRAGMA application_id = {_APPLICATION_ID}", f"PRAGMA user_version = {FORMAT}"
+    connection.executescript(";".join(("BEGIN", *header, *TABLES, "COMMIT")).replace("@", ""))
 
-    def save_panes(self, scope: str, content: dict[str, Any]) -> None:
-        self._run("INSERT OR REPLACE INTO panes VALUES (?, ?)", (scope, json.dumps(content)))
 
-    def append(self, loop_id: str, entry: LoggedTick) -> int:
-        last = self._run("SELECT max(number) FROM journal WHERE loop = ?", (loop_id,)).fetchone()[0]
-        number: int = (last or 0) + 1
-        self._run("INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (loop_id, number, *entry))
-        self._run("DELETE FROM journal WHERE loop = ? AND number <= ?", (loop_id, number - JOURNAL_LENGTH))
-        return number
-
-    def amend(self, loop_id: str, number: int, **fields: object) -> None:
-        assert fields.keys() <= set(LoggedTick._fields)
-        assignments = ", ".join(f"{name} = ?" for name in fields)
-        self._run(
-            f"UPDATE journal SET {assignments} WHERE loop = ? AND number = ?", (*fields.values(), loop_id, number)
-        )
-
-    def journal(self, loop_id: str) -> list[LoggedTick]:
-        """Oldest first."""
-        rows = self._run(f"SELECT {_ENTRY_COLUMNS} FROM journal WHERE loop = ? ORDER BY number", (loop_id,))
-        return [LoggedTick(*row) for row in rows.fetchall()]
+def _try_lock(handle: int) -> bool:
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -40,3 +40,19 @@ def local_time(epoch: float | None) -> str:
 
 def utc_time(epoch: float) -> str:
     return datetime.fromtimestamp(epoch, UTC).isoformat(timespec="seconds")
+
+
+def end_of_time_named(text: str, now: float) -> float:
+    """Just after the day, minute or second that the text names. A bare time of day means the latest such."""
+    parts = re.fullmatch(r"(\d{4}-\d\d-\d\d)?[T ]?(?:(\d\d?):(\d\d)(:\d\d(?:\.\d+)?)?(Z|[+-][\d:]+)?)?", text.strip())
+    fault = ValueError(f"`{text[:40]}` is not a time; write one such as 03:10 or 2026-05-04T03:10")
+    if parts is None or not (parts[1] or parts[2]):
+        raise fault
+    day, hour, minute, second, offset = parts.groups("")
+    days = [day] if day else [local_time(now + shift * DAY)[:10] for shift in (1, 0, -1, -2)]
+    try:
+        moments = [datetime.fromisoformat(f"{one}T{hour:0>2}:{minute:0>2}{second}{offset}").timestamp() for one in days]
+    except (ValueError, OverflowError):
+        raise fault from None
+    start = moments[0] if day else max(moment for moment in moments if moment <= now)
+    return start + (1 if second else MINUTE if hour else DAY)

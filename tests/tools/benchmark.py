@@ -110,18 +110,22 @@ def ticking():
 
 def age_the_state(ticks, loops):
     """Through the store's own calls: `ticks` for this loop, and as many again spread over the others."""
-    from payloadlint.loop.model import LoggedTick
-    from payloadlint.store.sqlite import open_store
+    from payloadlint.loop.model import LoggedTick, Result
+    from payloadlint.store.base import Access
+    from payloadlint.store.opening import open_store
 
-    with open_store(create=True) as store, store.transaction():
-        (label,) = store.labels()
-        loop = store.find(label.id)
+    with open_store(Access.CREATE) as store, store.transaction(""):
+        identity = store.identities()[0]
+        loop, memory = store.find(identity.id), store.memory(identity.id)
         for number in range(loops - 1):
-            store.save(label._replace(id=f"{number:012}"), loop)
+            store.save(identity._replace(id=f"{number:012}"), loop)
+            store.save_memory(f"{number:012}", memory)
         for number in range(ticks):
-            for owner in (label.id, f"{number % (loops - 1):012}"):
-                store.append(owner, LoggedTick(loop.clock, number, "unchanged", "no change, and no resend is due"))
-        store.remember(label.id, (number.to_bytes(16) for number in range(ticks)))
+            for owner in (identity.id, f"{number % (loops - 1):012}"):
+                store.append(owner, LoggedTick(loop.clock, number, Result.UNCHANGED, "no change, and no resend is due"))
+        store.save_memory(
+            identity.id, memory._replace(progress=(*(f"{n:032}" for n in range(10_000)), *memory.progress))
+        )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,111 @@
+"""Saying briefly what has changed since the last complete tick."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from payloadlint.loop.change import TEXT
+from payloadlint.loop.digests import unsealed
+from payloadlint.loop.model import Fields, Memory
+from payloadlint.text.cleaning import clean, excerpt
+from payloadlint.text.jsontext import as_text
+
+_MOST_LINES = 20
+_MOST_ITEM_LINES = 50
+_MOST_KEYS = 100
+_LINE_WIDTH = 200
+_VALUE_WIDTH = 60
+_ABSENT = "(absent)"
+_ONLY_MASKED = "(only a masked value changed)"
+
+
+def differences(before: Memory, after: Memory, news: Iterable[str]) -> str | None:
+    """None if there is nothing to compare with."""
+    if before.snapshot is None or after.snapshot is None:
+        return None
+    lines = ["the payload's own text changed"] if before.snapshot.get(TEXT) != after.snapshot[TEXT] else []
+    for name in dict.fromkeys([*after.snapshot, *before.snapshot]):
+        old, new = before.snapshot.get(name), after.snapshot.get(name)
+        if name != TEXT and (old or "") != (new or "") and (new is not None or not lines):
+            became_items = name in after.shown_items and name not in before.shown_items
+            lines += [] if became_items else [f"{name}:", *_changed_lines(old or "", new or "")]
+    lines = _at_most(_MOST_LINES, lines) + [f"{name}: new output, shown above" for name in news]
+    return "\n".join(filter(None, [clean("\n".join(lines)), item_differences(before, after)]))
+
+
+def item_differences(before: Memory, after: Memory) -> str:
+    lines = []
+    for name, items in after.shown_items.items():
+        if changed := _changed_items(before.shown_items.get(name, {}), items):
+            lines += [f"{name}:", *changed]
+    return clean("\n".join(lines))
+
+
+def shown_key(key: str) -> str:
+    return excerpt(clean(unsealed(key)), _VALUE_WIDTH)
+
+
+def listed(keys: Iterable[str]) -> str:
+    shown = list(keys)
+    more = f" and {len(shown) - _MOST_KEYS} more" if len(shown) > _MOST_KEYS else ""
+    return ", ".join(map(shown_key, shown[:_MOST_KEYS])) + more
+
+
+def _changed_items(before: Mapping[str, Fields], after: Mapping[str, Fields]) -> list[str]:
+    new, gone = [key for key in after if key not in before], [key for key in before if key not in after]
+    lines = [f"{word}: {listed(keys)}" for word, keys in (("new", new), ("gone", gone)) if keys]
+    for key, fields in after.items():
+        earlier = before.get(key, fields)
+        for name in dict.fromkeys([*fields, *earlier]) if fields != earlier else ():
+            old, now = earlier.get(name, _ABSENT), fields.get(name, _ABSENT)
+            if old != now:
+                lines.append(f"{shown_key(key)} {shown_key(name)}: {_changed_value(old, now)}")
+    return _at_most(_MOST_ITEM_LINES, lines)
+
+
+def _changed_value(before: object, after: object) -> str:
+    old, new = (unsealed(as_text(value)).replace("\n", "\\n") or '""' for value in (before, after))
+    if old == new:
+        return _ONLY_MASKED if type(before) is type(after) else f"{before!r} → {after!r}"
+    return f"{_differing_part(old, new, _VALUE_WIDTH)} → {_differing_part(new, old, _VALUE_WIDTH)}"
+
+
+def _changed_lines(before: str, after: str) -> list[str]:
+    """By counting, since a real diff can take quadratic time on output that we do not control."""
+    if unsealed(before) == unsealed(after):
+        return [_ONLY_MASKED]
+    old, new = Counter(unsealed(before).splitlines()), Counter(unsealed(after).splitlines())
+    removed, added = list((old - new).elements()), list((new - old).elements())
+    room = max(_MOST_LINES // 2, _MOST_LINES - min(len(removed), len(added))) - 2
+    lines = []
+    for sign, word, own, other in (("-", "removed", removed, added), ("+", "added", added, removed)):
+        for line in own[:room]:
+            closest = max(other[:room], key=lambda candidate: sum(_shared_ends(line, candidate)), default="")
+            lines.append(f"{sign} {_differing_part(line, closest, _LINE_WIDTH)}")
+        lines += [f"… and {len(own) - room} more {word}"] if len(own) > room else []
+    return lines or ["(only the order or spacing changed)"]
+
+
+def _shared_ends(one: str, other: str) -> tuple[int, int]:
+    start = _shared_start(one, other)
+    return start, _shared_start(one[start:][::-1], other[start:][::-1])
+
+
+def _shared_start(one: str, other: str) -> int:
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071 - characters are what is meant
+
+
+def _differing_part(text: str, other: str, width: int) -> str:
+    """A long text is cut down to where it first and last differs from the other, with a little around that."""
+    if len(text) <= width:
+        return text
+    same_start, same_end = _shared_ends(text, other)
+    start, end = max(0, same_start - width // 4), min(len(text), len(text) - same_end + width // 4)
+    part = text[start:end]
+    if len(part) > width:
+        part = f"{part[: width // 2]}…{part[-width // 2 :]}"
+    return "…" * bool(start) + part + "…" * (end < len(text))
+
+
+def _at_most(count: int, lines: list[str]) -> list[str]:
+    return lines if len(lines) <= count else [*lines[:count], f"… and {len(lines) - count} more lines"]

@@ -1,0 +1,62 @@
+"""Items: the JSON objects of a query with `key=`, each followed from tick to tick."""
+
+import json
+from collections.abc import Mapping
+
+from payloadlint.loop.digests import sealed
+from payloadlint.loop.model import Fields
+from payloadlint.text.cleaning import excerpt, plain
+from payloadlint.text.jsontext import as_text, json_objects
+from payloadlint.text.masking import mask
+
+Followed = Mapping[str, tuple[float, Fields]]  # each item's watched fields, and since when it has had them
+
+
+class BadItems(Exception):
+    pass
+
+
+def read_items(text: str, key: str) -> dict[str, Fields]:
+    objects = json_objects(text)
+    if objects is None:
+        raise BadItems(f"key={key} needs JSON objects, in an array or one a line, and got `{excerpt(text)}`")
+    items: dict[str, Fields] = {}
+    for number, fields in enumerate(objects, 1):
+        if fields.get(key) in (None, ""):
+            raise BadItems(
+                f"item {number} is missing its key `{key}`; it has {excerpt(', '.join(fields)) or 'nothing'}"
+            )
+        if (name := as_text(fields[key])) in items:
+            raise BadItems(f"the key `{key}` is repeated: two items have `{excerpt(name)}`")
+        items[name] = fields
+    return items
+
+
+def follow(
+    before: Followed, items: Mapping[str, Fields], transient: Mapping[str, tuple[str, ...]], now: float
+) -> Followed:
+    followed = {}
+    for key, fields in _without_secrets(items).items():
+        since, last = before.get(key, (now, {}))
+        for name, values in transient.items():
+            if name in fields and name in last and as_text(fields[name]) in values:
+                fields = {**fields, name: last[name]}
+        followed[key] = (since if fields == last else now, fields)
+    return followed
+
+
+def _without_secrets(items: Mapping[str, Fields]) -> Mapping[str, Fields]:
+    whole = json.dumps(items, ensure_ascii=False)
+    if mask(whole) == whole and "NaN" not in whole:  # the usual case, and far quicker than a value at a time
+        return items
+    return {
+        sealed(key): {sealed(name): _comparable(value) for name, value in fields.items()}
+        for key, fields in items.items()
+    }
+
+
+def _comparable(value: object) -> object:
+    """A value that can be stored, and that equals itself afterwards, as NaN does not."""
+    text = plain(as_text(value))
+    is_fit = mask(text) == text and "NaN" not in text
+    return value if is_fit else sealed(text)

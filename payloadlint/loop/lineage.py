@@ -1,0 +1,46 @@
+"""Which stored loop a request continues, once its payload has been named, moved or deployed anew."""
+
+import os
+
+from payloadlint.loop.digests import digest
+from payloadlint.loop.model import LoopIdentity
+from payloadlint.loop.request import Loaded, fingerprint
+from payloadlint.payload.model import Payload
+from payloadlint.store.base import Store
+
+
+def identity_in(store: Store, loaded: Loaded) -> LoopIdentity:
+    """A payload that cannot be read does not say its name, and its failure must still reach its loop."""
+    own = loaded.identity
+    if loaded.payload or store.find(own.id):
+        return own
+    for other in _with_same_values(store, loaded):
+        if own.name is None and (other.path == own.path or other.given_path == own.given_path):
+            return other
+    return own
+
+
+def predecessor(store: Store, loaded: Loaded) -> LoopIdentity | None:
+    """The loop that this one takes over, if it has had no good tick of its own yet."""
+    own, stored = loaded.identity, store.find(loaded.identity.id)
+    if loaded.payload is None or (stored and stored.cycle):
+        return None
+    unnamed = [other for other in _with_same_values(store, loaded) if other.name is None and other.id != own.id]
+    if at_this_path := next((other for other in unnamed if other.path == own.path), None):
+        return at_this_path
+    # What is gone from this machine's disk may be alive and well on another.
+    local = [other for other in unnamed if not store.shared or other.machine == own.machine]
+    relinked = [other for other in local if other.given_path == own.given_path]
+    moved = [other for other in local if not os.path.exists(other.path) and _has_text(store, other, loaded.payload)]
+    return max(relinked or moved, key=lambda other: getattr(store.find(other.id), "last_action", 0) or 0, default=None)
+
+
+def _with_same_values(store: Store, loaded: Loaded) -> list[LoopIdentity]:
+    """Stored values are masked, so they are compared by way of the id."""
+    return [other for other in store.identities() if loaded.request.loop_id(other.path, other.name) == other.id]
+
+
+def _has_text(store: Store, identity: LoopIdentity, payload: Payload) -> bool:
+    loop = store.find(identity.id)
+    # Format 1 kept a task's text only as part of `checked`.
+    return loop is not None and (loop.text == digest(payload.source.text) or loop.checked == fingerprint(payload))

@@ -1,0 +1,140 @@
+"""From a loop's state and what its queries gave, to what this tick does and tells the agent. Pure."""
+
+import json
+from itertools import groupby
+from typing import NamedTuple
+
+from payloadlint.config.settings import Settings
+from payloadlint.loop import change, progress
+from payloadlint.loop.differences import differences, item_differences, listed
+from payloadlint.loop.digests import digest
+from payloadlint.loop.gathering import Gathered
+from payloadlint.loop.model import Loop, Memory, Result, StuckItem
+from payloadlint.loop.policy import sending, ticks
+from payloadlint.loop.policy.clock import has_passed
+from payloadlint.loop.policy.sending import Decision, Manner, Observation
+from payloadlint.payload.model import Payload
+from payloadlint.prompt.briefing import Briefing
+from payloadlint.prompt.values import Frame
+from payloadlint.text.cleaning import excerpt
+from payloadlint.text.times import MINUTE, format_duration
+
+_OUTCOME_SHOWN = 120
+_MOST_STUCK_LINES = 10
+
+
+class Plan(NamedTuple):
+    loop: Loop  # having taken in the observation
+    decision: Decision
+    observation: Observation
+    memory: Memory  # from now on
+    memory_once_complete: Memory
+    briefing: Briefing | None = None  # if it is sent
+
+
+def plan_tick(payload: Payload, loop: Loop, memory: Memory, gathered: Gathered, now: float, manner: Manner) -> Plan:
+    settings = payload.settings
+    loop = ticks.configure(loop, payload.kind, settings, digest(payload.source.text))
+    if gathered.finished:
+        decision = Decision(Result.DONE, why_done(gathered.finished))
+        return Plan(ticks.finish(loop, gathered.finished), decision, Observation(""), memory, memory)
+
+    steady_now = now + loop.rewound
+    volatile = change.Volatile(settings, gathered.asides)
+    watched = change.watch(
+        payload.source.text, gathered.outputs, volatile, settings.transient, memory.items, steady_now
+    )
+    new_ids, seen_ids = progress.take_in(memory.progress, gathered.progress.text if gathered.progress else "")
+    read = memory._replace(items=watched.items, progress=seen_ids)
+    shown_items = {name: {key: item[1] for key, item in items.items()} for name, items in watched.items.items()}
+    delivered = read._replace(snapshot=watched.snapshot, shown_items=shown_items, cursor=gathered.cursor)
+    observation = Observation(
+        digest(json.dumps(watched.snapshot) + (json.dumps(shown_items, sort_keys=True) if shown_items else "")),
+        news=digest(json.dumps(watched.news)) if watched.news else "",
+        empty=change.are_queues_empty(gathered.outputs),
+        progress=new_ids if gathered.progress else None,
+        stuck=_stuck_items(watched, settings, steady_now),
+        masked_digest=digest(json.dumps(watched.masked)) if loop.seen_masked else "",
+    )
+
+    loop = ticks.observe(loop, observation, now)
+    decision = sending.decide(loop, observation, settings, now, manner)
+    if decision.result is not Result.SENT:
+        return Plan(
+            loop,
+            _with_remarks(decision, gathered),
+            observation,
+            _skipped(decision, read, delivered, gathered),
+            delivered,
+        )
+    is_monitor = loop.kind == "monitor"
+    briefing = Briefing(
+        frame_of(loop, settings, now),
+        gathered.outputs,
+        changes=differences(memory, delivered, watched.news) if is_monitor else item_differences(memory, delivered),
+        stuck=describe_stuck(loop.stuck, steady_now),
+        outcomes=_describe_outcomes(loop, now) if is_monitor else "",
+        interrupted=loop.interrupted,
+        escalating=decision.escalating,
+        parked=bool(loop.parked),
+        reply_is_read=not manner.rendering,
+    )
+    return Plan(loop, decision, observation, read, delivered, briefing)
+
+
+def frame_of(loop: Loop, settings: Settings, now: float) -> Frame:
+    counters = loop.no_change, loop.no_push, settings.park_threshold
+    return Frame(now, loop.cycle, loop.last_action, loop.last_dispatch, *counters)
+
+
+def why_done(evidence: str) -> str:
+    return f"`until` printed: {evidence}"
+
+
+def describe_stuck(items: tuple[StuckItem, ...], steady_now: float) -> str:
+    """A line for the items of one query that stopped at one time, the longest stuck first."""
+    lines = []
+    is_one_query = len({item.query for item in items}) == 1
+    for (query, since), group in groupby(items, lambda item: (item.query, item.since)):
+        keys, age = listed(item.key for item in group), _age(steady_now - since)
+        lines.append(f"{keys}: unchanged for {age}" + ("" if is_one_query else f" (in {excerpt(query, 40)})"))
+    if len(lines) > _MOST_STUCK_LINES:
+        lines[_MOST_STUCK_LINES:] = [f"… and {len(lines) - _MOST_STUCK_LINES} more lines"]
+    return "\n".join(lines)
+
+
+def _stuck_items(watched: change.Watched, settings: Settings, steady_now: float) -> tuple[StuckItem, ...]:
+    stuck = [
+        StuckItem(name, key, since)
+        for name, items in watched.items.items()
+        for key, (since, _) in items.items()
+        if has_passed(settings.stuck_after, since, steady_now)
+    ]
+    return tuple(sorted(stuck, key=lambda item: (item.since, item.query, len(item.key), item.key)))
+
+
+def _skipped(decision: Decision, read: Memory, delivered: Memory, gathered: Gathered) -> Memory:
+    """What comes after an empty queue is compared with that. The cursor moves only past nothing."""
+    memory = delivered._replace(cursor=read.cursor) if decision.result is Result.EMPTY else read
+    is_unread = any(output.since_last and not change.is_nothing(output.text) for output in gathered.outputs)
+    return memory if is_unread else memory._replace(cursor=gathered.cursor)
+
+
+def _with_remarks(decision: Decision, gathered: Gathered) -> Decision:
+    """No prompt shows what an empty queue's queries said besides, so the log does."""
+    if decision.result is not Result.EMPTY:
+        return decision
+    remarks = [decision.reason]
+    for output in gathered.outputs:
+        remarks += [f"exit status {output.status}"] if output.status else []
+        remarks += [f"stderr: {output.stderr[-300:]}"] if output.stderr else []
+    return decision._replace(reason="; ".join(remarks)[:1000])
+
+
+def _describe_outcomes(loop: Loop, now: float) -> str:
+    return "\n".join(f"{_age(now - at)} ago: {excerpt(outcome, _OUTCOME_SHOWN)}" for at, outcome in loop.outcomes)
+
+
+def _age(seconds: float) -> str:
+    """To the minute, so that a dry run and the tick after it give the same prompt."""
+    return format_duration(round(seconds / MINUTE) * MINUTE) if seconds >= MINUTE else "<1m"

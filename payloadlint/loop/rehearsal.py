@@ -1,0 +1,63 @@
+"""Dry runs and replays. Neither starts an agent or changes any state."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from payloadlint.agents.command import why_it_cannot_start
+from payloadlint.errors import InputError
+from payloadlint.loop import context, lineage, records
+from payloadlint.loop.ledger import Ledger
+from payloadlint.loop.model import Result
+from payloadlint.loop.planning import plan_tick, why_done
+from payloadlint.loop.policy import ticks
+from payloadlint.loop.policy.sending import Decision, Manner
+from payloadlint.loop.prompting import prompt_for
+from payloadlint.loop.request import Loaded, Request
+from payloadlint.loop.tick import load_inputs
+from payloadlint.store import location
+from payloadlint.store.base import Access, Store
+from payloadlint.store.opening import open_store
+
+
+class Rehearsal(NamedTuple):
+    decision: Decision
+    loop_id: str
+    prompt: str = ""
+
+
+def rehearse(request: Request, environment: Mapping[str, str], manner: Manner, agent: Sequence[str] = ()) -> Rehearsal:
+    loaded = request.load()
+    payload, loop_id = loaded.require_payload(), loaded.identity.id
+    context.refuse_recursion(loop_id, request.path)
+    with open_store(Access.READ) as store, location.scratch_folder() as scratch:
+        ledger = _ledger(store, loaded)
+        loop = ledger.loop
+        if loop.done is not None:
+            return Rehearsal(Decision(Result.DONE, why_done(loop.done)), loop_id)
+        if loop.pending and store.is_running(ledger.identity.id, loop.pending):
+            if not manner.rendering:
+                return Rehearsal(Decision(Result.BUSY, "another tick is running"), loop_id)
+        else:
+            loop = ticks.settle_killed(loop)
+        inputs = load_inputs(loaded, ledger, environment, scratch, dry_run=True)
+    plan = plan_tick(payload, loop, inputs.memory, inputs.gathered, loop.clock, manner)
+    prompt = prompt_for(request, payload, loop_id, plan.briefing, agent) if plan.briefing else ""
+    if prompt and (obstacle := why_it_cannot_start(agent, prompt, payload.cwd)):
+        return Rehearsal(Decision(Result.FAILED, obstacle), loop_id, prompt)
+    return Rehearsal(plan.decision, loop_id, prompt)
+
+
+def replay(request: Request, cycle: str) -> str:
+    """Today's text, with all else as it was in that tick. Nothing runs."""
+    loaded = request.load()
+    payload = loaded.require_payload()
+    with open_store(Access.READ) as store:
+        ledger = _ledger(store, loaded)
+        if ledger.is_new:
+            raise InputError(f"{loaded.identity} has had no tick; give the same --set, --key and --arg as its ticks")
+        record = records.find_record(store, ledger.identity, cycle)
+    return prompt_for(request, payload, loaded.identity.id, records.briefing_from(record, payload))
+
+
+def _ledger(store: Store, loaded: Loaded) -> Ledger:
+    return Ledger(store, lineage.predecessor(store, loaded) or loaded.identity)

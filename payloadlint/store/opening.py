@@ -1,0 +1,39 @@
+"""Opening the state, wherever it is."""
+
+import contextlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+
+from payloadlint.errors import StateError
+from payloadlint.store.base import Access, Store
+from payloadlint.store.location import state_folder, state_url
+from payloadlint.store.sqlite import SqliteStore
+
+
+def open_store(access: Access) -> AbstractContextManager[Store]:
+    """The state that the environment names."""
+    return open_shared(state_url(), access) if state_url() else open_local(state_folder(), access)
+
+
+@contextlib.contextmanager
+def open_local(folder: str, access: Access) -> Iterator[Store]:
+    with contextlib.closing(SqliteStore(folder)) as store:
+        store.open(access)
+        yield store
+
+
+@contextlib.contextmanager
+def open_shared(url: str, access: Access) -> Iterator[Store]:
+    from payloadlint.store.address import read_address
+
+    address = read_address(url)
+    try:
+        from payloadlint.store.postgres import PostgresStore
+    except ImportError as error:
+        raise StateError(
+            f"state in PostgreSQL needs the extra payloadlint[postgres] ({error}); "
+            "install it as you did payloadlint, as in: pipx install --force '/path/to/payloadlint[postgres]'"
+        ) from None
+    with contextlib.closing(PostgresStore(address)) as store, contextlib.closing(SqliteStore("")) as nothing:
+        nothing.stand_in()
+        yield store if store.open(create=access is Access.CREATE) else nothing

@@ -1,0 +1,37 @@
+"""Output that is JSON, as jq and paged APIs print it."""
+
+import json
+import re
+from typing import Any
+
+_BLANK = re.compile(r"\s*")
+
+
+def json_documents(text: str, decoder: json.JSONDecoder | None = None) -> list[Any] | None:
+    """The arrays or objects that make up the whole text; None if it is anything else."""
+    documents = []
+    decoder = decoder or json.JSONDecoder()
+    position = 0
+    while (blank := _BLANK.match(text, position)) and (position := blank.end()) < len(text):
+        if text[position] not in "[{":
+            return None
+        try:
+            document, position = decoder.raw_decode(text, position)
+        except (ValueError, RecursionError):
+            return None
+        documents.append(document)
+    return documents
+
+
+def json_objects(text: str, decoder: json.JSONDecoder | None = None) -> list[dict[str, Any]] | None:
+    """The objects of an array, of several, or of one a line; None if there is anything else."""
+    documents = json_documents(text, decoder)
+    if documents is None:
+        return None
+    found = [one for document in documents for one in (document if isinstance(document, list) else [document])]
+    return found if all(isinstance(one, dict) for one in found) else None
+
+
+def as_text(value: object) -> str:
+    """A string as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
