@@ -9,11 +9,9 @@ from payloadlint.prose.evidence import Evidence, passage_evidence, statement_evi
 from payloadlint.prose.passages import Passage
 from payloadlint.prose.patterns import is_error
 from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.statements import Statement, statements_in
+from payloadlint.prose.statements import statements_in
 from payloadlint.prose.tokens import Token, span_of
 from payloadlint.text.source import Span
-
-_MANY = 3
 
 
 class Claim(NamedTuple):
@@ -28,27 +26,25 @@ class Claim(NamedTuple):
 
 
 class _Weighed(NamedTuple):
-    statement: Statement
+    claim: Claim
     weight: int
-    is_error: bool
+
+    def reaches(self, enough: int) -> bool:
+        return self.claim.sure or self.weight >= enough
 
 
 def find_claims(passages: list[Passage]) -> Iterator[Claim]:
     """In the order of the text. No two overlap."""
     weights = data.table("weights")
-    enough, company = weights["enough"], weights["company"]
+    enough, enough_in_a_block = weights["enough"], weights["enough-beside-a-claim"]
     worded = [passage for passage in passages if passage.sentences]
-    weighed = [list(_weigh_statements(passage, enough - sum(company.values()))) for passage in worded]
-    stale = [any(each.is_error or each.weight >= enough for each in found) for found in weighed]
-    total = sum(stale)
+    weighed = [list(_weigh_statements(passage, enough_in_a_block)) for passage in worded]
+    stale = {index for index, found in enumerate(weighed) if any(each.reaches(enough) for each in found)}
     for index, found in enumerate(weighed):
-        if not found:
-            continue
-        # Stale state comes in blocks, so a line that could be read either way is judged by the company that it keeps.
-        beside = (other for other in (index - 1, index + 1) if 0 <= other < len(worded) and stale[other])
-        bonus = company["neighbour"] * any(_are_siblings(worded[index], worded[other]) for other in beside)
-        bonus += company["file"] * (total - stale[index] >= _MANY)
-        yield from _merged([_claim(each) for each in found if each.is_error or each.weight + bonus >= enough])
+        if found:
+            # Stale state comes in blocks, so a line that could be read either way is judged by its neighbours.
+            in_a_block = any(_are_siblings(worded[index], worded[other]) for other in stale & {index - 1, index + 1})
+            yield from _merged([each.claim for each in found if in_a_block or each.reaches(enough)])
 
 
 def weigh(evidence: Evidence) -> int:
@@ -66,20 +62,15 @@ def _weigh_statements(passage: Passage, least: int) -> Iterator[_Weighed]:
     shared = None
     for statement in statements_in(passage):
         shared = weigh(passage_evidence(passage)) if shared is None else shared
-        weighed = _Weighed(statement, shared + weigh(statement_evidence(statement)), is_error(statement))
-        if weighed.is_error or weighed.weight >= least:
-            yield weighed
+        weight, sure = shared + weigh(statement_evidence(statement)), is_error(statement)
+        if sure or weight >= least:
+            yield _Weighed(Claim(statement.extent(), sure, statement.sentence, statement.clause), weight)
 
 
 def _are_siblings(one: Passage, other: Passage) -> bool:
     """Under one heading, which counts as a line of its own section, and one lead-in."""
     sections = [passage if passage.line.level else passage.heading for passage in (one, other)]
     return sections[0] is sections[1] and one.lead is other.lead
-
-
-def _claim(weighed: _Weighed) -> Claim:
-    statement = weighed.statement
-    return Claim(statement.extent(), weighed.is_error, statement.sentence, statement.clause)
 
 
 def _merged(claims: list[Claim]) -> list[Claim]:

@@ -9,9 +9,6 @@ from payloadlint.text.source import Span
 
 _BREAKS = {",": "comma", ";": "stop", "—": "stop", "|": "stop", "·": "stop", ":": "colon", "(": "open", ")": "close"}
 _LINKING = wordset("punct arrow condition reason result contrast relative conjunction")
-# Anywhere else in a sentence these are other words.
-_CONDITIONS_AT_START = wordset("se als falls ob om provided providing the_moment")
-_ALSO_PREPOSITIONS = wordset("since as given considering")
 _LOOKAHEAD = 14
 
 
@@ -79,11 +76,7 @@ def _link_at(tokens: list[Token], index: int, current: list[Token], link: str) -
         return _BREAKS.get(token.text)
     ahead = _up_to_punctuation(tokens[index + 1 : index + 1 + _LOOKAHEAD])
     if token.any("condition", "result") and (ahead or not current):
-        if (
-            current
-            and token.text in _CONDITIONS_AT_START
-            and not (token.text == "the moment" and has_finite_verb(ahead))
-        ):
+        if current and token.any("condition-if-first") and not (token.text == "the moment" and has_finite_verb(ahead)):
             return None
         return "condition" if token.any("condition") else "result"
     if not ahead:
@@ -107,7 +100,7 @@ def _up_to_punctuation(tokens: list[Token]) -> list[Token]:
 
 def _gives_a_reason(word: Token, current: list[Token], ahead: list[Token]) -> bool:
     """`since it is red`, but not `since Monday` or `as needed`."""
-    if word.text not in _ALSO_PREPOSITIONS:
+    if not word.any("reason-if-verb"):
         return True
     if ahead[0].any("latest", "be", "past") or not has_finite_verb(ahead[:9]):
         return False

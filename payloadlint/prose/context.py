@@ -3,13 +3,7 @@
 from payloadlint.prose.clauses import Clause, Mood
 from payloadlint.prose.passages import Passage
 from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.tokens import Token, wordset
-
-_DISOWNING = wordset("""bug mistake wrong invalid useless forbidden banned anti-pattern unreliable noise worthless
-misleading trap unacceptable failure tempting""")
-_QUALIFYING = wordset("count count_as job enough an acceptable allowed valid proof evidence")
-_GROUNDS = wordset("reason proof evidence grounds sign excuse")
-_CONCLUDING = wordset("mean prove show imply indicate make tell")
+from payloadlint.prose.tokens import Token, has_word, tags_of
 
 
 def lead_up(passage: Passage, sentence: Sentence) -> list[Token]:
@@ -34,7 +28,7 @@ def is_endorsed(sentence: Sentence, token: Token) -> bool:
     if (
         clause.mood is Mood.QUESTION
         or (sentence.tokens[0].text == "not" and sentence.tokens[-1].text == ":")
-        or any(word.text in _DISOWNING for word in sentence.tokens if not word.any("quote"))
+        or any(word.any("disowning") for word in sentence.tokens if not word.any("quote"))
     ):
         return False
     return not any(
@@ -62,14 +56,15 @@ def _denies(tokens: list[Token], index: int, token: Token) -> bool:
     word = tokens[index]
     if word.text == "zero" or word is token:
         return False
-    after = [other.text for other in tokens[index + 1 : index + 4]]
-    if word.text == "without" or (word.text == "no" and token.any("reset") and _GROUNDS.isdisjoint(after)):
+    ahead = tokens[index + 1 : index + 4]
+    after = tags_of(ahead)
+    if word.text == "without" or (word.text == "no" and token.any("reset") and "grounds" not in after):
         return token in tokens[index + 1 : index + 3]
     if word.start > token.start:
-        return not _QUALIFYING.isdisjoint(after)
+        return "qualifying" in after
     if word.text in ("no", "nothing"):
-        return not _GROUNDS.isdisjoint(after) and "life" not in after
+        return "grounds" in after and not has_word(ahead, ("life",))
     between = [other for other in tokens[index + 1 :] if other.start < token.start]
-    if between and between[0].text in _CONCLUDING:
+    if between and between[0].any("concluding"):
         return True  # `does not mean that it is…`
     return not any(other.text in ("=", "means", "should", "counts as", "is", "are") for other in between[1:])

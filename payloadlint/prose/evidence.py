@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from payloadlint.payload.model import Block
+from payloadlint.payload.steps import label_end
 from payloadlint.prose.clauses import Clause
 from payloadlint.prose.passages import Passage, Scope
 from payloadlint.prose.patterns import is_no_change
+from payloadlint.prose.sentences import Sentence
 from payloadlint.prose.statements import AFTER_A_STATE, Statement
 from payloadlint.prose.tokens import STATES, TOPICS, Token, has_word, is_next, is_specific, tags_of
 from payloadlint.prose.verbs import order_verb
@@ -15,17 +17,23 @@ Evidence = Iterator[tuple[str, Iterable[str]]]
 
 # A word may be in several lists, and the first of these decides what kind of head it is.
 _HEADS = (
-    "slot", "command", "lasting", "duration", "date", "moment", "state", "chosen", "faint", "weak-state", "mark",
-    "open-ended", "ratio", "measured", "number", "ref", "version", "negation", "past", "ing", "quote", "url", "code",
+    "slot", "command", "duration", "date", "moment", "state", "chosen", "faint", "weak-state", "mark", "open-ended",
+    "ratio", "measured", "number", "ref", "version", "negation", "yes-or-no", "past", "ing", "quote", "url", "code",
     "name", "generic", "determiner", "preposition",
 )  # fmt: skip
+_LONGEST_TITLE = 5
 _MARKS = ("tick", "cross", "caution", "mark")
 
 
 def passage_evidence(passage: Passage) -> Evidence:
     yield "line", _line(passage)
     if (above := passage.lead or passage.heading) and above.sentences:
-        yield "heading", above.sentences[-1].tags
+        title = above.sentences[-1]
+        yield "heading", title.tags
+        if passage.line.marker and _titles_a_report(title):
+            yield "line", ("item-of-a-report",)
+        if title.orders():
+            yield "line", ("under-an-order",)
     if passage.columns:
         yield "first-column", tags_of(passage.columns[0])
         yield "other-columns", tags_of(token for column in passage.columns[1:] for token in column)
@@ -46,6 +54,14 @@ def statement_evidence(statement: Statement) -> Evidence:
         yield "place", _place(statement, statement.clause)
 
 
+def _titles_a_report(title: Sentence) -> bool:
+    """`Already implemented`, `Known issues` and `Recent changes` make a claim of any item, whatever it says."""
+    words = [token for token in title.tokens if token.any("word")]
+    if not 0 < len(words) <= _LONGEST_TITLE or title.conditional or "schedule" in title.tags:
+        return False
+    return words[-1].any(*STATES, "dated", "inventory") or (words[0].any("latest", *STATES) and not title.orders())
+
+
 def _line(passage: Passage) -> Iterator[str]:
     line = passage.line
     yield f"{passage.scope.name.lower()}-list" if passage.direct else passage.scope.name.lower()
@@ -59,6 +75,8 @@ def _line(passage: Passage) -> Iterator[str]:
         yield "under-a-lead-in"
     if passage.ends_in_colon:
         yield "lead-in"
+    if passage.tokens[0].any("tick"):
+        yield "opens-with-a-tick"
     if "~~" in line.text:
         yield "struck-out"
     if any("slot" in sentence.tags for sentence in passage.sentences):
@@ -77,10 +95,10 @@ def _wording(statement: Statement) -> Iterator[str]:
         yield next(mark for mark in _MARKS if mark in tags)
         if statement.form == "value" and statement.clause and words[0].any("mark"):
             yield "value-opens-with-a-mark"
-    elif statement.passage.line.block is Block.HEADING and statement.form != "value":
-        yield "plain-heading"
     if any(word.raw.isupper() and word.any(*STATES) and len(word.raw) > 2 and not word.any("code") for word in words):
         yield "shouted-state"
+    elif statement.passage.line.block is Block.HEADING and statement.topic is None and "mark" not in tags:
+        yield "plain-heading"
     if is_no_change(words, tags):
         yield "no-change"
     if words[0].any("number") and has_word(words[1:3], ("of", "/")) and "number" in tags_of(words[2:5]):
@@ -92,9 +110,10 @@ def _wording(statement: Statement) -> Iterator[str]:
     if "number" not in sentence.tags:
         if has_word(words, ("or",)) or (statement.clause and has_word(sentence.tokens, ("|", "/"))):
             yield "choice"
-        if sum(token.any(*STATES, "mark") for token in sentence.tokens) > 2:
+        states = sum(token.any(*STATES, "mark") for token in sentence.tokens)
+        if states > 2 and states * 2 > sum(token.any("word") for token in sentence.tokens):
             yield "many-states"
-    if head and is_next(statement.after_head, 0, "manner"):
+    if statement.subject and statement.tells_how:
         yield "manner-follows"
     if head and head.any(*STATES, "mark") and is_specific(statement.subject):
         yield "numbered-thing-with-a-state"
@@ -107,8 +126,10 @@ def _wording(statement: Statement) -> Iterator[str]:
 def _verbless_wording(statement: Statement) -> Iterator[str]:
     words, head, rest = statement.words, statement.head, statement.after_head
     first = next((word for word in words if not word.any("mark")), words[0])
-    if first.any("past", "ing"):
+    if first.any("past", "ing", "event"):
         yield "opens-with-a-participle"
+    if first.any("negation") and not statement.tags.isdisjoint((*STATES, "now")):
+        yield "none-in-a-state"
     if head is None:
         return
     if head.any("number") and not statement.tags.isdisjoint((*STATES, "past")):
@@ -127,6 +148,8 @@ def _head(statement: Statement) -> str:
         return "duration"
     if head.text in ("at", "on") and tags_of(rest[:3]) & {"number", "version", "git", "ref"}:
         return "position"
+    if head.any("lasting") and (statement.verb or not head.any(*STATES)):
+        return "lasting"
     return next((tag for tag in _HEADS if tag in head.tags), "other")
 
 
@@ -136,13 +159,15 @@ def _tense(statement: Statement, verb: Token) -> str:
         return "perfect"
     if verb.any("be") and (has_word(opening, ("being",)) or (head and head.any("ing") and not head.any("lasting"))):
         return "progressive"
-    return next((tag for tag in ("modal", "was", "be", "have", "event", "outcome-verb") if verb.any(tag)), "present")
+    kinds = ("modal", "was", "be", "have", "event", "past", "outcome-verb")
+    return next((tag for tag in kinds if verb.any(tag)), "present")
 
 
 def _subject(statement: Statement) -> Iterator[str]:
     subject = [word for word in statement.subject if word.any("negation") or not word.any("now", "filler", "mark")]
     if not subject:
-        yield "none"
+        line = statement.passage.line
+        yield "numbered" if label_end(line) > line.content else "none"  # `Phase 2 DONE`
         return
     tags = tags_of(subject)
     if not tags.isdisjoint(TOPICS):
@@ -173,7 +198,7 @@ def _kind_of_subject(subject: list[Token]) -> str:
 
 def _label(statement: Statement) -> Iterator[str]:
     label, head = statement.label, statement.head
-    lists_things = head and not statement.verb and head.any("number", "name", "ref", "negation")
+    lists_things = head and not statement.verb and head.any("number", "name", "ref", "negation", "yes-or-no")
     if all(token.any(*STATES, "mark", "punct") for token in label):
         yield "state-of-things" if lists_things else "state-defined"
     if statement.form == "value" and statement.subject:

@@ -7,11 +7,8 @@ from payloadlint.prose.verbs import FINITE, has_finite_verb, order_verb
 # How far statements are only supposed: not at all, up to the next full break, or to the end of the sentence.
 _NOWHERE, _TO_THE_BREAK, _TO_THE_END = range(3)
 _FULL_BREAKS = ("stop", "reason", "result", "aside")
-_CASE_OPENERS = wordset("after before where for on upon with")
-_SUPPOSING_OPENERS = wordset("e.g. eg i.e. for_example for_instance such_as like ideally hopefully perhaps maybe")
 # `It is blocked until Monday` still says that it is blocked.
 _LEAVE_IT_ASSERTED = wordset("until till while so_that in_order")
-_THIS_MOMENT = wordset("currently right_now at_the_moment as_of")
 
 
 def assign_moods(clauses: list[Clause], question: bool) -> None:
@@ -73,10 +70,10 @@ def _is_condition(clause: Clause, following: Clause | None, is_order: bool) -> b
         return not _is_a_date(clause)
     if following is None:
         return False
-    first = clause.tokens[0].text if clause.link == "start" else ""
-    if first in ("should", "were"):
+    first, opens = clause.tokens[0], clause.link == "start"
+    if opens and first.text in ("should", "were", "had"):
         return True
-    if first in _CASE_OPENERS:  # `For any PR that is red, …`
+    if opens and first.any("opens-a-case"):  # `For any PR that is red, …`
         supposes = has_finite_verb(clause.tokens[1:]) or "generic" in clause.tags
         return supposes and "person" not in clause.tags and "factive" not in following.tags
     return following.link == "arrow" and not is_order and not _arrow_gives_a_value(clause, following)
@@ -101,7 +98,8 @@ def _suppose_main_clause(before: list[Clause], condition: Clause) -> None:
     if condition.detached and condition.link == "condition":
         return
     for clause in reversed(before):
-        asserted = condition.opener in _LEAVE_IT_ASSERTED and not clause.tags.isdisjoint(("ref", "now", "numbered"))
+        pointed = "date" in condition.tags or not clause.tags.isdisjoint(("ref", "now", "numbered"))
+        asserted = condition.opener in _LEAVE_IT_ASSERTED and pointed
         if clause.mood is Mood.STATEMENT and not asserted:
             clause.mood = Mood.SUPPOSED
         if clause.link != "and":
@@ -119,7 +117,7 @@ def _takes_a_clause(order: Clause, following: Clause) -> bool:
 def _is_hypothetical(clause: Clause, previous: Clause | None, following: Clause | None) -> bool:
     """A restriction, one of two alternatives, an example, a wish, a requirement or a definition."""
     tokens = clause.tokens
-    if clause.link == "relative" or (following and following.opener == "or") or tokens[0].text in _SUPPOSING_OPENERS:
+    if clause.link == "relative" or (following and following.opener == "or") or tokens[0].any("supposing"):
         return True
     if _sets_a_task(tokens) or (
         clause.opener == "so" and previous and previous.mood is Mood.ORDER and clause.link == "result"
@@ -149,4 +147,4 @@ def _is_an_excuse(clause: Clause, previous: Clause | None) -> bool:
 
 
 def _is_an_aside_about_now(clause: Clause) -> bool:
-    return clause.link in ("open", "aside") and has_word(clause.tokens, _THIS_MOMENT)
+    return clause.link in ("open", "aside") and "dated" in clause.tags

@@ -31,11 +31,9 @@ def _is_a_thing_with_a_state(statement: Statement) -> bool:
         return False
     if statement.label and tags_of(statement.label).isdisjoint(("status", "latest", "now", "factive")):
         return False  # `Stalled: the worker is idle` defines its label
-    # `is merged by the bot` and `is stale after a week` say how things work.
-    rest = statement.after_head
-    if is_next(rest, 0, "manner") and "now" not in statement.tags:
+    if statement.tells_how:
         return False
-    return head.any("state") or "dated" in statement.tags or (subject[-1].any(*_WORK) and not rest)
+    return head.any("state") or "dated" in statement.tags or (subject[-1].any(*_WORK) and not statement.after_head)
 
 
 def _is_named(statement: Statement) -> bool:

@@ -56,6 +56,11 @@ class Statement:
     def is_passed_on(self) -> bool:
         return self.clause is not None and _is_passed_on(self.sentence, self.clause)
 
+    @property
+    def tells_how(self) -> bool:
+        """`is merged by the bot` and `is stale after a week` say how things work; `is blocked by lint` does not."""
+        return is_next(self.after_head, 0, "manner") and self.tags.isdisjoint(("now", "obstructed"))
+
     def extent(self) -> list[Token]:
         """The words to point at: a whole row or ticked task, a label with its whole value, or else the clause."""
         passage, words = self.passage, self.words
@@ -74,16 +79,13 @@ class Statement:
 
 
 def statements_in(passage: Passage) -> Iterator[Statement]:
-    if (
-        passage.is_bound
-        and passage.line.checkbox != "x"
-        and not any("dated" in each.tags for each in passage.sentences)
-    ):
+    marked = any(not sentence.tags.isdisjoint(("dated", "tick")) for sentence in passage.sentences)
+    if passage.is_bound and not (marked or passage.line.checkbox == "x"):
         return
     if passage.cells:
         for column, cell in zip_longest(passage.columns[1:], passage.cells[1:]):
-            if cell:
-                yield Statement(passage, passage.sentences[0], None, cell, column or [], topic=passage.cells[0])
+            if words := list(takewhile(lambda token: token.text not in (",", ";", "—"), cell or [])):
+                yield Statement(passage, passage.sentences[0], None, words, column or [], topic=passage.cells[0])
         return
     label: list[Token] = []  # it reaches to the end of the passage
     for sentence in passage.sentences:
@@ -125,7 +127,8 @@ def _is_a_value(clause: Clause) -> bool:
     """A label can make its value look supposed (`Test status: red`) or ordered (`Git: clean up to date`)."""
     if clause.mood is Mood.SUPPOSED:
         return not has_finite_verb(clause.tokens)
-    return clause.mood is Mood.STATEMENT or (clause.mood is Mood.ORDER and clause.tokens[0].any(*STATES))
+    reports = clause.tokens[0].any(*STATES) or "tick" in clause.tags
+    return clause.mood is Mood.STATEMENT or (clause.mood is Mood.ORDER and reports)
 
 
 def _is_a_run_in_title(passage: Passage) -> bool:
@@ -136,8 +139,10 @@ def _is_a_run_in_title(passage: Passage) -> bool:
 
 def _is_taken_for_true(passage: Passage, sentence: Sentence, clause: Clause) -> bool:
     """Whatever its mood: a task that is ticked off, `…that are currently red`, and `Mention that CI is red`."""
-    if clause is sentence.clauses[0]:
-        return passage.line.checkbox == "x" or "tick" in clause.tags
+    if clause is sentence.clauses[0] and (passage.line.checkbox == "x" or "~~" in passage.line.text):
+        return True
+    if "tick" in clause.tags:
+        return clause.mood not in _UNREAL
     marked = "dated" in clause.tags or clause.tokens[-1].any("mark")
     return clause.mood is Mood.SUPPOSED and (marked or _is_passed_on(sentence, clause))
 
@@ -183,6 +188,8 @@ def _verb_index(words: list[Token]) -> int | None:
 
 
 def _is_main_verb(before: Token, word: Token, after: Token) -> bool:
+    if word.any("past") and after.any("determiner", "generic") and before.any(*TOPICS, "person", "name"):
+        return True  # `the last run added a cache`
     if not word.any("event", "state-verb") or word.any("code"):
         return False
     if before.any("determiner", "generic", "preposition", "latest", "mark"):

@@ -193,6 +193,8 @@ class Vocabulary:
     def _classify(self, raw: str) -> Entry:
         """By its spelling alone, since the answer is remembered for every later text."""
         shape = _shape(raw)
+        if shape == "slot" and raw.isupper() and not self._listed(raw.strip("[]").lower()).isdisjoint(STATES):
+            return _entry(raw, *self._classify(raw[1:-1])[1:3])  # `[DONE]` is a stamp, not a blank
         # Rules match patterns against this text, which a bound keeps linear.
         text = raw[:_LONGEST_TEXT].lower().replace("’", "'")
         tags = _SHAPES[shape]
@@ -210,7 +212,9 @@ class Vocabulary:
             inner = raw.strip("` ")
             inherited = self._classify(inner)[2] if _TOKEN.fullmatch(inner) else _NO_TAGS
             tags |= {"name"} | inherited & _KEPT_IN_CODE
-            if re.match(r"!?[\w./-]+ [^=]", text):
+            if any(self._listed(word) & {"state", "trouble"} for word in text.split()[1:3]):
+                tags |= {"trouble"}  # `fetch failed`
+            elif re.match(r"!?[\w./-]+ [^=]", text):
                 tags |= {"command"}
         elif shape == "ref" and raw == "#1":
             tags = _SHAPES["word"]  # `your #1 job`

@@ -4,7 +4,6 @@ from payloadlint.prose.tokens import TOPICS, Token, is_next, wordset
 
 FINITE = ("be", "have", "do", "modal")
 _NOUNS = (*TOPICS, "weak-state", "status")
-_OBJECT_STARTS = wordset("the a an any it them each every all your anything everything whatever")
 # Tags that a word may have and still be a verb that no list names.
 _VERB_LIKE = wordset("word reset hang review speech name")
 
@@ -53,7 +52,7 @@ def _is_imperative(word: Token, rest: list[Token]) -> bool:
 def _is_unlisted_verb(word: Token, rest: list[Token]) -> bool:
     """A word in front of an object is a verb, listed or not."""
     plausible = word.tags <= _VERB_LIKE and not word.text.endswith("ly")
-    return plausible and bool(rest) and rest[0].text in _OBJECT_STARTS and not has_finite_verb(rest)
+    return plausible and bool(rest) and rest[0].any("opens-an-object") and not has_finite_verb(rest)
 
 
 def _continues_a_noun(rest: list[Token]) -> bool:
