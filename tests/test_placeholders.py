@@ -67,3 +67,8 @@ def test_gemini_fills_its_arguments(box):
     box.write(".gemini/commands/a.toml", 'prompt = "Look at {{args}} on {{date}}."')
     (finding,) = box.findings(".gemini/commands/a.toml", "--select", "unfilled-placeholder")
     assert "{{date}}" in finding["message"]
+
+
+def test_a_shell_fills_the_prompt_that_is_written_in_a_crontab(box):
+    box.write("crontab", '0 9 * * * claude -p "Today is $(date -I). Read the inbox."\n')
+    assert box.findings("crontab", "--select", "unfilled-placeholder") == []

@@ -6,9 +6,7 @@ import pytest
 
 import payloadlint
 from payloadlint.config import data
-from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.suggestions import advice_for
-from tests.support import FRAME
+from tests.support import COUNTERS, FRAME
 
 SURE = [
     ("acme/web#930 has merge conflicts.", "gh pr view 930 -R acme/web "),
@@ -43,9 +41,6 @@ def clone(box):
 
 
 def help_for(text, rule="hardcoded-state", host=None):
-    if rule == "hardcoded-state":
-        analysis = Analysis(payloadlint.parse(text, host=host))
-        return advice_for(analysis.claims[0], analysis)
     return payloadlint.check(text, select=[rule], host=host)[0].help
 
 
@@ -135,3 +130,17 @@ def test_the_first_query_comes_from_the_prompt(clone, prompt, query):
 @pytest.mark.parametrize("prompt", ["Write a poem.", "Read absent.md.", "Run `make test`.", "Run `git push origin`."])
 def test_no_first_query_is_made_up(clone, prompt):
     assert help_for(prompt, "live-query-first").endswith("in the form !COMMAND")
+
+
+def test_progress_is_suggested_only_for_a_queue_of_prs(clone):
+    body = f"{FRAME}{COUNTERS}\n!gh pr list -R acme/web -L 9\n\nEnd in dispatch.\n"
+    setting = help_for(body, "missing-progress").split("`")[-2]
+    assert setting.startswith("progress: gh pr list -R acme/web --state merged")
+    clone.write("payload.md", f"---\npayloadlint:\n  {setting}\n---\n{body}")
+    assert (clone.findings("payload.md"), clone.cli("render", "payload.md").exit_code) == ([], 0)
+    assert "gh" not in help_for(body.replace("gh pr list", "ls"), "missing-progress").split()
+
+
+def test_a_payload_in_a_fence_is_told_to_drop_it():
+    advice = help_for(f"# Mine\n```text\n{FRAME}!git status\n```\n", "live-query-first")
+    assert advice == "drop that fence: delete lines 2 and 8"

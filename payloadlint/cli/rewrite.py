@@ -15,7 +15,8 @@ from payloadlint.lint.engine import findings_of
 from payloadlint.lint.problems import Finding
 from payloadlint.lint.rewrite.draft import Note, Remark
 from payloadlint.lint.rewrite.steps import rewritten
-from payloadlint.payload.model import Block, Payload
+from payloadlint.payload.model import Block, Payload, field_named
+from payloadlint.shell.placeholders import PLACEHOLDER
 from payloadlint.text.cleaning import visible
 from payloadlint.text.masking import mask
 from payloadlint.text.source import Source, Span, read_source
@@ -64,7 +65,10 @@ def rewrite(file: str, output: str | None, job: str | None) -> None:
 
 
 def _chosen_part(source: Source, job: str | None) -> Part:
-    parts = list(Loader({}).parts(source) or ())
+    loader = Loader({})
+    parts = [part for part in loader.parts(source) or () if not part.payload.host.fragment]
+    if not parts and source.path.endswith(".md"):
+        parts = [Part(loader.payload(source))]  # a loop that has ended is still a prompt
     jobs = {part.job: part for part in parts if part.job}
     if job is not None:
         if job not in jobs:
@@ -113,10 +117,18 @@ def _finding(finding: Finding, path: str) -> str:
 def _ending(payload: Payload, destination: str, errors: int, is_saved: bool) -> list[str]:
     name = visible(shlex.quote(destination))
     first = f"Wrote {name}." if is_saved else f"Save it with `-o {name}`."
-    mend = f" Mend its {counted(errors, 'error')}, then" if errors else " Then"
+    if errors:
+        first += f" It will not render until you mend its {counted(errors, 'error')}."
+    arguments = " ".join([name, *(f"--set {each}=VALUE" for each in _names_to_set(payload))])
     return [
         "",
-        f"{first}{mend} see its prompt, and have your scheduler run the second line in place of the agent:",
-        f"  payloadlint render {name} --dry-run",
-        f"  payloadlint run {name} -- {suggested_command()}",
+        first,
+        f"To see the prompt:  payloadlint render {arguments} --dry-run",
+        f"To send one tick:   payloadlint run {arguments} -- {suggested_command()}",
     ]
+
+
+def _names_to_set(payload: Payload) -> list[str]:
+    names = (match[1] for query in payload.queries for match in PLACEHOLDER.finditer(query.command) if match[1])
+    known = {"timestamp", *payload.settings.vars}
+    return [name for name in dict.fromkeys(names) if name not in known and not field_named(name)]

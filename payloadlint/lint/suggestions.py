@@ -6,13 +6,15 @@ from itertools import chain
 
 from payloadlint.config import data
 from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.reads.named import Named, named_reads
+from payloadlint.lint.reads.files import Named, Rank
+from payloadlint.lint.reads.named import named_reads
 from payloadlint.lint.reads.subjects import Read, read_about
 from payloadlint.lint.reads.vetting import answering_statuses
 from payloadlint.payload.model import Host, Payload
 from payloadlint.prose.claims import Claim
 
 _PATH = r"(?<![^\s`*\"'(])(?:\.?\w[\w.-]*/)*\w[\w.-]*\.[a-z]\w{1,7}\b(?!/)"
+_OPENING = 6000  # characters
 
 
 def written_for(host: Host, command: str) -> str:
@@ -27,15 +29,19 @@ def written_for(host: Host, command: str) -> str:
 def advice_for(claim: Claim, analysis: Analysis) -> str:
     if read := read_for(claim, analysis.payload):
         return f"delete it and ask on each tick: {written_for(analysis.payload.host, read.command)}"
-    return f"delete it, and on each tick {what_to_ask(claim)}"
+    return f"delete it, and on each tick {_what_to_ask(claim)}"
 
 
 def opening_advice(analysis: Analysis) -> str:
     """How to open with a read: the prompt's own, or one for what it claims."""
     payload = analysis.payload
     # Only the first: a later read may depend on the steps before it.
-    reads = [named.read for named in named_reads(analysis)[:1] if _can_be_pasted(payload, named)]
-    claimed = (read_for(claim, payload) for claim in analysis.claims if claim.sure)
+    reads = [
+        named.read
+        for named in named_reads(analysis, _OPENING)[:1]
+        if named.rank < Rank.MENTIONED and _can_be_pasted(payload, named)
+    ]
+    claimed = (read_for(claim, payload) for claim in analysis.claims if claim.sure and claim.span.start < _OPENING)
     if read := next(filter(None, chain(reads, claimed)), None):
         return f"start the first step with: {written_for(payload.host, read.command)}"
     if not payload.host.forms:
@@ -50,10 +56,6 @@ def _can_be_pasted(payload: Payload, named: Named) -> bool:
     command = named.read.command
     there = named.path is None or os.path.exists(os.path.join(payload.cwd, os.path.expanduser(named.path)))
     return there and "\n" not in command and "`" not in command and not answering_statuses(command)
-
-
-def ask_instead(claim: Claim, host: Host) -> str:
-    return f"delete it, and on each tick {what_to_ask(claim)}"
 
 
 def read_for(claim: Claim, payload: Payload) -> Read | None:
@@ -72,7 +74,7 @@ def _listing(payload: Payload, words: str, offset: int) -> Read | None:
     return None
 
 
-def what_to_ask(claim: Claim) -> str:
+def _what_to_ask(claim: Claim) -> str:
     """By the first topic among its words, since the subject comes first in English."""
     questions: dict[str, str] = data.table("suggestions")["ask"]
     asked = (question for token in claim.tokens for topic, question in questions.items() if token.any(topic))

@@ -1,7 +1,6 @@
 """The repository that a folder was cloned from, read from git's files, since `check` runs nothing."""
 
 import re
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,19 +10,23 @@ from payloadlint.config.project import git_root_of
 _URL = r"(?:\w+://)?(?:[^/]*@)?(?P<host>[\w.-]+)(?::\d+/|[:/])/?(?P<name>\w[\w.-]*(?:/[\w.-]+?)+?)(?:\.git)?/?"
 
 
-class Origin(NamedTuple):
-    host: str
-    name: str  # such as acme/app
+class Clone(NamedTuple):
+    """A git repository. Its `host` and `name` are those of `origin`, and empty if that is no forge's URL."""
+
+    host: str = ""
+    name: str = ""  # such as acme/app
 
 
-def origin_of(folder: str) -> Origin | None:
+def clone_at(folder: str) -> Clone | None:
     root = git_root_of(folder)
     if root is None:
         return None
     try:
-        return _origin_in(_config_file(Path(root)).read_text("utf-8", "replace"))
+        config = _config_file(Path(root)).read_text("utf-8", "replace")
     except (OSError, ValueError):
-        return None
+        return Clone()
+    url = re.fullmatch(_URL, _origin_url(config))
+    return Clone(url["host"].lower(), url["name"]) if url else Clone()
 
 
 def _config_file(root: Path) -> Path:
@@ -35,8 +38,7 @@ def _config_file(root: Path) -> Path:
     return git / "config"
 
 
-@lru_cache(maxsize=8)
-def _origin_in(config: str) -> Origin | None:
+def _origin_url(config: str) -> str:
     import configparser
 
     parser = configparser.ConfigParser(
@@ -46,6 +48,5 @@ def _origin_in(config: str) -> Origin | None:
         # To configparser, a deeper indent would continue the value above.
         parser.read_file(line.strip() for line in config.split("\n"))
     except configparser.Error:
-        return None
-    url = re.fullmatch(_URL, (parser.get('remote "origin"', "url", fallback="") or "").strip('"'))
-    return Origin(url["host"].lower(), url["name"]) if url else None
+        return ""
+    return (parser.get('remote "origin"', "url", fallback="") or "").strip('"')

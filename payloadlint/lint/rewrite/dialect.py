@@ -11,7 +11,6 @@ from payloadlint.payload.model import Block, Host, Payload, Query, field_named
 from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
 from payloadlint.text.splice import Edit, insertion, replacement
 
-_PROSE_FENCES = ("", "text", "txt", "md", "markdown", "plaintext", "prompt")
 _ARGUMENT = r"\$(?:ARGUMENTS\b|\{(?:\d+|@|ARGUMENTS)(?::[^{}\n]*)?\}|(?<![\\]\$)[1-9](?![\d.,]?\d)|@)"
 _ONLY_ITS_HOST_FILLS = r"\$\{\{[^{}\n]+\}\}|\$\{CLAUDE_\w+\}|@\{[^{}\n]+\}"
 
@@ -22,30 +21,40 @@ def translate(draft: Draft, original: Payload) -> None:
     draft.edit(_foreign_queries(draft, original))
     draft.edit(_closers(draft.payload))
     draft.edit(_unwrapped(draft))
-    # Making a code span of one line can change how the next is read.
-    while woken := [query for query in draft.payload.queries if not _may_run(query, ran)]:
-        for query in woken:
-            reason = "never ran and is not known to be a read, so it is kept as text; put the ! back to run it"
-            draft.note(Remark.UNDECIDED, f"{quoted(query.command)} {reason}", query.span.start)
-        draft.edit(_as_text(draft.payload, query) for query in woken)
-    for query in draft.payload.queries:
-        if query.command not in ran:
-            draft.note(Remark.ADDED, f"{quoted(query.command)} was only text, and now runs", query.span.start)
-    if not is_ours(original):
+    draft.edit(_closers(draft.payload))
+    vet_queries(draft, ran)
+    if not _is_ours(original):
         _placeholders(draft, original.host)
 
 
-def is_ours(payload: Payload) -> bool:
+def vet_queries(draft: Draft, running: set[str]) -> None:
+    """Any query but these was only text. If it plainly reads it may run, and otherwise it is made text again."""
+    # Making a code span of one line can change how the next is read.
+    while woken := [query for query in draft.payload.queries if not _may_run(query, running)]:
+        for query in woken:
+            reason = "never ran and is not known to be a read, so it stays text; make it a query if it only reads"
+            draft.note(Remark.UNDECIDED, f"{quoted(query.command)} {reason}", query.span.start)
+        draft.edit(_as_text(draft.payload, query) for query in woken)
+    for query in draft.payload.queries:
+        if query.command not in running:
+            draft.note(Remark.ADDED, f"{quoted(query.command)} was only text, and now runs", query.span.start)
+
+
+def _is_ours(payload: Payload) -> bool:
     """Whether it was written for payloadlint, and not just given a name that we do not know."""
     path = payload.source.path
-    marked = payload.frame or find_front_matter(payload.source).own or path.endswith("payload.md")
+    marked = payload.has_frame or find_front_matter(payload.source).own or path.endswith("payload.md")
     return payload.host.name == "payloadlint" and bool(marked)
 
 
 def _commands_that_ran(original: Payload) -> set[str]:
-    if original.host.name == "payloadlint" and not is_ours(original):
+    if original.host.name == "payloadlint" and not _is_ours(original):
         return set()
-    return {query.command for query in original.running()}
+    return {_command_here(query) for query in original.running()}
+
+
+def _command_here(query: Query) -> str:
+    return query.command.strip().replace("{{args}}", "<args>") if query.form == "braces" else query.command
 
 
 def _may_run(query: Query, ran: set[str]) -> bool:
@@ -73,7 +82,7 @@ def _foreign_queries(draft: Draft, original: Payload) -> Iterator[Edit]:
     for query in original.running():
         if query.form == "braces" and not re.search("[`\n]", query.command):
             space = " " * bool(original.source.text[query.span.start - 1 : query.span.start].strip())
-            yield Edit(query.span, f"{space}!`{query.command.replace('{{args}}', '<args>')}`")
+            yield Edit(query.span, f"{space}!`{_command_here(query)}`")
         elif query.form in ("braces", "embedded"):
             reason = "ran on its old host, but does not here; give it a line of its own, outside any fence"
             draft.note(Remark.UNDECIDED, f"{quoted(query.command)} {reason}", query.span.start)
@@ -91,20 +100,18 @@ def _closers(payload: Payload) -> Iterator[Edit]:
 
 
 def _unwrapped(draft: Draft) -> Iterator[Edit]:
-    """A prompt that is all one fence, for pasting, would have nothing in it that counts."""
+    """In a prompt that was fenced to be copied, nothing would count."""
     payload = draft.payload
-    outside = (line for line in payload.lines if line.block not in (Block.BLANK, Block.FENCE, Block.HEADING))
-    if len(payload.fences) != 1 or any(outside):
-        return
-    opener, closer = payload.lines[payload.fences[0].start], payload.lines[payload.fences[0][-1]]
-    if opener.text.strip("`~ \t").lower() in _PROSE_FENCES and not payload.lines[payload.fences[0].start].indent:
-        draft.note(Remark.ADDED, "the fence around the whole prompt is dropped", opener.start)
-        yield from (replacement(line.start, line.end + 1, "") for line in (opener, closer))
+    if payload.wrapper and not (payload.has_frame or payload.queries):
+        markers = payload.lines[payload.wrapper.start], payload.lines[payload.wrapper[-1]]
+        draft.note(Remark.ADDED, "the fence around the prompt is dropped", markers[0].start)
+        yield from (replacement(line.start, line.end + 1, "") for line in markers)
 
 
 def _placeholders(draft: Draft, host: Host) -> None:
     seen = set()
-    pattern = re.compile(f"{PLACEHOLDER.pattern}|(?P<argument>{_ARGUMENT})|(?P<foreign>{_ONLY_ITS_HOST_FILLS})")
+    foreign = _ONLY_ITS_HOST_FILLS + r"|\$\{?[A-Za-z_]\w*\}?" * host.templated
+    pattern = re.compile(f"{PLACEHOLDER.pattern}|(?P<argument>{_ARGUMENT})|(?P<foreign>{foreign})")
     for match in pattern.finditer(draft.text, draft.payload.body_start):
         line = draft.payload.lines[draft.payload.source.row(match.start())]
         fate = None if match[0] in seen or line.block is Block.FRAME else _fate(match, host)

@@ -2,14 +2,12 @@
 
 import re
 
-from payloadlint.lint.reads.subjects import Read
+from payloadlint.lint.reads.subjects import Read, progress_of
 from payloadlint.lint.rewrite.draft import Draft, Remark
 from payloadlint.lint.rules import unpinned_head, unproven_idle
 from payloadlint.lint.supervision import supervision
-from payloadlint.payload.frame import placeholder_for
-from payloadlint.payload.model import MONITOR_FIELDS, OUTCOMES
+from payloadlint.payload.model import OUTCOMES
 from payloadlint.prose.tokens import has_word
-from payloadlint.text.splice import insertion
 
 _PANES = "payloadlint panes"
 _PINNING = (
@@ -22,28 +20,19 @@ _IDLENESS = (
 )
 
 
-def add_counters(draft: Draft) -> None:
+def supervises(draft: Draft) -> bool:
     payload = draft.payload
-    if payload.kind == "monitor" or payload.settings.kind or not (span := supervision(draft.analysis)):
-        return
-    draft.note(Remark.ADDED, f"a monitor's counters, for {draft.analysis.quote(span)}", span.start)
-    # One counter makes it a monitor, and the fix of `missing-frame` then writes the others in the frame's own style.
-    line = payload.lines[payload.frame[-1].row]
-    name = MONITOR_FIELDS[0]
-    entry = f"| {name} | {placeholder_for(name)} |" if "|" in line.text else f"- {name}: {placeholder_for(name)}"
-    draft.edit([insertion(line.end, f"\n{entry}")])
+    if payload.kind != "monitor" and not payload.settings.kind and (span := supervision(draft.analysis)):
+        draft.note(Remark.ADDED, f"a monitor's counters, for {draft.analysis.quote(span)}", span.start)
+        return True
+    return payload.kind == "monitor"
 
 
 def add_progress(draft: Draft) -> None:
-    """Only for a queue of PRs is it plain what finished work looks like."""
-    payload = draft.payload
-    if payload.kind != "monitor" or payload.progress:
-        return
-    listed = next((query for query in payload.queries if query.command.startswith("gh pr list")), None)
-    repository = re.search(r" (?:-R|--repo) [\w./-]+", listed.command) if listed else None
-    if repository:
-        merged = "--state merged --search sort:updated-desc --limit 100 --json number --jq '.[].number'"
-        draft.set("progress", f"gh pr list{repository[0]} {merged}")
+    """A failing `progress` ends the tick, so it is added only where the repository is known."""
+    payload, command = draft.payload, progress_of(draft.payload)
+    if payload.kind == "monitor" and not payload.progress and command and re.search(" -R | --repo ", command):
+        draft.set("progress", command)
         draft.note(Remark.ADDED, "a `progress` command that counts merged PRs")
 
 

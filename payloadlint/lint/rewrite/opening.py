@@ -2,31 +2,43 @@
 
 import re
 from collections import Counter
+from itertools import islice
 
 from payloadlint.lint.problems import quoted
-from payloadlint.lint.reads.named import commands_left_to_the_agent, named_reads
+from payloadlint.lint.reads.files import Rank
+from payloadlint.lint.reads.named import named_reads, unknown_scripts
 from payloadlint.lint.reads.subjects import Read
 from payloadlint.lint.reads.vetting import answering_statuses, runs_tests
 from payloadlint.lint.rewrite.draft import Draft, Note, Remark
+from payloadlint.lint.rules import live_query_first
 from payloadlint.payload.frame import placeholder_for
-from payloadlint.payload.model import BASIC_FIELDS, Block, Payload
+from payloadlint.payload.model import BASIC_FIELDS, FIELDS, MONITOR_FIELDS, Block, Payload
 from payloadlint.payload.steps import label_end
-from payloadlint.shell.meaning import is_live
 from payloadlint.text.splice import insertion, replacement
 
-_MOST_QUERIES = 6
+_MOST_OWN_READS = 6
+_KEPT_FOR_THE_REST = 48_000  # bytes: the short queries, and what a monitor is told
 _MOST_OF_A_KIND = 3
 
 
-def add_frame(draft: Draft) -> None:
-    """Under the title. A frame that is only incomplete is left to the fix of `missing-frame`."""
-    if draft.payload.frame:
-        return
-    fields = "".join(f"- {name}: {placeholder_for(name)}\n" for name in BASIC_FIELDS)
-    top = _top(draft.payload)
-    gap = len(draft.text[top:]) - len(draft.text[top:].lstrip("\n"))
-    draft.edit([replacement(top, top + gap, "\n" * (top > draft.payload.body_start) + f"Tick frame:\n{fields}\n")])
-    draft.note(Remark.ADDED, "the frame")
+def add_frame(draft: Draft, is_a_monitor: bool) -> None:
+    """Under the title. The fix of `missing-frame` completes a frame of the author's own, in that frame's style."""
+    payload = draft.payload
+    if not payload.has_frame:
+        fields = "".join(f"- {name}: {placeholder_for(name)}\n" for name in (FIELDS if is_a_monitor else BASIC_FIELDS))
+        top = _top(payload)
+        _put(draft, top, "\n" * (top > payload.body_start) + f"Tick frame:\n{fields}")
+        draft.note(Remark.ADDED, "the frame")
+    elif is_a_monitor and payload.kind != "monitor":
+        line, name = payload.lines[payload.frame[-1].row], MONITOR_FIELDS[0]
+        entry = f"| {name} | {placeholder_for(name)} |" if "|" in line.text else f"- {name}: {placeholder_for(name)}"
+        draft.edit([insertion(line.end, f"\n{entry}")])
+
+
+def _put(draft: Draft, offset: int, block: str) -> None:
+    """Add lines, with one blank line between them and whatever follows."""
+    rest = draft.text[offset:].lstrip("\n")
+    draft.edit([replacement(offset, len(draft.text) - len(rest), block + "\n" * bool(rest))])
 
 
 def _top(payload: Payload) -> int:
@@ -38,46 +50,51 @@ def _top(payload: Payload) -> int:
 
 
 def add_queries(draft: Draft, called_for: list[Read]) -> None:
-    """`called_for` have offsets in the original. The prompt's own reads join them if it does not yet open live."""
-    payload = draft.payload
+    """`called_for` are placed in the original. The prompt's own reads join them if it does not yet open live."""
     reads = _collapsed(called_for)
     if draft.analysis.opening.fault:
-        # A query that stands too late stays where its prose expects it, so it is asked at the top as well.
-        late = [Read(query.command, query.span.start) for query in payload.queries if is_live(query.command)]
-        named = [named.read for named in named_reads(draft.analysis)] if not late else []
-        reads = [*(read._replace(offset=draft.original(read.offset)) for read in named), *reads]
-        for command, offset in commands_left_to_the_agent(draft.analysis)[:3]:
-            reason = "is left to the agent; make it a query if it only reads"
-            draft.note(Remark.UNDECIDED, f"{quoted(command)} {reason}", offset)
-    present = {_subject(query.command) for query in payload.queries}
-    chosen: dict[str, Read] = {}
+        reads = [*_own_reads(draft, has_others=bool(reads or draft.payload.queries)), *reads]
+    chosen: dict[str, Read | None] = {_subject(query.command): None for query in draft.payload.queries}
     for read in reads:
-        if _subject(read.command) not in present:
-            chosen.setdefault(_subject(read.command), read)
-    reads = list(chosen.values())
-    for read in reads[_MOST_QUERIES:]:
-        draft.notes.append(
-            Note(Remark.UNDECIDED, f"{quoted(read.command)} is left out, to keep the prompt short", read.offset)
-        )
-    if reads := reads[:_MOST_QUERIES]:
+        chosen.setdefault(_subject(read.command), read)
+    if reads := sorted(filter(None, chosen.values()), key=lambda read: not read.dependable):
         draft.notes += [Note(Remark.ADDED, f"the query {quoted(read.command)}", read.offset) for read in reads]
-        put_first(draft, "\n".join(_written(payload, read, len(reads)) for read in reads))
+        room = _room_for_each(draft.payload, reads)
+        _put_first(draft, "".join(f"{_written(read, room)}\n" for read in reads))
+    elif draft.analysis.opening.query:
+        _move_up(draft)
 
 
-def put_first(draft: Draft, queries: str) -> None:
+def _own_reads(draft: Draft, has_others: bool) -> list[Read]:
+    for script in islice(unknown_scripts(draft.analysis), _MOST_OWN_READS):
+        reason = "is left to the agent; make it a query if it only reads"
+        draft.note(Remark.UNDECIDED, f"{quoted(script.command)} {reason}", script.offset)
+    reads = [named.read for named in named_reads(draft.analysis) if named.rank < Rank.MENTIONED or not has_others]
+    for read in reads[_MOST_OWN_READS:]:
+        draft.note(
+            Remark.UNDECIDED, f"{quoted(read.command)} is left to the agent, to keep the prompt short", read.offset
+        )
+    return [read._replace(offset=draft.original(read.offset)) for read in reads[:_MOST_OWN_READS]]
+
+
+def _put_first(draft: Draft, queries: str) -> None:
     """Under the frame if that is at the top, and otherwise above everything."""
-    payload = draft.payload
-    row = payload.source.row(_top(payload))
-    opening = [line for line in payload.lines[row:] if line.block is not Block.BLANK][: len(payload.frame) + 3]
-    end = payload.lines[payload.frame[-1].row].end if payload.frame else 0
-    if any(line.end == end for line in opening) and not any(
-        step.row < payload.frame[0].row for step in payload.steps[1:]
-    ):
-        gap = len(draft.text[end:]) - len(draft.text[end:].lstrip("\n"))
-        after = "\n" if end + gap == len(draft.text) else "\n\n"
-        draft.edit([replacement(end, end + gap, f"\n\n{queries}{after}")])
-    else:
-        draft.edit([insertion(_top(payload), f"{queries}\n\n")])
+    payload, top = draft.payload, _top(draft.payload)
+    row = payload.frame[0].row
+    above = [line for line in payload.lines[payload.source.row(top) : row] if line.block is not Block.BLANK]
+    if len([line for line in above if line.block is not Block.TABLE]) > 1:
+        _put(draft, top, queries)
+        return
+    while payload.lines[row].block in (Block.FRAME, Block.TABLE):
+        row += 1
+    _put(draft, payload.lines[row].start, f"\n{queries}")
+
+
+def _move_up(draft: Draft) -> None:
+    for problem in live_query_first.check(draft.analysis):
+        if problem.fix:
+            draft.note(Remark.ADDED, f"{draft.analysis.quote(problem.span)} is moved to the top", problem.span.start)
+            draft.edit(problem.fix.edits)
 
 
 def _subject(command: str) -> str:
@@ -97,7 +114,14 @@ def _collapsed(reads: list[Read]) -> list[Read]:
     ]
 
 
-def _written(payload: Payload, read: Read, count: int) -> str:
+def _room_for_each(payload: Payload, reads: list[Read]) -> int | None:
+    """The `max-bytes` that keeps the whole prompt within its limit, if the usual one might not."""
+    spare = payload.settings.max_prompt_bytes - len(payload.source.text.encode()) - _KEPT_FOR_THE_REST
+    share = spare // max(1, sum(not read.dependable for read in reads))
+    return max(share // 1000 * 1000, 1000) if share < payload.settings.max_bytes else None
+
+
+def _written(read: Read, room: int | None) -> str:
     """Unless it is dependable, its failure or its length is shown to the agent, as when the agent ran it."""
     if read.dependable:
         return f"!{read.command}"
@@ -107,8 +131,7 @@ def _written(payload: Payload, read: Read, count: int) -> str:
     if runs_tests(read.command):
         options.append("timeout=10m")
     options.append("truncate=tail" if runs_tests(read.command) or read.command.startswith("tail ") else "truncate=head")
-    share = (payload.settings.max_prompt_bytes - len(payload.source.text.encode())) // (count + 1) // 1000 * 1000
-    if share < payload.settings.max_bytes:
-        options.append(f"max-bytes={max(share, 1000)}")
+    if room:
+        options.append(f"max-bytes={room}")
     marker = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", read.command))])
     return f"{marker}! {' '.join(options)}\n{read.command}\n{marker}"

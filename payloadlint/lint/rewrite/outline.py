@@ -23,6 +23,8 @@ def rows_under(payload: Payload, passage: Passage) -> range:
             if not _is_under(passage, lines[row]):
                 break
             end = row + 1
+            if lines[row].block is Block.MARKUP and row > passage.end_row and not lines[row].text.strip(" -*_"):
+                break  # a rule closes the section
     return range(passage.end_row, end)
 
 
@@ -37,6 +39,12 @@ def _is_under(passage: Passage, line: Line) -> bool:
         return indent > above.indent
     announces = passage.ends_in_colon or above.text.rstrip().endswith("**")
     return announces and (bool(line.marker) or line.block is Block.TABLE or indent > above.indent)
+
+
+def shares_a_comment(payload: Payload, passage: Passage) -> bool:
+    """Whether a comment runs into or out of its lines, which then cannot go without leaving half of it."""
+    edges = passage.line.start, payload.lines[passage.end_row - 1].end
+    return any(span.start < edge < span.end for span in payload.comments for edge in edges)
 
 
 def has_content(payload: Payload, rows: range, gone: set[int]) -> bool:

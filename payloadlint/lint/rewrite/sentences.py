@@ -13,7 +13,7 @@ from payloadlint.text.splice import Edit, insertion, replacement
 
 _OBLIGING = wordset("must should shall mustn't shouldn't need_to have_to ought")
 _LOOKING = wordset("check verify confirm re-check recheck see look read watch monitor")
-_HOLDING = wordset("skip wait ignore hold hold_off leave stop")
+_HOLDING = wordset("skip wait waiting ignore hold hold_off leave stop")
 _REFERRING = wordset("it its them their")
 _MARKS = "*_~"
 _TITLE_BREAKS = (":", "—", "(", ")", "|", ",", ".")
@@ -26,23 +26,44 @@ class Cure(NamedTuple):
     is_a_condition: bool = False  # they live on as one
     is_a_reason: bool = False  # the author's own `since` or `so` made them a premise
     is_whole: bool = False  # nothing is left of the sentence
+    orphan: Sentence | None = None  # the one after it, which no longer has it to lean on
 
 
 def instructs(sentence: Sentence) -> bool:
     return any(_instructs(sentence, clause) for clause in sentence.clauses)
 
 
+def may_lean(sentence: Sentence) -> bool:
+    """Whether an order reads like the consequence of what stood before it."""
+    return (
+        instructs(sentence)
+        and not sentence.conditional
+        and (_holds_back(sentence.clauses[0]) or has_word(sentence.tokens[:8], _REFERRING))
+    )
+
+
+def _holds_back(order: Clause) -> bool:
+    if order.mood is Mood.BAN:
+        return order.tokens[0].text != "never"
+    return has_word(order.tokens[:2], _HOLDING)
+
+
 def _instructs(sentence: Sentence, clause: Clause) -> bool:
-    # `Build: passing` and `Test count: 12` open with a word that could be a verb.
-    if _is_a_label(sentence, clause) and not any(token.any("determiner", "negation") for token in clause.tokens):
+    if _is_a_label(sentence, clause):
         return False
     needless = has_word(clause.tokens[:3], ("need", "point")) and clause.tokens[0].any("negation")
-    return clause.mood in (Mood.ORDER, Mood.BAN) or has_word(clause.tokens, _OBLIGING) or needless
+    # In `Check whether…` and `Wait until…` the verb is a clause by itself.
+    is_a_lone_verb = len(clause.tokens) == 1 and clause.tokens[0].any("verb", "checking") and sentence.conditional
+    return is_a_lone_verb or clause.mood in (Mood.ORDER, Mood.BAN) or has_word(clause.tokens, _OBLIGING) or needless
 
 
 def _is_a_label(sentence: Sentence, clause: Clause) -> bool:
-    clauses = sentence.clauses
-    return clause is clauses[0] and len(clauses) > 1 and clauses[1].link == "colon" and len(clause.tokens) <= 3
+    """`Build: passing` and `Test count: 12` open with a word that could be a verb, and `Skip it: …` with a real one."""
+    clauses, words = sentence.clauses, clause.tokens
+    if clause is not clauses[0] or len(clauses) < 2 or clauses[1].link != "colon" or len(words) > 3:
+        return False
+    is_a_noun = clause.mood is not Mood.ORDER or len(words) == 1 or words[-1].any("status", "figure", "weak-state")
+    return is_a_noun and not _holds_back(clause) and clause.mood is not Mood.BAN
 
 
 def cure(text: str, sentence: Sentence, claims: list[Span], following: Sentence | None, source: str) -> Cure | None:
@@ -144,8 +165,7 @@ def _after_an_order(text: str, sentence: Sentence, stale: range, order: Clause, 
     """`Do not deploy: staging is down` gives a reason, where `Check the queue: it has 4 PRs` only remarks."""
     clauses = sentence.clauses
     first, above = clauses[stale.start], clauses[stale.start - 1]
-    holds_back = order.mood is Mood.BAN or (order.verb is not None and order.verb.text in _HOLDING)
-    if holds_back and above is order and first.link in ("stop", "colon") and has_finite_verb(first.tokens):
+    if _holds_back(order) and above is order and first.link in ("stop", "colon") and has_finite_verb(first.tokens):
         joint = Span(_outside_marks(text, above.span).end, _outside_marks(text, first.span).start)
         condition = _condition(source, first.tokens, capital=False)
         marks = _unpaired_marks(text[joint.start : joint.end])
@@ -168,7 +188,7 @@ def _alone(text: str, sentence: Sentence, following: Sentence | None, source: st
     start, end = _outside_marks(text, _whole(sentence))
     gap = len(text[end : end + 80]) - len(text[end : end + 80].lstrip())
     if following:
-        return _cut(text, Span(start, end + gap), Span(start, end))._replace(is_whole=True)
+        return _cut(text, Span(start, end + gap), Span(start, end))._replace(is_whole=True, orphan=following)
     return _cut(text, Span(len(text[:start].rstrip()), end), Span(start, end))._replace(is_whole=True)
 
 
@@ -201,6 +221,8 @@ def _subject_end(text: str, tokens: list[Token]) -> int | None:
 
 def name_in(text: str, tokens: list[Token]) -> str:
     """What a title is about, without its status: `Phase 2: Search` in `✅ Phase 2: Search (done 3 May)`."""
+    is_numbered = len(tokens) > 2 and tokens[0].raw.isdigit() and tokens[1].text in (".", ")")
+    number, tokens = (f"{tokens[0].raw}{tokens[1].raw} ", tokens[2:]) if is_numbered else ("", tokens)
     name: list[Token] = []
     for is_a_break, group in groupby(tokens, lambda token: token.any("mark", *FINITE) or token.text in _TITLE_BREAKS):
         part = list(group)
@@ -208,14 +230,13 @@ def name_in(text: str, tokens: list[Token]) -> str:
             if name and any(token.any("mark", *FINITE) or token.text in "(." for token in part):
                 break
             continue
-        while len(part) > 1 and part[-1].any(*_STATUSES) and part[-1].raw.isupper():
+        if len(part) > 1 and part[-1].any(*_STATUSES) and part[-1].raw.isupper() and not part[0].raw.isupper():
             part.pop()
         reports = [token.any(*_STATUSES, "number", "now") for token in part]
         if name and any(reports):
             break
         name += [] if all(reports) else part
-    written = text[name[0].start : name[-1].end] if name else ""
-    return written.replace("**", "") if written.count("**") % 2 else written
+    return number + text[name[0].start : name[-1].end].replace("**", "") if name else ""
 
 
 def _whole(sentence: Sentence) -> Span:

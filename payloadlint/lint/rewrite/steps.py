@@ -14,6 +14,8 @@ from payloadlint.lint.rewrite.draft import Draft, Note
 from payloadlint.payload.model import Payload
 from payloadlint.text.source import Source
 
+_MOST_PASSES = 8
+
 
 class Rewritten(NamedTuple):
     source: Source
@@ -29,22 +31,36 @@ def rewritten(original: Payload, destination: str) -> Rewritten:
     draft = Draft(loader, Source(original.source.text.rstrip("\n") + "\n", original.source.path))
 
     translate(draft, original)
-    opening.add_frame(draft)
-    monitor.add_counters(draft)
+    removed: list[str] = []
+    # A line is judged by what stands around it, so one pass can uncover work for the next.
+    for _ in range(_MOST_PASSES):
+        before = draft.text
+        removed += _take_each_step(draft)
+        if draft.text == before:
+            break
+    _keep_in_a_comment(draft, removed)
+    _hold_settings(draft, destination, cwd)
+    return Rewritten(fixed(loader, Source(draft.text, destination), unsafe=False), draft.notes)
+
+
+def _take_each_step(draft: Draft) -> list[str]:
+    """Returns the lines that were taken out."""
+    opening.add_frame(draft, monitor.supervises(draft))
     removed = take_out_claims(draft)
     opening.add_queries(draft, [*removed.reads, *monitor.reads_of_panes(draft)])
     monitor.add_progress(draft)
     monitor.pin_reviews(draft)
     monitor.add_outcomes(draft)
-    if removed.lines:
-        draft.append(_comment(removed.lines))
-    _hold_settings(draft, destination, cwd)
-    return Rewritten(fixed(loader, Source(draft.text, destination), unsafe=False), draft.notes)
+    return removed.lines
 
 
-def _comment(lines: list[str]) -> str:
-    kept = "\n".join(lines).replace("-->", "-- >").replace("<!--", "<! --")
-    return f"<!-- payloadlint: removed as stale, and never sent. Delete this once you have read it.\n{kept}\n-->"
+def _keep_in_a_comment(draft: Draft, lines: list[str]) -> None:
+    """It names the old file, so that a prompt which speaks of that file is never given it as a query."""
+    name = os.path.basename(draft.payload.source.path)
+    needs_the_name = draft.analysis.opening.fault and name in draft.text and f"removed from {name} " not in draft.text
+    if lines or needs_the_name:
+        kept = "\n".join([f"from {name} as stale, and never sent:", *(lines or ["nothing"])])
+        draft.append(f"<!-- payloadlint: removed {kept.replace('-->', '-- >')}\n-->")
 
 
 def _hold_settings(draft: Draft, destination: str, cwd: str) -> None:

@@ -8,7 +8,7 @@ from payloadlint.lint.opening import MOST_PROSE_LINES, Opening
 from payloadlint.lint.problems import Fix, Problem, quoted
 from payloadlint.lint.reads.vetting import answering_statuses, is_plain_read
 from payloadlint.lint.suggestions import opening_advice
-from payloadlint.payload.model import Block, Payload, Query
+from payloadlint.payload.model import Block, Line, Payload, Query
 from payloadlint.payload.queries import starts_command
 from payloadlint.payload.steps import label_end
 from payloadlint.shell.calls import calls_in
@@ -23,7 +23,8 @@ def check(analysis: Analysis) -> Iterator[Problem]:
         return
     if opening.query is None:
         message, advice = _why_none(analysis)
-        yield Problem("error", analysis.first_words(opening.rows.start), message, advice, _promote_backticks(analysis))
+        fix = None if opening.absent else _promote_backticks(analysis)
+        yield Problem(opening.severity, analysis.first_words(opening.rows.start), message, advice, fix)
         return
     where = "the first step" if payload.steps else "the payload"
     reason = {
@@ -41,29 +42,57 @@ def check(analysis: Analysis) -> Iterator[Problem]:
 
 
 def _why_none(analysis: Analysis) -> tuple[str, str]:
-    payload, advice = analysis.payload, opening_advice(analysis)
-    if payload.host.name == "verbatim":
-        return "the first step does not tell the agent to run a command or read a source", advice
-    for number, line in enumerate(payload.lines, 1):
-        text = line.text.lstrip(" \t>-")
-        if line.block in (Block.FENCE, Block.QUOTE) and (starts_command(text, 0) or " !`" in f" {text}"):
-            if line.block is Block.QUOTE:
-                return (
-                    f"no live query: the one on line {number} is inside a block quote, where it never runs",
-                    "take it out of the quote, with a blank line between them",
-                )
-            return (
-                f"no live query: the one on line {number} is inside an ordinary code fence, where it never runs",
-                "take it out of the fence, or open the fence with ```! and drop the ! from its lines",
-            )
+    payload, opening = analysis.payload, analysis.opening
+    if opening.absent:
+        message = f"`payloadlint render {opening.absent}` names a file that does not exist"
+        return message, "correct the path, which starts from the project's root"
+    if opening.late_read is not None:
+        number = _line_number(payload, opening.late_read)
+        message = f"the agent is first told to read on line {number}, after it has been set to work"
+        return message, "move that read to the top, so that the agent reads before it acts"
+    if payload.host.forms and (misplaced := _misplaced_query(payload)):
+        return misplaced
+    advice = opening_advice(analysis)
     if constant := next(iter(payload.running()), None):
-        message = f"no live query: {quoted(constant.command)} only reads the clock or prints constants"
-        return message, advice
-    if payload.fences and "fence" in payload.host.forms:
-        number = payload.fences[0].start + 1
+        return f"no live query: {quoted(constant.command)} only reads the clock or prints constants", advice
+    if payload.host.name != "payloadlint":
+        return "the first step does not tell the agent to run a command or read a source", advice
+    if payload.fences:
+        number = _line_number(payload, payload.fences[0].start)
         message = f"no live query: the ordinary code fence on line {number} is only shown, never run"
-        return message, f"open that fence with ```! to run it, or {advice}"
+        return message, f"open that fence with ```! if it only reads, or {advice}"
     return "no live query stands in or before the first step", advice
+
+
+def _misplaced_query(payload: Payload) -> tuple[str, str] | None:
+    if payload.wrapper and _holds_a_payload(payload, payload.wrapper):
+        first, last = (_line_number(payload, row) for row in (payload.wrapper[0], payload.wrapper[-1]))
+        message = f"no live query: the payload is inside the code fence on line {first}, where nothing runs"
+        return message, f"drop that fence: delete lines {first} and {last}"
+    for row, line in enumerate(payload.lines):
+        if line.block in (Block.FENCE, Block.QUOTE) and _looks_like_a_query(line):
+            message = f"no live query: the one on line {_line_number(payload, row)} is inside {{}}, where it never runs"
+            if line.block is Block.QUOTE:
+                return message.format("a block quote"), "take it out of the quote, with a blank line between them"
+            advice = "take it out of the fence, or open the fence with ```! and drop the ! from its lines"
+            return message.format("an ordinary code fence"), advice
+    return None
+
+
+def _line_number(payload: Payload, row: int) -> int:
+    return payload.source.file_position(payload.lines[row].start)[0]
+
+
+def _looks_like_a_query(line: Line) -> bool:
+    text = line.text.lstrip(" \t>-")
+    return starts_command(text, 0) or " !`" in f" {text}"
+
+
+def _holds_a_payload(payload: Payload, rows: range) -> bool:
+    return any(
+        "last-action-timestamp" in line.text or _looks_like_a_query(line)
+        for line in payload.lines[rows.start : rows.stop]
+    )
 
 
 def _only_reads(command: str) -> bool:

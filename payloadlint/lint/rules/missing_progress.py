@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
+from payloadlint.lint.reads.subjects import progress_of
 from payloadlint.payload.model import MONITOR_FIELDS
 from payloadlint.shell.calls import calls_in
 from payloadlint.shell.meaning import is_live
@@ -18,8 +19,8 @@ def check(analysis: Analysis) -> Iterator[Problem]:
             "warning",
             next((field.label for field in payload.frame if field.name in MONITOR_FIELDS), analysis.first_words()),
             "this monitor has no `progress` command, so it parks however much gets done",
-            "under `payloadlint:` in the front matter, add a command that prints an id for each finished piece of "
-            "work: `progress: gh pr list --state merged --limit 100 --json number --jq '.[].number'`",
+            "under `payloadlint:` in the front matter, set `progress` to a command that prints an id for each "
+            "finished piece of work" + (f": `progress: {command}`" if (command := progress_of(payload)) else ""),
         )
     elif _reads_only_the_clock(payload.progress.command):
         yield Problem(

@@ -23,6 +23,8 @@ _GIVES_A_FORM = (
 
 def check(analysis: Analysis) -> Iterator[Problem]:
     payload = analysis.payload
+    if payload.host.templated:
+        return
     if payload.host.name != "payloadlint":
         yield from _in_commands(analysis)
     if "{{" not in payload.source.text and "$(" not in payload.source.text:
