@@ -32,14 +32,14 @@ _ABOUT = (
     r"(?<![a-z])(?:readme|guide(?:line)?|docs?|how|setup|install|start|quickstart|usage|tutorial|runbook|faq|overview"
     r"|reference|example|template|library|registry|catalog|engineering|injection|caching|pattern|tip|vs|spec|design"
     r"|log|changelog|history|note|status|stat|state|progress|summary|report|result|assessment|analysis|learning"
-    r"|lesson|memory|context|completed?|completion|done|handoff|resume|iteration|session|todo|prd|backlog)s?(?![a-z])"
+    r"|verdict|lesson|memory|context|completed?|completion|done|handoff|resume|iteration|session|todo|prd|backlog)s?(?![a-z])"
 )
 _WRITINGS = rf"{DOCUMENTATION}|/(?:notes|memory|specs|plans|reports|logs|commands|rules)/"
 _APPLICATION = (
     r"/(?:src|lib|app|pkg|internal|crates|resources|assets|static|templates?|tests?|testdata|fixtures|evals?"
-    r"|benchmarks?|datasets?|vendor|third.party|site-packages)/|/prompts/(?:.*/)?(?-i:[a-z])[^/]*$"
+    r"|benchmarks?|data(?:sets?)?|vendor|third.party|site-packages)/|/prompts/(?:.*/)?(?-i:[a-z])[^/]*$"
 )
-_LOOP = r"(?<![a-z])(?:ralph|loops?|cron|routine|heartbeat|tick|scheduled|recurring)(?![a-z])"
+LOOP_WORD = r"(?<![a-z])(?:ralph|loops?|cron|routine|heartbeat|tick|scheduled|recurring)(?![a-z])"
 _PROMPT = r"(?<![a-z])prompt(?![a-z])"
 _TEXT = r"\.(?:md|markdown|txt)$"
 
@@ -65,14 +65,14 @@ TABLE = (
     Row(r"(?-i:/payloads/.+\.md$)", PAYLOADLINT, unless=_README),
     Row(rf"/\.?ralph-loop[^/]*{_TEXT}", unless=rf"{_WRITINGS}|{_ABOUT}[^/]*$"),
     # A name that says both "loop" and "prompt" leaves no doubt if it is in capitals, and little if not.
-    Row(rf"/(?=(?-i:[A-Z\d_-]+){_TEXT})(?=[^/]*{_LOOP})[^/]*{_PROMPT}(?:.V?\d+)?{_TEXT}", may_be_ours=True),
+    Row(rf"/(?=(?-i:[A-Z\d_-]+){_TEXT})(?=[^/]*{LOOP_WORD})[^/]*{_PROMPT}(?:.V?\d+)?{_TEXT}", may_be_ours=True),
     Row(
-        rf"/(?=[^/]*{_LOOP})[^/]*{_PROMPT}[^/]*{_TEXT}|{_LOOP}[^/]*/(?:prompts/)?[^/]*{_PROMPT}[^/]*{_TEXT}",
+        rf"/(?=[^/]*{LOOP_WORD})[^/]*{_PROMPT}[^/]*{_TEXT}|{LOOP_WORD}[^/]*/(?:prompts/)?[^/]*{_PROMPT}[^/]*{_TEXT}",
         unless=rf"{_WRITINGS}|{_PROMPT}[^/]*{_ABOUT}[^/]*$",
         may_be_ours=True,
     ),
     Row(
-        r"/\.?(?:(?:prompt|ralph)(?![a-z])[^/]*|heartbeat|(?-i:LOOP))\.md$",
+        r"/\.?(?:(?-i:PROMPT|RALPH)(?![a-z])[^/]*|(?:prompt|ralph)(?:[._ -][a-z\d]+)?|heartbeat|(?-i:LOOP))\.md$",
         unless=rf"{_WRITINGS}|{_APPLICATION}|{_ABOUT}[^/]*$|(?<!prompt).plan\.md$",
         may_be_ours=True,
     ),

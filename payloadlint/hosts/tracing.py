@@ -188,10 +188,12 @@ class Tracer:
         yield from own if opens_with_one else []
 
     def own_words(self, word: Node) -> list[str]:
-        """Those that are spelt out, and are no options."""
-        edits = (replacement(each.start_byte, each.end_byte, " ") for each in _expansions(word))
-        text = spliced(self.text[: word.end_byte], edits)[word.start_byte :]
-        return [] if re.match(r"""["']?--?\w|\(""", text) else re.findall(r"\S*[^\W\d]\S*", text.replace("\\n", " "))
+        """Those that are spelt out, unless it is a list of options, JSON or arithmetic."""
+        edits = (replacement(each.start_byte, each.end_byte, "0") for each in _expansions(word))
+        text = spliced(self.text[: word.end_byte], edits)[word.start_byte :].replace("\\n", " ")
+        if re.match(r"""["']?(?:--?\w|\{\s*\\?"|\$\(\()|\(""", text):
+            return []
+        return [each for each in text.split() if any(map(str.isalpha, each))]
 
     def _variable(self, variable: Node) -> Iterator[Piece]:
         name, sources = self._name(variable), self._sources(variable)

@@ -11,7 +11,7 @@ from payloadlint.errors import InputError, PlacedError
 from payloadlint.hosts.containers import DRIVERS, container_of, read_container
 from payloadlint.hosts.loader import Loader
 from payloadlint.hosts.prompt import PromptFile
-from payloadlint.hosts.table import DOCUMENTATION, SEARCHED_ENDINGS, matches, row_of
+from payloadlint.hosts.table import DOCUMENTATION, LOOP_WORD, SEARCHED_ENDINGS, matches, row_of
 from payloadlint.lint.listing import files_under, matches_any, patterns_from
 from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.payload.model import Driver, Host
@@ -186,10 +186,14 @@ def _has_two_labels(text: bytes) -> bool:
 
 
 def _loops_an_agent(path: str) -> bool:
+    from payloadlint.hosts.drivers import may_call_an_agent
     from payloadlint.hosts.readers import script
 
     raw = read_bytes(path)
-    return script.may_loop_an_agent(raw) and script.read(decode(raw, path), only_loops=True) is not None
+    # Something else repeats a script such as `ralph-once.sh` or `cron-triage.sh`.
+    is_named_so = matches(LOOP_WORD, os.path.basename(path))
+    may_call = (is_named_so or b"done" in raw) and may_call_an_agent(raw.decode("latin-1"))
+    return may_call and script.read(decode(raw, path), only_loops=not is_named_so) is not None
 
 
 def _leads(source: Source) -> list[PromptFile]:

@@ -8,7 +8,7 @@ from payloadlint.payload.model import Block, Payload
 from payloadlint.prose.clauses import Clause, Mood
 from payloadlint.prose.passages import Passage, Scope
 from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.tokens import Token, has_word, wordset
+from payloadlint.prose.tokens import Token, has_word, text_of, wordset
 from payloadlint.shell.calls import calls_in
 from payloadlint.shell.meaning import is_live, mutation, programs
 
@@ -19,13 +19,12 @@ READING_VERBS = wordset(
 )
 # These read if they are given a file or something that has a state.
 _READS_A_SOURCE = wordset("get open find identify see verify confirm grab discover determine use")
+_RUNNING_VERBS = wordset("run call execute")
 DECIDING_VERBS = wordset("decide dispatch escalate merge")
 _WORKING_VERBS = wordset(
     "implement build create add write make fix update send post commit push deploy refactor improve generate nudge"
     " reach complete finish ping remove delete publish rewrite simplify execute summarise summarize announce"
 )
-# A decision is what the state is needed for most.
-_WORK = dict.fromkeys(_WORKING_VERBS, 1) | dict.fromkeys(DECIDING_VERBS, 2)
 _SOURCE_TOPICS = ("pr", "queue", "issue", "ci", "git", "worker", "service", "status")
 _FILE = r"@?[\w./~*-]*\w\.(?:md|txt|jsonl?|log|ya?ml|csv|toml|org)"
 # What such a file says is as fixed as the prompt itself.
@@ -34,6 +33,7 @@ _STANDING_FILE = r"(?i)claude|agents?\b|readme|soul|identity|contributing|requir
 _RULES_TITLE = r"(?i)\b(?:rules|laws|principles|permissions|constraints|guidelines|conventions|criteria|standards)\b"
 _NOT_FIRST = wordset("after afterwards always may never")
 _COMMAND_START = r"\s*+(?:\$ |!)?(?:\w++=\"?\$\()?(?:(?:cd|unset|export) [^&;]*&& )?([\w./~-]+)(?=\s|$)"
+_SCRIPT = r"^\./\w|\w\.(?:sh|py)$"
 _LONGEST_COMMAND = 400
 
 
@@ -59,7 +59,9 @@ def first_read(payload: Payload, passages: list[Passage]) -> FirstRead | None:
             if _reads(passage, sentence) and (not is_a_rule or _changing_files(sentence.tokens)):
                 return FirstRead(passage.row, work)
             if not (is_title or among_rules):
-                work += max((_WORK.get(_verb(clause), 0) for clause in sentence.orders()), default=0)
+                verbs = [_verb(clause) for clause in sentence.orders()]
+                # A decision is what the state is needed for most.
+                work += 2 if verbs and verbs[0] in DECIDING_VERBS else not _WORKING_VERBS.isdisjoint(verbs)
     return FirstRead(fenced, work) if fenced < len(payload.lines) else None
 
 
@@ -79,6 +81,8 @@ def _reads(passage: Passage, sentence: Sentence) -> bool:
     if passage.line.marker and sentence is passage.sentences[0] and _is_a_bare_source(tokens):
         return True
     if any(_is_a_command(token) or (token.raw[0] == "@" and _changing_files([token])) for token in tokens):
+        return True
+    if has_word(tokens, _RUNNING_VERBS) and any(re.search(_SCRIPT, token.text) for token in tokens):
         return True
     return any(map(_orders_a_read, sentence.clauses))
 
@@ -100,7 +104,9 @@ def _orders_a_read(clause: Clause) -> bool:
         return not has_word(clause.tokens[1:2], ("with",)) and (
             len(clause.tokens) > 1 or verb == "check" or not is_terse
         )
-    if verb in ("run", "call", "execute"):
+    if verb == "use" and re.search(r" to (?:get|read|fetch|check|list|find|see) ", text_of(clause.tokens)):
+        return True
+    if verb in _RUNNING_VERBS:
         return any(_is_a_program(token) for token in clause.tokens[1:4])
     if verb in _READS_A_SOURCE and not is_terse:
         return bool(changing) or (verb not in ("open", "use") and not clause.tags.isdisjoint(_SOURCE_TOPICS))
@@ -130,7 +136,7 @@ def _is_a_command(token: Token) -> bool:
 def _is_a_reading_command(text: str) -> bool:
     """A known program, or a script of the project's own."""
     first = re.match(_COMMAND_START, text)
-    if first is None or not (first[1] in programs("known") or re.search(r"^\./|\.(?:sh|py)$", first[1])):
+    if first is None or not (first[1] in programs("known") or re.search(_SCRIPT, first[1])):
         return False
     return _only_reads(text[first.start(1) :])
 

@@ -3,14 +3,9 @@
 import os
 from collections.abc import Iterator
 
-from payloadlint.hosts.drivers import Surroundings, agent_calls, folders_around, may_call_an_agent
+from payloadlint.hosts.drivers import Surroundings, agent_calls, folders_around
 from payloadlint.hosts.prompt import LITERAL, Prompt, PromptFile
 from payloadlint.text.source import Source, Span
-
-
-def may_loop_an_agent(raw: bytes) -> bool:
-    """A quick sieve for a search, before the file is even decoded."""
-    return b"done" in raw and may_call_an_agent(raw.decode("latin-1"))
 
 
 def read(source: Source, only_loops: bool = False) -> Iterator[Prompt | PromptFile] | None:
