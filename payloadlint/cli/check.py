@@ -232,6 +232,8 @@ def _summary(results: list[Result], severities: list[str], hidden: int, partial:
     found = f"{counted(errors, 'error')}, {counted(len(severities) - errors, 'warning')}"
     if not (severities or partial):
         found = "No new findings" if hidden else "No findings"
+        if not any(result.prompts for result in results):
+            found = "No prompt to check"
     summary = f"{found} in {counted(len(results), 'file')}{', but not all could be checked' if partial else ''}."
     if hidden:
         summary += f" The baseline hid {counted(hidden, 'finding')}, which --no-baseline shows."

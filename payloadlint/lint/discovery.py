@@ -17,7 +17,8 @@ from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.payload.model import Driver, Host
 from payloadlint.text.source import Source, decode, read_bytes, read_source
 
-_FRAME_LABEL = rb"(now|cycle|timestamp|time|ticks|threshold)[*_` \t\xa0\xc2]{0,9}[:|\xef]"
+# Of any two fields of a frame, the label of one ends so.
+_LABEL_ENDS = [word + rb"[*_` \t\xa0\xc2]{0,9}[:|\xef]" for word in (b"cycle", b"timestamp", b"ticks", b"threshold")]
 
 
 class Target(NamedTuple):
@@ -169,7 +170,7 @@ class Finder:
         raw = read_bytes(path)
         # Decoding is slow beside this, and dropping the zeros of UTF-16 leaves its ASCII words.
         folded = raw.replace(b"\0", b"").lower()
-        if not (b"payloadlint" in folded or _has_two_labels(folded)):
+        if not (b"payloadlint" in folded or any(re.search(label, folded) for label in _LABEL_ENDS)):
             return False
         source = decode(raw, path)
         try:
@@ -178,11 +179,6 @@ class Finder:
         except InputError:
             return True  # it has our key, and checking it will say what is wrong
         return not matches(DOCUMENTATION, in_project) and self._loader.payload(source, Host()).has_frame
-
-
-def _has_two_labels(text: bytes) -> bool:
-    worth_a_look = b"cycle" in text or b"timestamp" in text or b"ticks" in text
-    return worth_a_look and len(set(re.findall(_FRAME_LABEL, text))) > 1
 
 
 def _loops_an_agent(path: str) -> bool:
