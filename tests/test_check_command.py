@@ -174,50 +174,75 @@ def test_check_runs_nothing_and_lists_what_would_run(box):
     assert os.listdir(box.work) == ["payload.md"]
 
 
-def test_discovery(box):
-    box.git("init")
-    wanted = [
-        "payload.md",
-        "a/x.payload.md",
-        "payloads/deep/y.md",
-        ".claude/loop.md",
-        "HEARTBEAT.md",
-        "framed.md",
-        "z.txt",
+TICKED = CLEAN + "## Progress\n" + "".join(f"- [x] Port module {name}\n" for name in "abcde")
+
+
+def test_neighbouring_warnings_are_one_finding_in_the_terminal_only(box):
+    box.write("payload.md", TICKED + "\nPR 41 is blocked.\n" + "Be brief.\n" * 3 + "- [x] Port module f\n")
+    shown = box.cli("check").stdout
+    assert [line for line in shown.splitlines() if "[hardcoded-state]" in line][0].endswith(
+        "warning[hardcoded-state] lines 12 to 16 state 5 things that can change"
+    )
+    assert "and 2 more" in shown
+    assert shown.endswith("1 error, 2 warnings in 1 file.\n")
+    for format_ in ("concise", "github"):
+        assert box.cli("check", "--format", format_).stdout.count("hardcoded-state") == len(box.findings()) == 7
+
+
+def test_concise_quiet_and_statistics(box):
+    box.write("payload.md", STALE + "!gh pr list\nPR 42 is blocked.\n")
+    lines = box.cli("check", "--format", "concise", "--quiet").stdout.splitlines()
+    assert [line.partition("]")[0] for line in lines] == [
+        "payload.md:11:7: error[hardcoded-state",
+        "payload.md:12:2: warning[truncated-list",
+        "payload.md:13:1: error[hardcoded-state",
     ]
-    unwanted = ["build/payload.md", "a/skip.payload.md", "old/payload.md", "node_modules/payload.md"]
-    for name in wanted + unwanted:
-        box.write(name, STALE)
-    box.write("payloads/README.md", "PR 1 is blocked.")
-    box.write("keyed.md", front_matter(kind="task"))
-    box.write("README.md", f"```\n{STALE}```\nPR 1 is blocked.")
-    box.write("jobs.json", '{"jobs": [{"salary": 1}]}')
-    box.write(".gitignore", "build/\n*.payload.md\n")
-    box.write("a/.gitignore", "!x.payload.md\n")
-    box.write("payloadlint.toml", 'include = ["*.txt"]\nexclude = ["old/"]')
-    assert {finding["path"] for finding in box.findings()} == {*wanted, "keyed.md"}
-    assert {finding["path"] for finding in box.findings("a")} == {"a/x.payload.md"}
-    assert box.findings("old/payload.md")
+    counted = box.cli("check", "--statistics")
+    assert counted.exit_code == 1
+    assert [line.split()[:2] for line in counted.stdout.splitlines()[:2]] == [
+        ["2", "hardcoded-state"],
+        ["1", "truncated-list"],
+    ]
+    tallies = json.loads(box.cli("check", "--statistics", "--format", "json").stdout)["statistics"]
+    assert tallies[0] == {"rule": "hardcoded-state", "count": 2, "errors": 2, "fixable": 0}
+    assert box.cli("check", "-q", "-", stdin=CLEAN).output == ""
 
 
-def test_a_folder_under_payloads_outside_a_repository(box):
-    box.write("payloads/deep/y.md", "PR 1 is blocked.")
-    assert {finding["path"] for finding in box.findings("payloads/deep")} == {"payloads/deep/y.md"}
+def test_config_stands_for_the_nearest_settings(box):
+    box.write("a/payload.md", STALE)
+    box.write("b/payload.md", CLEAN + "!gh pr list\n")
+    box.write("a/payloadlint.toml", 'ignore = ["hardcoded-state"]')
+    box.write("ci/lint.toml", 'exclude = ["/b/"]')
+    assert [finding["path"] for finding in box.findings("--config", "ci/lint.toml")] == ["a/payload.md"]
+    assert box.cli("check", "--config", "absent.toml").exit_code == 2
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "exit_code"),
-    [
-        ("data/jobs.json", '{"a": 1}\n{"a": 2}', 0),
-        (".github/workflows/ci.yml", "{% if x %}\non: push", 0),
-        ("data/jobs.json", '[{"prompt": ', 2),
-        ("cron/jobs.json", "", 2),
-    ],
-)
-def test_a_search_passes_over_a_broken_file_that_only_shares_a_name(box, name, text, exit_code):
+def test_a_bad_setting_is_placed_in_its_own_table(box):
     box.write("payload.md", CLEAN)
-    box.write(name, text)
-    assert (box.cli("check").exit_code, box.cli("check", name).exit_code) == (exit_code, 2)
+    box.write("pyproject.toml", '[tool.other]\njobs = 1\n[tool.payloadlint]\nnotify = """\njobs = 1"""\n"jobs" = 0\n')
+    assert "pyproject.toml:6: bad value for `jobs`" in box.cli("check").stderr
+
+
+def test_stdin_filename_gives_the_host_the_settings_and_the_name(box):
+    box.write("a/HEARTBEAT.md", "# On disk\n")
+    box.write("a/payloadlint.toml", 'ignore = ["missing-frame"]')
+    found = box.findings("--stdin-filename", "a/HEARTBEAT.md", stdin="Read PLAN.md.\nPR 41 is blocked.")
+    assert [(finding["path"], finding["rule"]) for finding in found] == [("a/HEARTBEAT.md", "hardcoded-state")]
+
+
+@pytest.mark.parametrize(("name", "fixed"), [("a.md", True), ("old/a.md", False), ("a.py", False)])
+def test_a_fix_of_stdin_always_prints_the_text_and_writes_nothing(box, name, fixed):
+    box.write("payloadlint.toml", 'exclude = ["old/"]')
+    text = CLEAN.replace("<N>", "3")
+    result = box.cli("check", "--fix", "--force-exclude", "--stdin-filename", name, "-", stdin=text)
+    assert (result.stdout, box.read(name)) == (CLEAN if fixed else text, "")
+
+
+def test_force_exclude(box):
+    box.write("payloadlint.toml", 'exclude = ["old/"]')
+    box.write("old/payload.md", STALE)
+    assert [box.cli("check", *flags, "old/payload.md").exit_code for flags in ([], ["--force-exclude"])] == [1, 0]
+    assert box.findings("--force-exclude", "old/payload.md") == []
 
 
 def test_checking_nothing_is_not_success(box):

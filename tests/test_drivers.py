@@ -67,7 +67,10 @@ def test_a_looping_script_leads_to_its_prompt(box, body, before):
         ("crontab", '7 * * * * cd /srv/gone && claude -p "$(cat jobs/triage.md)" >> log\n'),
         ("crontab", "F=jobs/triage.md\n-7 * * * * root cat $F | claude -p\n"),
         ("crontab", "@daily flock -n /tmp/lock bin/once.sh\n"),
-        (".github/workflows/a.yml", f"{WORKFLOW}      - run: |\n          claude -p --model ${{{{ x.y }}}} < jobs/triage.md"),
+        (
+            ".github/workflows/a.yml",
+            f"{WORKFLOW}      - run: |\n          claude -p --model ${{{{ x.y }}}} < jobs/triage.md",
+        ),
         (".github/workflows/a.yml", f"{WORKFLOW}      - run: cat triage.md | claude\n        working-directory: jobs"),
         (".github/workflows/a.yml", f"{WORKFLOW}      - run: claude < $F\n        env: {{F: jobs/triage.md}}"),
         (".github/workflows/a.yml", f"{WORKFLOW}      - with: {{prompt_file: jobs/triage.md}}"),

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import payloadlint
 from tests.support import FRAME
 
 CLAIM = "PR 41 is blocked"
@@ -48,29 +49,36 @@ CONTAINERS = {
     "crontab pipe": ("a.cron", f"\n@daily root echo 'Run ls. It'\\''s late. {CLAIM}' | /usr/bin/codex exec -\n"),
     "crontab shell": ("crontab", f'\n@daily me bash -lc "cd /x && claude -p \\"Run ls 5\\%. {CLAIM}\\""\n'),
     "crontab npx": ("crontab", f"\n@daily npx @google/gemini-cli@latest -p 'Run ls. {CLAIM}'\n"),
+    "crontab unlogged": ("crontab", f"\n-7 * * * * claude -p 'Run ls. {CLAIM}'\n"),
+    "bi-weekly": (".github/workflows/watch.md", f"---\non: bi-weekly\n---\nRun `ls`.\n\n{CLAIM}\n"),
+    "repeated key": ("jobs.json", f'[{{"n": 1e+5, "prompt": "x", "pr\\u006fmpt": "Run ls. {CLAIM}", "id": "watch"}}]'),
+    "codex tables": (
+        "automation.toml",
+        f"id = 'watch'\na = {{prompt = 'no'}}\n'prompt' = '{CLAIM}'\n[b]\nprompt = 'no'",
+    ),
     "crontab stdin": ("crontab", f"\n7 * * * * claude -p%Run ls.%{CLAIM}\n"),
 }
 
 
-@pytest.mark.parametrize("kind", CONTAINERS)
-def test_a_finding_stands_at_its_true_place(box, kind):
-    name, text = CONTAINERS[kind]
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_a_finding_stands_at_its_true_place(box, container):
+    name, text = CONTAINERS[container]
     box.write(name, text)
-    (finding,) = box.findings("--select", "hardcoded-state", name if kind == "gemini" else ".")
+    (finding,) = box.findings("--select", "hardcoded-state", name if container == "gemini" else ".")
     assert text.split("\n")[finding["line"] - 1][finding["column"] - 1 : finding["end_column"] - 1] == CLAIM
-    assert finding["job"] == ("line 2" if kind.startswith("crontab") else "watch")
+    assert finding["job"] == ("line 2" if container.startswith("crontab") else "watch")
 
 
-@pytest.mark.parametrize("kind", ["codex", "block scalar"])
-def test_an_extension_may_be_in_upper_case(box, kind):
-    name, text = CONTAINERS[kind]
+@pytest.mark.parametrize("container", ["codex", "block scalar"])
+def test_an_extension_may_be_in_upper_case(box, container):
+    name, text = CONTAINERS[container]
     box.write(name.upper(), text)
     assert [finding["job"] for finding in box.findings("--select", "hardcoded-state", name.upper())] == ["watch"]
 
 
-@pytest.mark.parametrize("kind", ["openclaw", "crontab", "agentic", "block scalar"])
-def test_standard_input_is_known_by_its_shape(box, kind):
-    found = {(finding["rule"], finding["severity"]) for finding in box.findings("-", stdin=CONTAINERS[kind][1])}
+@pytest.mark.parametrize("container", ["openclaw", "crontab", "agentic", "block scalar"])
+def test_standard_input_is_known_by_its_shape(box, container):
+    found = {(finding["rule"], finding["severity"]) for finding in box.findings("-", stdin=CONTAINERS[container][1])}
     assert found == {("hardcoded-state", "error"), ("missing-frame", "warning")}
 
 
@@ -82,6 +90,7 @@ def test_standard_input_is_known_by_its_shape(box, kind):
             json.dumps([{"prompt": CLAIM, "recurring": False}, {"prompt": "<<loop.md>>"}, {"prompt": "/watch 12"}]),
         ),
         ("a.json", json.dumps([{"prompt": CLAIM, "enabled": False}, {"prompt": CLAIM, "schedule": {"kind": "at"}}])),
+        ("a.json", json.dumps([{"prompt": CLAIM, "schedule": {"kind": "on-exit"}}])),
         ("a.toml", f'status = "PAUSED"\nprompt = "{CLAIM}"'),
         ("a.yml", f"on: push\njobs:\n  a:\n    with: {{prompt: {CLAIM}}}"),
         ("crontab", f'@reboot claude -p "{CLAIM}"\n* * * * * payloadlint run a.md -- claude -p "{CLAIM}"'),
@@ -142,7 +151,70 @@ def test_a_skill_runs_queries_inside_ordinary_fences(box):
     assert [finding["rule"] for finding in box.findings("-", "--host", "skill", stdin=text)] == ["mutating-query"]
 
 
+def test_opencode_runs_a_query_with_no_space_before_it(box):
+    box.write(".opencode/commands/a.md", "Open (!`gh pr list --limit 9`)\nMerge:!`gh pr merge 7`\nAnd !`ls`\n")
+    listed = box.cli("check", "--list-queries", ".opencode/commands/a.md").stdout.splitlines()
+    assert [line.partition(" ")[2] for line in listed] == ["gh pr list --limit 9", "gh pr merge 7", "ls"]
+    assert {found["rule"] for found in box.findings(".opencode/commands/a.md")} == {"missing-frame", "mutating-query"}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "message"),
+    [
+        ("Go.\n```!\nls", "a.json:3:19: this query fence is never closed"),
+        ("---\npayloadlint:\n  job: 1\n---\n", "a.json:3: unknown setting"),
+        ("---\npayloadlint: [\n---\n", "a.json:3:"),
+    ],
+)
+def test_an_error_in_a_prompt_is_placed_in_the_outer_file(box, prompt, message):
+    box.write("a.json", json.dumps([{"prompt": prompt}], indent=1))
+    assert message in box.cli("check", "a.json").stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "place"),
+    [
+        ("a.json", '[{"id": "a\xa0b",\n\xa0"prompt": "Go"}]', "2:1"),
+        ("a.toml", 'prompt\xa0= "Go"', "1:7"),
+        ("crontab", '7\xa0* * * * claude -p "Go on"', "1:2"),
+        ("a.yml", (STEP + "Go on").replace("  ", "\xa0\xa0"), "2:1"),
+        ("payloadlint.toml", "jobs\xa0= 2", "1:5"),
+    ],
+)
+def test_a_non_breaking_space_is_named_when_it_is_the_cause(box, name, text, place):
+    box.write(name, text)
+    box.write("payload.md", "")
+    result = box.cli("check", name.replace("payloadlint.toml", "payload.md"))
+    assert (result.exit_code, f"{name}:{place}: a non-breaking space" in result.stderr) == (2, True), result.stderr
+
+
+def test_a_non_breaking_space_is_not_blamed_for_another_fault(box):
+    box.write("a.json", '[{"prompt": "a\xa0b",}]')
+    assert "invalid JSON" in box.cli("check", "a.json").stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "host"),
+    [
+        ("PROMPT.md", "Go.", "verbatim"),
+        ("a/prompt_build.md", "Cycle: 3\nGo.", "verbatim"),
+        ("Ralph-Task.MD", "Go.", "verbatim"),
+        ("cron_prompt.txt", "Go.", "verbatim"),
+        ("PROMPT.md", FRAME, "payloadlint"),
+        ("PROMPT.md", "!ls", "payloadlint"),
+        ("PROMPT.md", "---\npayloadlint: {jobs: 2}\n---\n", "payloadlint"),
+        ("PROMPT.md", f"```\n{FRAME}!ls\n```", "payloadlint"),
+        ("HEARTBEAT.md", "!ls", "verbatim"),
+        ("prompt.payload.md", "Go.", "payloadlint"),
+        ("notes.md", "Go.", "payloadlint"),
+    ],
+)
+def test_the_host_of_a_loop_prompt(box, name, text, host):
+    assert payloadlint.parse(box.write(name, text)).host.name == host
+
+
 def test_a_skill_may_leave_its_frame_to_render(box):
+    box.write("a.payload.md", "")
     assert "!`payloadlint render FILE`" in box.findings("-", "--host", "skill", stdin="!`ls`")[0]["help"]
     assert box.findings("-", "--host", "skill", stdin="!`payloadlint render a.payload.md`") == []
 
@@ -153,6 +225,11 @@ def test_a_skill_may_leave_its_frame_to_render(box):
         ({"prompt": "Read NOTES.md and act."}, True),
         ({"prompt": "Write a poem."}, False),
         ({"prompt": "Write a poem.", "script": "a.py"}, True),
+        ({"prompt": "Write a poem.", "monitor_script": "a.py"}, True),
+        ({"prompt": "Write a poem.", "monitor_url": "https://example.com"}, True),
+        ({"prompt": "Write a poem.", "context_from": ["a1"]}, True),
+        ({"prompt": "Write a poem.", "context_from": None}, False),
+        ({"payload": {"message": "Write a poem."}, "schedule": {"kind": "stream"}}, True),
     ],
 )
 def test_live_query_first_on_a_verbatim_host(box, job, met):

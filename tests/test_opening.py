@@ -26,7 +26,6 @@ def test_the_gate(length, trips):
         ("!date\n!echo hi\n!pwd\n!date | cut -c1-4", False),
         ('!echo "$(git status)"', True),
         ("!echo exports/*", True),
-        ("Step 1: run `payloadlint render queue.payload.md` and follow it.", True),
     ],
 )
 def test_live_query_first(body, met):
@@ -47,3 +46,61 @@ def test_a_task_that_supervises_a_queue_is_warned():
     assert [(f.rule, f.severity) for f in payloadlint.check(CLEAN + "Babysit the merge queue.")] == [
         ("missing-frame", "warning")
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "severity"),
+    [
+        ("1. Read TASKS.md.\n2. Do the first task.", None),
+        ("study @PLAN.md and pick a task", None),
+        ("## Step 1: snapshot\n```bash\ngh pr checks $ARGUMENTS\n```\n## Step 2: fix it", None),
+        ("Work the current phase from `docs/phases.md`.\n\n1. Say which.\n2. Make the change.", None),
+        ("## Projects\n- Garden planner\n\n## Rules\n- Check `notes/active.md` for the focus", None),
+        ("## Queue\n- Any new mail?\n- Any late orders?", None),
+        ("1. Check whether there is a task left over.\n2. Report it.", None),
+        ("- **Check:** the support inbox", None),
+        ("Run the health check: python3 bin/health.py. Then summarise it.", None),
+        ("Your goal: build the exporter.\n\n1. Run `npm test`.\n2. Fix one failure.", None),
+        ("1. Post a greeting.\n2. Run `gh pr list --limit 9`.", "warning"),
+        ("1. Decide which PR to nudge.\n2. Run `gh pr list --limit 9`.", "error"),
+        ("Build the importer. Add tests. Run `make test`.", "error"),
+        ("Be brief.\n" * 16 + "Read PLAN.md.", "error"),
+        ("Implement the roadmap. After each feature, run the full test suite.", "error"),
+        ("Read CLAUDE.md, then write a poem.", "error"),
+        ("Run `git push`.", "error"),
+        ("Never read the inbox.", "error"),
+        ("- [x] Review the parser\n- [ ] Add a lexer", "error"),
+        ("## Principles\n- Check your work\n\n## Task\nBuild a game.", "error"),
+    ],
+)
+@pytest.mark.parametrize("host", ["verbatim", "skill"])
+def test_where_the_agent_does_the_reading(host, text, severity):
+    found = payloadlint.check(text, host=host, select=["live-query-first"])
+    assert [finding.severity for finding in found] == [severity] * bool(severity)
+
+
+def test_a_long_prompt_that_opens_with_a_read_is_sound():
+    assert "long-payload" not in rules("1. Read TASKS.md.\n" + "Be brief.\n" * 40, host="verbatim")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".claude/loop.md", "Run `payloadlint render jobs/a.md` and follow it."),
+        ("HEARTBEAT.md", "Run payloadlint render --set pr=1 jobs/a.md."),
+        (".claude/skills/a/SKILL.md", '!`payloadlint render "${CLAUDE_PROJECT_DIR}/jobs/a.md"`'),
+        ("payload.md", "Step 1: run `payloadlint render jobs/a.md --dry-run` and follow it."),
+    ],
+)
+def test_a_render_counts_only_if_its_file_exists(box, name, text):
+    box.write(name, text)
+    (finding,) = box.findings(name, "--select", "live-query-first")
+    assert finding["severity"] == "error"
+    assert "jobs/a.md" in finding["message"]
+    box.write("jobs/a.md", CLEAN)
+    assert box.findings(name) == []
+
+
+def test_a_payload_inside_a_fence_is_told_to_drop_it():
+    (finding,) = payloadlint.check(f"```text\n{CLEAN}```\n", select=["live-query-first"])
+    assert "drop that fence" in finding.help

@@ -89,10 +89,63 @@ def test_never_a_query(text):
 
 @pytest.mark.parametrize(
     "command",
-    ["./x.sh", "~/bin/x", ".venv/bin/pytest -q", "A=1 env", "(cd x && ls)", "[ -f x ]", '"$HOME/x"', "grep '<!--' a"],
+    [
+        "./x.sh",
+        "~/bin/x",
+        ".venv/bin/pytest -q",
+        "A=1 env",
+        "(cd x && ls)",
+        "[ -f x ]",
+        '"$HOME/x"',
+        "grep '<!--' a",
+        "f() { ls; }; f",
+    ],
 )
 def test_commands_are_taken_as_written(command):
     assert commands(f"!{command}\n\n-->") == [command]
+
+
+@pytest.mark.parametrize("command", ["grep -rn reports .", "ls reports ..", "cat lists"])
+def test_a_command_under_an_unpunctuated_line_is_no_sentence(command):
+    assert commands(f"Look for the word\n!{command}") == [command]
+
+
+@pytest.mark.parametrize(
+    ("line", "warned"),
+    [
+        ("Alert me if\n!grep -c fails log", True),
+        ("! git status --short", True),
+        ("!\\ls -l", True),
+        ("!{ls; }", True),
+        ("!MyTool --all", True),
+        ("Merge only if\n!gh pr view --json state shows an approval.", False),
+        ("!important: never use --force", False),
+        ("![a - b](x.png)", False),
+        ("!IMPORTANT read this", False),
+    ],
+)
+def test_what_may_be_a_query_and_will_not_run_is_a_warning(line, warned):
+    found = payloadlint.check(CLEAN + line, select=["inert-query"])
+    assert [finding.severity for finding in found] == ["warning"] * warned
+
+
+FENCED = "Paste this to start:\n\n```{}\nRead PLAN.md and do one task.\nPR 14 is blocked.\n!touch ran\n```\n"
+
+
+@pytest.mark.parametrize(("language", "is_prose"), [("", True), ("text", True), ("markdown", True), ("python", False)])
+def test_a_prompt_that_is_mostly_one_fence_is_prose_on_a_verbatim_host(language, is_prose):
+    assert ("hardcoded-state" in rules(FENCED.format(language), host="verbatim")) == is_prose
+
+
+def test_a_short_fence_stays_an_example():
+    assert "hardcoded-state" not in rules("Keep each change small.\n" * 9 + FENCED.format(""), host="verbatim")
+
+
+def test_a_fenced_prompt_never_runs(box):
+    for name in ("HEARTBEAT.md", "PROMPT.md"):
+        box.write(name, FENCED.format(""))
+        assert "\n!touch ran\n" in box.cli("render", name, "--no-check").stdout
+    assert not (box.work / "ran").exists()
 
 
 def test_inline_markup_in_a_command_is_kept():
@@ -187,6 +240,28 @@ def test_files_as_people_save_them(box, saved):
     box.write("payload.md", saved)
     places = [(found["rule"], found["line"], found["column"], found["end_column"]) for found in box.findings()]
     assert places == [("hardcoded-state", 11, 9, 25)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "BMAD cycle: run it",
+        "Café “ok” – 5 €",
+        "x" * 300_000 + " é",
+        '<meta charset="utf-16"> Go on!',
+        "\x1b[31mred\x1b[0m and so on",
+    ],
+    ids=range(5),
+)
+def test_text_is_read_as_it_was_written(box, text, encoding):
+    assert payloadlint.parse(box.write("a.md", text.encode(encoding))).source.text == text
+
+
+def test_a_fix_keeps_the_byte_order(box):
+    path = box.write("a.md", "\ufeff- cycle: 3\n".encode("utf-16-be"))
+    box.cli("check", "--fix", "--select", "frozen-frame", "a.md")
+    assert path.read_bytes() == "\ufeff- cycle: <N>\n".encode("utf-16-be")
 
 
 @pytest.mark.parametrize(

@@ -28,24 +28,27 @@ class Suppression:
 
 
 class Suppressions:
-    def __init__(self, payload: Payload, entries: list[Suppression]) -> None:
-        self.entries = entries
+    def __init__(self, payload: Payload, suppressions: list[Suppression]) -> None:
+        self.all = suppressions
         self._row = payload.source.row
         self._by_place: dict[tuple[int | None, str], list[Suppression]] = {}
-        for entry in entries:
-            for row in () if entry.lapsed else entry.rows or [None]:
-                for rule in entry.rules or [""]:
-                    self._by_place.setdefault((row, rule), []).append(entry)
+        for each in suppressions:
+            for row in () if each.lapsed else each.rows or [None]:
+                for rule in each.rules or [""]:
+                    self._by_place.setdefault((row, rule), []).append(each)
 
     def remove_from(self, found: list[tuple[str, Problem]]) -> list[tuple[str, Problem]]:
         kept = []
         for rule, problem in found:
             rows = [None, *range(self._row(problem.span.start), self._row(problem.span.end) + 1)]
             covering = [
-                entries[0] for row in rows for name in (rule, "") if (entries := self._by_place.get((row, name)))
+                suppressions[0]
+                for row in rows
+                for name in (rule, "")
+                if (suppressions := self._by_place.get((row, name)))
             ]
-            for entry in covering:
-                entry.used.add(rule)
+            for each in covering:
+                each.used.add(rule)
             if not covering:
                 kept.append((rule, problem))
         return kept
@@ -62,18 +65,18 @@ def read_suppressions(payload: Payload) -> Suppressions | None:
             filled[row] = filled[row + 1]
     query_ends = {query.line - 1: payload.source.row(query.span.end) for query in payload.queries}
     evidence: dict[str, str] = {}
-    entries = []
+    suppressions = []
     for span, text in comments:
         directive = re.fullmatch(_DIRECTIVE, text[:2000])
         rules = re.findall(r"[\w-]+", directive["rules"]) if directive else []
         if directive is None or not (rules or directive["file"]):
-            entries.append(Suppression(span, [], None, "is not of the form `ignore RULE` or `ignore-file RULE`"))
+            suppressions.append(Suppression(span, [], None, "is not of the form `ignore RULE` or `ignore-file RULE`"))
             continue
         row = payload.source.row(span.start)
         target = filled[row]
         rows = None if directive["file"] else range(max(row, target - 8), query_ends.get(target, target) + 1)
-        entries.append(Suppression(span, rules, rows, _lapse(directive["conditions"], payload.cwd, evidence)))
-    return Suppressions(payload, entries)
+        suppressions.append(Suppression(span, rules, rows, _lapse(directive["conditions"], payload.cwd, evidence)))
+    return Suppressions(payload, suppressions)
 
 
 def _lapse(conditions: str, cwd: str, evidence: dict[str, str]) -> str | None:

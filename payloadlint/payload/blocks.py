@@ -15,11 +15,7 @@ _TABLE_RULE = re.compile(r"[ \t|:]*+-[ \t|:-]*+$")
 def classify(lines: list[Line]) -> None:
     """Mark headings, quotes, tables and bare markup."""
     for line in lines:
-        if (
-            line.block is Block.TEXT
-            and line.text[line.content : line.content + 1] == "<"
-            and _TAG_LINE.match(line.text)
-        ):
+        if line.text.startswith("<", line.content) and line.block is Block.TEXT and _TAG_LINE.match(line.text):
             line.block = Block.MARKUP
     for is_text, group in groupby(lines, lambda line: line.block is Block.TEXT):
         run = list(group) if is_text else []

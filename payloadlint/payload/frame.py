@@ -21,6 +21,7 @@ _TIME = (
     r"|\d\d?[./]\d\d?[./]\d{4}(?: \d\d?:\d\d(?::\d\d)?)?|\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?(?: (?-i:[A-Z]{3,4}))?"
     r"|\d{10,13}|never|none|n/a"
 )
+_WORDED = (Block.TEXT, Block.TABLE, Block.HEADING)
 _NUMBER = r"\d{1,15}"
 # After the value there may only be a remark, so that `Now: 3 things to check` stays prose.
 _CLOSE = re.compile(r"[*_`\"]{0,3}[.,;]?[ \t]*+(?:$|[(|#—–←]|//|-+ |<-|ticks?\W*$)")
@@ -29,7 +30,9 @@ _CLOSE = re.compile(r"[*_`\"]{0,3}[.,;]?[ \t]*+(?:$|[(|#—–←]|//|-+ |<-|tic
 def find_frame(lines: list[Line]) -> list[Field]:
     fields = []
     for row, line in enumerate(lines):
-        if line.block in (Block.TEXT, Block.TABLE, Block.HEADING) and (field := _read_field(line, row)):
+        text = line.text
+        is_labelled = (":" in text or "|" in text or "：" in text) and line.block in _WORDED
+        if is_labelled and (field := _read_field(line, row)):
             line.block = Block.FRAME
             fields.append(field)
     return fields
@@ -37,7 +40,7 @@ def find_frame(lines: list[Line]) -> list[Field]:
 
 def _read_field(line: Line, row: int) -> Field | None:
     text = line.text
-    label = _LABEL.match(text, line.content) if ":" in text or "|" in text or "：" in text else None
+    label = _LABEL.match(text, line.content)
     name = field_named(label[2]) if label else None
     opening = _OPEN.match(text, label.end()) if label and name else None
     if not (label and name and opening):

@@ -35,11 +35,10 @@ class Block(Enum):
 
 
 class Line:
-    __slots__ = ("block", "checkbox", "content", "end", "indent", "level", "marker", "start", "text")
+    __slots__ = ("block", "checkbox", "content", "indent", "level", "marker", "start", "text")
 
     def __init__(self, start: int, text: str) -> None:
         self.start = start
-        self.end = start + len(text)
         self.text = text  # with comments blanked and odd spaces made plain
         self.block = Block.TEXT if text.strip() else Block.BLANK
         self.indent = 0  # in columns
@@ -47,6 +46,10 @@ class Line:
         self.checkbox = ""  # " " or "x"
         self.content = 0  # where in `text` the words begin, after all of those
         self.level = 0  # of a heading
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
 
 
 class Options(NamedTuple):

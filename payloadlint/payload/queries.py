@@ -101,7 +101,7 @@ def _is_mid_sentence(lines: list[Line], row: int) -> bool:
 def near_queries(lines: list[Line]) -> Iterator[Span]:
     """Lines of prose that open with `!` and go on as a command does."""
     for line in lines:
-        if line.block is Block.TEXT and "!" in line.text:
+        if "!" in line.text and line.block is Block.TEXT:
             start = label_end(line)
             if re.compile(_NEAR_QUERY).match(line.text, start):
                 yield Span(line.start + start, line.start + len(line.text.rstrip()))

@@ -35,10 +35,12 @@ def read_prefix(line: Line) -> None:
     position = len(text) - len(text.lstrip())
     line.indent = len(text[:position].expandtabs(4)) if position else 0
     line.marker = line.checkbox = ""
-    while marker := _MARKER.match(text, position):
-        line.marker, position = marker[0].strip(), marker.end()
-    if checkbox := _CHECKBOX.match(text, position):
-        line.checkbox, position = checkbox[1].lower(), checkbox.end()
+    # Most lines open with a letter, and so have none of these.
+    if not text[position : position + 1].isalpha():
+        while marker := _MARKER.match(text, position):
+            line.marker, position = marker[0].strip(), marker.end()
+        if checkbox := _CHECKBOX.match(text, position):
+            line.checkbox, position = checkbox[1].lower(), checkbox.end()
     line.content = position
 
 
@@ -90,7 +92,7 @@ def find_regions(lines: list[Line], first_row: int) -> tuple[list[Fence], list[S
             row += 1
             continue
         read_prefix(line)
-        if opener := _FENCE.match(line.text, line.content):
+        if line.text.startswith(("```", "~~~"), line.content) and (opener := _FENCE.match(line.text, line.content)):
             fences.append(_read_fence(lines, row, opener, budget))
             row = fences[-1].rows.stop
             continue

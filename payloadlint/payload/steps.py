@@ -20,7 +20,7 @@ def label_end(line: Line) -> int:
 
 def find_steps(lines: list[Line]) -> list[Step]:
     worded = [(row, line) for row, line in enumerate(lines) if line.block in _WORDED]
-    rows = [row for row, line in worded if label_end(line) > line.content]
+    rows = [row for row, line in worded if _LABEL.match(line.text, line.content)]
     rows = rows or _numbered(worded) or _sections(lines, worded)
     return [Step(row, end) for row, end in zip(rows, [*rows[1:], len(lines)], strict=False)]
 

@@ -9,17 +9,17 @@ from payloadlint.lint.suppressions import Suppressions
 
 
 def check(suppressions: Suppressions, rules_run: list[str]) -> Iterator[Problem]:
-    for entry in suppressions.entries:
-        if entry.lapsed:
+    for suppression in suppressions.all:
+        if suppression.lapsed:
             advice = "fix what it hid and delete it, or write a suppression that holds"
-            yield Problem("warning", entry.span, f"this suppression {entry.lapsed}", advice)
+            yield Problem("warning", suppression.span, f"this suppression {suppression.lapsed}", advice)
             continue
-        for rule in entry.rules:
+        for rule in suppression.rules:
             if rule not in data.rule_names():
                 message = unknown_name("rule", rule, data.rule_names())
                 yield Problem(
-                    "warning", entry.span, message, "`payloadlint explain` lists the rules; put a reason after --"
+                    "warning", suppression.span, message, "`payloadlint explain` lists the rules; put a reason after --"
                 )
-            elif rule in rules_run and rule not in entry.used and rule != "stale-suppression":
+            elif rule in rules_run and rule not in suppression.used and rule != "stale-suppression":
                 advice = "delete it, or move it onto or just above the line that it is for"
-                yield Problem("warning", entry.span, f"this suppression of `{rule}` matches nothing", advice)
+                yield Problem("warning", suppression.span, f"this suppression of `{rule}` matches nothing", advice)

@@ -1,0 +1,194 @@
+import json
+import shlex
+
+import pytest
+import yaml
+
+from tests.support import CLEAN, ROOT, front_matter
+
+STALE = CLEAN + "Note: PR 41 is blocked.\n"
+PLAIN = "Read PLAN.md.\n\nPR 41 is blocked.\n"
+
+
+def paths(box, *arguments):
+    return {finding["path"] for finding in box.findings(*arguments)}
+
+
+def test_discovery(box):
+    box.git("init")
+    wanted = [
+        "payload.md",
+        "a/x.payload.md",
+        "payloads/deep/y.md",
+        ".claude/loop.md",
+        "HEARTBEAT.md",
+        "framed.md",
+        "z.txt",
+    ]
+    unwanted = ["build/payload.md", "a/skip.payload.md", "old/payload.md", "node_modules/payload.md"]
+    for name in wanted + unwanted:
+        box.write(name, STALE)
+    box.write("payloads/README.md", "PR 1 is blocked.")
+    box.write("keyed.md", front_matter(kind="task"))
+    box.write("README.md", f"```\n{STALE}```\nPR 1 is blocked.")
+    box.write("jobs.json", '{"jobs": [{"salary": 1}]}')
+    box.write(".gitignore", "build/\n*.payload.md\n")
+    box.write("a/.gitignore", "!x.payload.md\n")
+    box.write("payloadlint.toml", 'include = ["*.txt"]\nexclude = ["old/"]')
+    assert {finding["path"] for finding in box.findings()} == {*wanted, "keyed.md"}
+    assert {finding["path"] for finding in box.findings("a")} == {"a/x.payload.md"}
+    assert box.findings("old/payload.md")
+
+
+def test_a_folder_under_payloads_outside_a_repository(box):
+    box.write("payloads/deep/y.md", "PR 1 is blocked.")
+    assert {finding["path"] for finding in box.findings("payloads/deep")} == {"payloads/deep/y.md"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "exit_code"),
+    [
+        ("data/jobs.json", '{"a": 1}\n{"a": 2}', 0),
+        (".github/workflows/ci.yml", "{% if x %}\non: push", 0),
+        ("data/jobs.json", '[{"prompt": ', 2),
+        ("cron/jobs.json", "", 2),
+    ],
+)
+def test_a_search_passes_over_a_broken_file_that_only_shares_a_name(box, name, text, exit_code):
+    box.write("payload.md", CLEAN)
+    box.write(name, text)
+    assert (box.cli("check").exit_code, box.cli("check", name).exit_code) == (exit_code, 2)
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+def test_loop_prompts_are_found_and_what_is_written_about_them_is_not(box, in_git):
+    wanted = [
+        "PROMPT.md",
+        "prompt.md",
+        "PROMPT_plan.md",
+        "RALPH.md",
+        "RALPH_TASK.md",
+        "ralph-prompt.md",
+        "LOOP_PROMPT_V2.md",
+        "LOOP.md",
+        "cron_prompt.txt",
+        "heartbeat.md",
+        ".ralph/PROMPT.md",
+        "scripts/ralph/prompt.md",
+        "loop/prompts/fix_prompt.md",
+        "docs/TRIAGE_LOOP_PROMPT.md",
+        "prompts/PROMPT_build.md",
+        "src/bot/HEARTBEAT.md",
+        ".claude/ralph-loop.local.md",
+    ]
+    unwanted = [
+        "README.md",
+        ".github/workflows/README.md",
+        ".github/workflows/notes.md",
+        "docs/ralph-loop.md",
+        "docs/prompt.md",
+        "docs/HEARTBEAT.md",
+        "src/agent/prompt.md",
+        "prompts/prompt_summary.md",
+        "prompts/system_prompt.md",
+        "tests/PROMPT.md",
+        "PROMPT_ENGINEERING.md",
+        "RALPH_LOG.md",
+        "RALPH_SETUP.md",
+        "RALPH_LOOP_PLAN.md",
+        "ralph-vs-others-compared.md",
+        "prompting.md",
+        "python/loop.md",
+        ".claude/commands/prompt.md",
+        ".github/prompts/a.prompt.md",
+        "env/pyvenv.cfg",
+        "env/PROMPT.md",
+    ]
+    if in_git:
+        box.git("init")
+    for name in wanted + unwanted:
+        box.write(name, PLAIN)
+    box.write("docs/frame.md", STALE)
+    assert paths(box) == set(wanted)
+
+
+def test_folders_above_the_project_say_nothing(box, monkeypatch):
+    monkeypatch.chdir(box.write("docs/src/app/PROMPT.md", PLAIN).parent)
+    assert paths(box) == {"PROMPT.md"}
+
+
+def test_a_tracked_file_counts_even_if_it_is_ignored(box):
+    box.git("init")
+    for name in ("a/PROMPT.md", "a/RALPH.md", "gone/PROMPT.md"):
+        box.write(name, PLAIN)
+    box.write(".gitignore", "a/\n")
+    box.git("add", "-f", "a/PROMPT.md", "gone")
+    (box.work / "gone/PROMPT.md").unlink()
+    assert (paths(box), box.cli("check").exit_code) == ({"a/PROMPT.md"}, 1)
+
+
+def test_ignore_files_hold_outside_a_repository(box):
+    box.write(".gitignore", "a/\n")
+    for name in ("a/PROMPT.md", "b/PROMPT.md"):
+        box.write(name, PLAIN)
+    assert paths(box) == {"b/PROMPT.md"}
+
+
+@pytest.mark.parametrize("as_submodule", [True, False])
+def test_a_repository_inside_another_is_searched(box, as_submodule):
+    box.git("init")
+    box.git("init", "inner")
+    box.write("inner/PROMPT.md", PLAIN)
+    if as_submodule:
+        box.git("-C", "inner", "commit", "--allow-empty", "-m", "a")
+        box.git("submodule", "add", "./inner", "inner")
+    assert paths(box) == {"inner/PROMPT.md"}
+
+
+def test_a_search_runs_no_program_that_the_repository_names(box):
+    box.git("init")
+    box.write("payload.md", CLEAN)
+    box.git("add", ".")
+    box.git("config", "core.fsmonitor", "touch ran; false")
+    assert box.cli("check").exit_code == 0
+    assert not (box.work / "ran").exists()
+
+
+def test_nested_settings(box):
+    box.write("payloadlint.toml", 'exclude = ["old/"]\ninclude = ["*.txt"]')
+    box.write("old/payloadlint.toml", "broken = 1")
+    box.write("new/payloadlint.toml", 'include = ["job.md"]\nexclude = ["RALPH.md"]')
+    for name in ("old/PROMPT.md", "new/job.md", "new/RALPH.md", "new/a.txt", "job.md", "a.txt"):
+        box.write(name, PLAIN)
+    assert (paths(box), box.cli("check").exit_code) == ({"new/job.md", "a.txt"}, 1)
+
+
+def hook(box, *names):
+    (definition,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    assert definition["verbose"] and "files" not in definition
+    return box.cli(*shlex.split(definition["entry"])[1:], "--format", "json", *names)
+
+
+def hooked(box, *names):
+    return {finding["path"] for finding in json.loads(hook(box, *names).stdout)["findings"]}
+
+
+def test_the_hook_takes_the_files_that_a_search_does(box):
+    box.git("init")
+    texts = dict.fromkeys(["PROMPT.md", "README.md", "old/PROMPT.md", "job.md", "a.txt", "a.py"], PLAIN)
+    texts |= {"go.sh": "while :; do claude < job.md; done", "framed.md": STALE, "package.json": "{}"}
+    texts["payloadlint.toml"] = 'exclude = ["old/"]\ninclude = ["*.txt"]'
+    for name, text in texts.items():
+        box.write(name, text)
+    assert hooked(box, *texts) == paths(box) == {"PROMPT.md", "job.md", "a.txt", "framed.md"}
+    assert hooked(box, "job.md") == hooked(box, "go.sh") == {"job.md"}
+    assert (hook(box, "README.md", "old/PROMPT.md").exit_code, hook(box, "PROMPT.md").exit_code) == (0, 1)
+
+
+def test_the_hook_takes_all_that_its_own_files_setting_chooses(box):
+    config = {"repos": [{"repo": ".", "hooks": [{"id": "payloadlint", "files": "^jobs/"}]}]}
+    box.write(".pre-commit-config.yaml", yaml.dump(config))
+    box.write("payloadlint.toml", 'exclude = ["b.md"]')
+    for name in ("jobs/a.md", "jobs/b.md"):
+        box.write(name, PLAIN)
+    assert hooked(box, "jobs/a.md", "jobs/b.md") == {"jobs/a.md"}
