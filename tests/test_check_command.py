@@ -7,6 +7,7 @@ import pytest
 from freezegun import freeze_time
 
 import payloadlint
+from payloadlint.config import data
 from tests.support import CLEAN, PROGRAM, TOKEN, front_matter, rules
 
 STALE = CLEAN + "Note: PR 41 is blocked.\n"
@@ -180,9 +181,7 @@ TICKED = CLEAN + "## Progress\n" + "".join(f"- [x] Port module {name}\n" for nam
 def test_neighbouring_warnings_are_one_finding_in_the_terminal_only(box):
     box.write("payload.md", TICKED + "\nPR 41 is blocked.\n" + "Be brief.\n" * 3 + "- [x] Port module f\n")
     shown = box.cli("check").stdout
-    assert [line for line in shown.splitlines() if "[hardcoded-state]" in line][0].endswith(
-        "warning[hardcoded-state] lines 12 to 16 state 5 things that can change"
-    )
+    assert "warning[hardcoded-state] lines 12 to 16 state 5 things that can change\n" in shown
     assert "and 2 more" in shown
     assert shown.endswith("1 error, 2 warnings in 1 file.\n")
     for format_ in ("concise", "github"):
@@ -269,5 +268,5 @@ def test_check_imports_nothing_that_it_does_not_need(box):
 
 def test_explain(box):
     assert box.cli("explain", "dead-branch").stdout.startswith("# dead-branch")
-    assert len(box.cli("explain").stdout.splitlines()) == 18
+    assert len(box.cli("explain").stdout.splitlines()) == len(data.rule_names())
     assert "did you mean `dead-branch`" in box.cli("explain", "dead-brunch").stderr

@@ -155,7 +155,7 @@ def test_opencode_runs_a_query_with_no_space_before_it(box):
     box.write(".opencode/commands/a.md", "Open (!`gh pr list --limit 9`)\nMerge:!`gh pr merge 7`\nAnd !`ls`\n")
     listed = box.cli("check", "--list-queries", ".opencode/commands/a.md").stdout.splitlines()
     assert [line.partition(" ")[2] for line in listed] == ["gh pr list --limit 9", "gh pr merge 7", "ls"]
-    assert {found["rule"] for found in box.findings(".opencode/commands/a.md")} == {"missing-frame", "mutating-query"}
+    assert [found["line"] for found in box.findings(".opencode/commands/a.md", "--select", "mutating-query")] == [2]
 
 
 @pytest.mark.parametrize(

@@ -248,7 +248,7 @@ def test_files_as_people_save_them(box, saved):
     [
         "BMAD cycle: run it",
         "Café “ok” – 5 €",
-        "x" * 300_000 + " é",
+        "x" * 300_000 + " é\n",
         '<meta charset="utf-16"> Go on!',
         "\x1b[31mred\x1b[0m and so on",
     ],

@@ -57,7 +57,7 @@ def first_read(payload: Payload, passages: list[Passage]) -> FirstRead | None:
         is_a_rule = among_rules and not (passage.line.marker[:1].isdigit() and passage.line.indent == 0)
         for sentence in passage.sentences:
             if _reads(passage, sentence) and (not is_a_rule or _changing_files(sentence.tokens)):
-                return FirstRead(passage.row, work)
+                return FirstRead(payload.source.row(sentence.tokens[0].start), work)
             if not (is_title or among_rules):
                 verbs = [_verb(clause) for clause in sentence.orders()]
                 # A decision is what the state is needed for most.

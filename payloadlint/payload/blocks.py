@@ -1,4 +1,4 @@
-"""What kind of block each line is in, as mistune reads it."""
+"""Which block each line is in, as mistune reads it."""
 
 import re
 from itertools import groupby

@@ -28,7 +28,7 @@ _EMPHASIS |= {"do", "dont", "please", "remember", "critical", "tip", "info", "de
 _CONDITIONS = {"if", "when", "whether", "unless", "until", "once"}
 _TELLS_OF_OUTPUT = r"""[^"'#|]{1,200} (?:shows|reports|says|returns|prints|lists|fails|succeeds)[ .,]"""
 # An option, a pipe or a substitution, in a line that does not end as a sentence does.
-_NEAR_QUERY = r"!(?![!=`\[])(?!.*[a-z)][.,:!?]\s*$)[^`]{0,200}?(?: --?[A-Za-z]| \| |\$\(| && |[<>] ?/|; ?\})"
+_NEAR_QUERY = r"!(?![!=`\[]|\w+:)(?!.*[a-z)][.,:!?]\s*$)[^`]{0,200}?(?: --?[A-Za-z]| \| |\$\(| && |[<>] ?/|; ?\})"
 
 
 def starts_command(text: str, position: int) -> bool:
@@ -103,7 +103,8 @@ def near_queries(lines: list[Line]) -> Iterator[Span]:
     for line in lines:
         if "!" in line.text and line.block is Block.TEXT:
             start = label_end(line)
-            if re.compile(_NEAR_QUERY).match(line.text, start):
+            is_a_shout = line.text[start + 1 :].partition(" ")[0].lower() in _EMPHASIS
+            if not is_a_shout and re.compile(_NEAR_QUERY).match(line.text, start):
                 yield Span(line.start + start, line.start + len(line.text.rstrip()))
 
 
