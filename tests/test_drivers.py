@@ -238,3 +238,19 @@ def test_the_api_follows_a_driver(box):
     box.write("a.md", STALE)
     found = payloadlint.check(box.write("go.sh", loop("claude < a.md")), select=["hardcoded-state"])
     assert [os.path.basename(finding.path) for finding in found] == ["a.md"]
+
+
+def test_a_file_that_a_driver_sends_is_judged_alike_when_it_is_named(box):
+    box.git("init")
+    for name in ("z.md", "other.md"):
+        box.write(name, STALE)
+    box.write("go.sh", loop("claude < z.md"))
+    assert box.findings("z.md") == box.findings()
+    assert "live-query-first" in box.cli("check", "other.md").stdout
+
+
+def test_a_drivers_prompt_is_listed_in_the_order_of_paths(box):
+    for name in ("z.md", "PROMPT.md"):
+        box.write(name, STALE)
+    box.write("A.sh", loop("claude < z.md"))
+    assert places(box) == [("PROMPT.md", 3), ("z.md", 3)]

@@ -21,7 +21,7 @@ from payloadlint.text.cleaning import visible
 from payloadlint.text.source import STDIN, decode, read_bytes
 
 _FILES_FOR_PROGRESS = 200
-_FINDINGS_FOR_A_BASELINE = 10
+_ERRORS_FOR_A_BASELINE = 4
 _NOTHING = (
     "nothing to check: a folder is searched for payloads, loop prompts such as PROMPT.md and HEARTBEAT.md, "
     "schedulers' files and scripts that loop an agent. Name a file, or write one with `payloadlint init`"
@@ -240,6 +240,6 @@ def _summary(results: list[Result], severities: list[str], hidden: int, partial:
     if changed := sum(result.changed for result in results):
         summary += f" {'Would fix' if options.diff else 'Fixed'} {counted(changed, 'file')}."
     searched = options.pre_commit or (any(map(os.path.isdir, options.paths or ["."])) and not options.reads_stdin)
-    if searched and errors >= _FINDINGS_FOR_A_BASELINE and not (hidden or options.no_baseline):
+    if searched and errors >= _ERRORS_FOR_A_BASELINE and not (hidden or options.no_baseline):
         return [summary, "To accept these for now, and fail only on new ones: payloadlint check --write-baseline"]
     return [summary]

@@ -77,7 +77,7 @@ TABLE = (
         may_be_ours=True,
     ),
 )
-_ANY_OTHER = Row("", PAYLOADLINT, searched=False)
+ANY_OTHER = Row("", PAYLOADLINT, searched=False)
 # Only these can match a row that is searched, which spares the rest of a large tree from the patterns.
 SEARCHED_ENDINGS = (".md", ".markdown", ".txt", ".json", ".toml", ".yml", ".yaml", "sh", ".cron", "crontab")
 
@@ -98,7 +98,7 @@ def matches(pattern: str, path: str) -> bool:
 
 def row_of(path: str) -> Row:
     """`path` has forward slashes, and starts with one."""
-    return next((row for row in TABLE if matches(row.path, path)), _ANY_OTHER)
+    return next((row for row in TABLE if matches(row.path, path)), ANY_OTHER)
 
 
 def chosen_host(inferred: Host, name: str | None) -> Host:

@@ -11,7 +11,7 @@ from payloadlint.errors import InputError, PlacedError
 from payloadlint.hosts.containers import DRIVERS, container_of, read_container
 from payloadlint.hosts.loader import Loader
 from payloadlint.hosts.prompt import PromptFile
-from payloadlint.hosts.table import DOCUMENTATION, LOOP_WORD, SEARCHED_ENDINGS, matches, row_of
+from payloadlint.hosts.table import ANY_OTHER, DOCUMENTATION, LOOP_WORD, SEARCHED_ENDINGS, matches, row_of, slashed
 from payloadlint.lint.listing import files_under, matches_any, patterns_from
 from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.payload.model import Driver, Host
@@ -38,6 +38,7 @@ class Finder:
         self._force_exclude = force_exclude
         self._targets: dict[str, Target] = {}
         self._followed: set[str] = set()
+        self._sent: dict[str, dict[str, Host]] = {}  # by repository
 
     @property
     def targets(self) -> list[Target]:
@@ -45,11 +46,29 @@ class Finder:
 
     def add_path(self, path: str) -> None:
         if not os.path.isdir(path):
-            self.add_file(Target(path))
+            self.add_file(Target(path, host=self._host_by_driver(path)))
             return
         project = os.path.join(git_root_of(path) or os.path.realpath(path), "")
+        earlier = len(self._targets)
         for target in self._search(path):
             self._add(target, within=project)
+        # What a driver leads to stands among its own neighbours.
+        for key in sorted(list(self._targets)[earlier:], key=os.path.split):
+            self._targets[key] = self._targets.pop(key)
+
+    def _host_by_driver(self, path: str) -> Host | None:
+        """A file with no sign of what sends it is judged as a search of its repository would judge it."""
+        if not (path.endswith((".md", ".txt")) and os.path.isfile(path)) or row_of(slashed(path)) is not ANY_OTHER:
+            return None
+        root = git_root_of(os.path.dirname(path))
+        try:
+            if root is None or self._reads_as_payload(path, ""):
+                return None
+        except InputError:
+            return None
+        if root not in self._sent:
+            self._sent[root] = _sent_files(root, self._loader)
+        return self._sent[root].get(os.path.realpath(path))
 
     def add_file(self, target: Target) -> None:
         if self._force_exclude and self._is_excluded(target.path):
@@ -201,12 +220,18 @@ def _leads(source: Source) -> list[PromptFile]:
     return [each for each in found or () if isinstance(each, PromptFile)]
 
 
+def _sent_files(root: str, loader: Loader) -> dict[str, Host]:
+    """The files that the drivers in a folder send, by their real paths."""
+    finder = Finder(loader)
+    finder.add_path(os.path.relpath(root))
+    return {os.path.realpath(target.path): target.host for target in finder.targets if target.host}
+
+
 def driver_of(path: str, loader: Loader) -> Driver | None:
     """The first driver in its project that hands this file to an agent."""
-    finder = Finder(loader)
-    finder.add_path(os.path.relpath(git_root_of(os.path.dirname(path)) or os.path.dirname(path) or "."))
-    sent = (each.host for each in finder.targets if os.path.realpath(each.path) == os.path.realpath(path))
-    return next((host.driver for host in sent if host), None)
+    folder = os.path.dirname(path) or "."
+    host = _sent_files(git_root_of(folder) or folder, loader).get(os.path.realpath(path))
+    return host.driver if host else None
 
 
 def among(targets: Iterable[Target], paths: Iterable[str]) -> list[Target]:

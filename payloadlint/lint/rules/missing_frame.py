@@ -30,7 +30,12 @@ def check(analysis: Analysis) -> Iterator[Problem]:
         faults.append(f"{'the frame lacks' if present else 'there is no frame: it needs'} {', '.join(missing)}")
     span = fixed[0].value if fixed else payload.frame[0].label if payload.frame else analysis.first_words()
     if payload.host.name != "payloadlint":
-        advice = f"this host cannot count ticks; start with: {written_for(payload.host, 'payloadlint render FILE')}"
+        host = payload.host
+        start = f"start with: {written_for(host, 'payloadlint render FILE')}"
+        advice = f"this host cannot count ticks; {start}"
+        if not (host.forms or host.templated):
+            send = f"send that with: {host.driver.run_line('FILE')}" if host.driver else start
+            advice = f"this host cannot count ticks; `payloadlint rewrite` makes a payload FILE of it. Then {send}"
         yield Problem("warning", span, ", and ".join(faults), advice)
         return
     if garbled := _garbled_field(payload, missing):
