@@ -192,3 +192,9 @@ def test_the_hook_takes_all_that_its_own_files_setting_chooses(box):
     for name in ("jobs/a.md", "jobs/b.md"):
         box.write(name, PLAIN)
     assert hooked(box, "jobs/a.md", "jobs/b.md") == {"jobs/a.md"}
+
+
+def test_the_hook_is_not_stopped_by_a_broken_file_that_did_not_change(box):
+    box.write("crontab", b"\0\1\2")
+    box.write("payload.md", CLEAN)
+    assert [hook(box, name).exit_code for name in ("payload.md", "crontab")] == [0, 2]

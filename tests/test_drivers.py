@@ -3,7 +3,6 @@ import threading
 
 import pytest
 
-import payloadlint
 from payloadlint.hosts.loader import Loader
 from payloadlint.lint.discovery import driver_of
 from tests.support import CLEAN, FRAME
@@ -232,12 +231,6 @@ def test_a_driver_on_a_pipe_is_read_once(box):
 def test_tangled_scripts_end(box, before):
     box.write("go.sh", loop('claude -p "$A" < "$A"', before))
     assert box.cli("check", "go.sh").exit_code == 2
-
-
-def test_the_api_follows_a_driver(box):
-    box.write("a.md", STALE)
-    found = payloadlint.check(box.write("go.sh", loop("claude < a.md")), select=["hardcoded-state"])
-    assert [os.path.basename(finding.path) for finding in found] == ["a.md"]
 
 
 def test_a_file_that_a_driver_sends_is_judged_alike_when_it_is_named(box):

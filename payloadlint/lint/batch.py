@@ -75,6 +75,8 @@ def findings_in(source: Source, loader: Loader) -> list[Finding]:
 
 
 def check_one(checker: Checker, target: Target) -> Result | None:
+    if target.error:
+        return Result(target.path, error=target.error)
     try:
         source = target.source or read_source(target.path)
         signals.check()

@@ -26,6 +26,7 @@ class Target(NamedTuple):
     named: bool = True  # a file that was only come across may turn out to hold no prompt
     host: Host | None = None  # of a file that a driver sends
     source: Source | None = None  # if it has been read, since a pipe can be read only once
+    error: str | None = None  # why that failed
     is_stdin: bool = False
     reached_from: tuple[str, ...] = ()  # the drivers that lead to it
 
@@ -88,8 +89,7 @@ class Finder:
         try:
             source = target.source or read_source(target.path)
         except InputError as error:
-            self.errors.append(str(error))
-            del self._targets[key]
+            self._targets[key] = known._replace(error=str(error))
             return
         leads = _leads(source)
         # One that leads somewhere need hold no prompt of its own.
