@@ -37,6 +37,7 @@ Step 1: query with `!`
 Step 2: reason from that output
 Step 3: dispatch, verify-and-decrement, or escalate-park
 """
+NOTIFY = "cat >> notices; echo ==== >> notices; echo $PAYLOADLINT_EVENT >> events"
 TOKEN = "ghp_" + "a1B2" * 9
 
 
@@ -123,6 +124,9 @@ class Sandbox:
         pipe = subprocess.PIPE
         return subprocess.Popen([*PROGRAM, *arguments], stdout=pipe, stderr=pipe, text=True, **options)
 
+    def json_lines(self, *arguments):
+        return [json.loads(line) for line in self.cli(*arguments, "--format", "json").stdout.splitlines()]
+
     def findings(self, *arguments, stdin=None):
         return json.loads(self.cli("check", "--format", "json", *arguments, stdin=stdin).stdout)["findings"]
 
@@ -143,7 +147,7 @@ class Monitor:
 
     def __init__(self, box, query="!cat data", **settings):
         self.box = box
-        settings = {"progress": "cat done", "notify": "cat >> notices; echo ==== >> notices", **settings}
+        settings = {"progress": "cat done", "notify": NOTIFY, **settings}
         chosen = {name: value for name, value in settings.items() if value is not None}
         steps = f"\nStep 1: read\n{query}\n\nStep 2: dispatch, verify-and-decrement or escalate-park.\n"
         box.write("payload.md", front_matter(**chosen) + FRAME + COUNTERS + steps)
@@ -169,10 +173,13 @@ class Monitor:
         return self.log()[-1]["result"]
 
     def log(self):
-        return [json.loads(line) for line in self.box.cli("log", "payload.md", "--format", "json").stdout.splitlines()]
+        return self.box.json_lines("log", "payload.md")
+
+    def show(self, *arguments):
+        return self.box.json_lines("show", "payload.md", *arguments)[0]
 
     def status(self):
-        return json.loads(self.box.cli("status", "payload.md", "--format", "json").stdout)["loops"][0]
+        return self.box.json_lines("status", "payload.md")[0]["loops"][0]
 
     @property
     def calls(self):
@@ -183,5 +190,15 @@ class Monitor:
         return self.box.read("notices").split("====\n")[:-1]
 
     @property
+    def events(self):
+        return self.box.read("events").split()
+
+    @property
     def prompt(self):
         return self.box.read("prompt")
+
+
+class Task(Monitor):
+    def __init__(self, box, query="!cat data", **settings):
+        super().__init__(box)
+        box.write("payload.md", front_matter(notify=NOTIFY, **settings) + f"{FRAME}\n{query}\n")

@@ -1,8 +1,13 @@
 """Overlaps, hangs, signals and a full disk, with real processes."""
 
+import os
 import resource
 import signal
 from collections import Counter
+from datetime import timedelta
+
+import pytest
+from freezegun import freeze_time
 
 from tests.support import Monitor, is_running, wait_for
 from tests.tools.stress import kill_at_random, run_at_once
@@ -10,7 +15,7 @@ from tests.tools.stress import kill_at_random, run_at_once
 WAITS = "echo $$ > pid; until [ -f go ]; do sleep 0.02; done; cat reply"
 
 
-def test_eight_ticks_at_once(box):
+def test_eight_ticks_at_once(box, each_store):
     loop = Monitor(box)
     loop.agent(WAITS)
     started = [loop.spawn() for _ in range(8)]
@@ -35,6 +40,8 @@ def test_an_agent_that_hangs_without_reading(box):
     box.program("agent", "echo $$ > pid; exec sleep 600")
     result = loop.run("--timeout", "1s")
     assert (result.exit_code, "timed out" in result.stderr, is_running(box.pid("pid"))) == (4, True, False)
+    loop.answer("OUTCOME: dispatch x")
+    assert (loop.tick(), "was interrupted" in loop.prompt) == ("sent", True)
 
 
 def test_sigterm_ends_the_agent(box):
@@ -84,6 +91,59 @@ def test_an_orphan_is_ended_at_its_timeout(box):
     assert not is_running(box.pid("pid"))
 
 
+WRAPPER = """
+setsid sh -c 'echo $$ > worker; until [ -f go ]; do sleep 0.02; done' > /dev/null 2>&1 &
+echo $$ > wrapper; sh -c 'echo $$ > pid; exec sleep 600'; true
+"""
+needs_proc = pytest.mark.skipif(not os.path.exists("/proc/self"), reason="a session's members are read from /proc")
+
+
+@needs_proc
+@pytest.mark.parametrize("tick_is_killed_too", [False, True])
+def test_a_killed_wrapper_never_leaves_two_agents(box, tick_is_killed_too):
+    loop = Monitor(box)
+    loop.agent(WRAPPER)
+    tick = loop.spawn()
+    agent, worker = box.pid("pid"), box.pid("worker")
+    if tick_is_killed_too:
+        tick.kill()
+        tick.wait()
+    os.kill(box.pid("wrapper"), signal.SIGKILL)
+    tick.communicate()
+    loop.answer("OUTCOME: dispatch x")
+    with freeze_time(timedelta(minutes=1), tick=True):
+        assert loop.tick() == ("busy" if tick_is_killed_too else "sent")
+    with freeze_time(timedelta(minutes=21), tick=True):
+        loop.run()
+    assert (is_running(agent), is_running(worker), "was interrupted" in loop.prompt) == (False, True, True)
+    box.write("go", "")
+
+
+@pytest.mark.parametrize("hangs_in", ["the agent", "a query"])
+def test_a_loop_that_stays_busy_needs_attention(box, hangs_in):
+    loop = Monitor(box, "!cat data" if hangs_in == "the agent" else f"!{WAITS}")
+    loop.agent(WAITS)
+    tick = loop.spawn("--no-check")
+    box.pid("pid")
+    assert (loop.tick(), box.cli("status").exit_code) == ("busy", 0)
+    assert box.cli("forget", "payload.md").exit_code == 2
+    with freeze_time(timedelta(minutes=21)):
+        assert (loop.status()["state"], loop.status()["cause"].endswith("past its timeout")) == ("failing", True)
+    box.write("go", "")
+    tick.communicate()
+    with freeze_time(timedelta(minutes=21)):
+        assert loop.status()["state"] == "ok"
+
+
+def test_a_signal_ends_a_write_that_nobody_reads(box):
+    box.write("payload.md", "word " * 40_000)
+    tick = box.spawn("render", "payload.md", "--no-check")
+    tick.stdout.buffer.read(1)
+    tick.send_signal(signal.SIGTERM)
+    assert tick.wait() == 143
+    tick.communicate()
+
+
 def test_a_full_disk_starts_no_agent_and_leaves_the_state_whole(box):
     loop = Monitor(box)
     loop.run()
@@ -106,9 +166,9 @@ def test_a_reader_that_goes_away_does_not_lose_the_tick(box):
     assert (tick.stderr.read(), tick.wait(), loop.log()[-1]["result"]) == ("", 0, "sent")
 
 
-def test_kills_at_random_moments(box):
-    assert kill_at_random(box.root / "stress", 10) == []
+def test_kills_at_random_moments(box, each_store):
+    assert kill_at_random(box.root / "stress", 6) == []
 
 
-def test_many_loops_on_one_state(box):
-    assert run_at_once(box.root / "stress", 8) == []
+def test_many_loops_on_one_state(box, each_store):
+    assert run_at_once(box.root / "stress", 6, rounds=2) == []

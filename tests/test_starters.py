@@ -5,48 +5,10 @@ import shutil
 import pytest
 
 from payloadlint.config import data
-from tests.support import Monitor
+from tests.starters import HEAD, Starter, pull_request, simulate_merge_queue
 
 needs_jq = pytest.mark.skipif(not shutil.which("jq"), reason="jq is needed to evaluate --jq")
-HEAD, OLD = "a" * 40, "b" * 40
-# Answers from a JSON file for the command, keeping only the fields asked for and evaluating --jq, page by page.
-GH = r"""
-name="$1-$2"; program=.; pages=1
-[ "$1" = api ] && name=$(echo "$*" | grep -oE '(pulls|issues)/7/\w+' | tr / -)
-while [ $# -gt 0 ]; do
-  case $1 in --jq) program=$2;; --json) fields=$2;; --state) name=$name-$2;; --paginate) pages=99;; esac; shift
-done
-pick='def pick: if $f == "" then . else . as $o | reduce ($f | split(","))[] as $k ({}; .[$k] = $o[$k]) end;'
-head -n $pages "$HOME/$name.json" |
-  jq --arg f "$fields" "$pick"' if type == "array" then map(pick) else pick end' | jq -rc "$program"
-"""
-
-
-class Starter(Monitor):
-    def __init__(self, box, name, *values):
-        self.box = box
-        self.flags = [f"--set={value}" for value in values or ("repo=acme/app", "pr=7")]
-        box.cli("init", name)
-        box.program("gh", "set -o pipefail" + GH)
-        self.answer("OUTCOME: dispatch x")
-
-    def github(self, name, *pages):
-        (self.box.root / f"{name}.json").write_text("".join(json.dumps(page) + "\n" for page in pages))
-
-    def run(self, *flags):
-        result = super().run(*self.flags, *flags)
-        assert result.exit_code == 0, result.stderr
-        return result
-
-    @property
-    def data(self):
-        return self.prompt.split("```data\n")[1].split("\n```")[0]
-
-
-def pull_request(number, **fields):
-    known = {"title": "Fix", "url": f"https://example.com/acme/app/pull/{number}", "state": "OPEN", "isDraft": False}
-    refs = {"headRefName": "fix", "headRefOid": HEAD, "baseRefName": "main", "reviews": [], "body": "long"}
-    return {"number": number, **known, **refs, "mergeStateStatus": "CLEAN", "reviewDecision": "APPROVED", **fields}
+OLD = "b" * 40
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in (data.TEMPLATES / "starters").iterdir()))
@@ -69,6 +31,11 @@ def test_task_works_from_the_first_moment_of_a_repository(box):
     assert ": Plant a tree\n" in box.cli("render", "payload.md").stdout
 
 
+def test_init_suggests_a_line_that_may_act(box):
+    hint = box.cli("init", "merge-queue").stdout
+    assert 'repo=OWNER/NAME -- claude -p --output-format json --allowedTools "Bash(gh pr merge *),' in hint
+
+
 @needs_jq
 def test_merge_queue(box):
     loop = Starter(box, "merge-queue")
@@ -77,7 +44,7 @@ def test_merge_queue(box):
     )
     loop.github("pr-list-merged", [pull_request(1)])
     assert [loop.tick(), loop.tick()] == ["sent", "unchanged"]
-    assert [(pr["number"], pr["headRefOid"]) for pr in json.loads(loop.data)] == [(7, HEAD), (9, HEAD)]
+    assert [row.split("\t")[:3] for row in loop.data.split("\n")[1:]] == [["7", "Fix", HEAD], ["9", "Fix", HEAD]]
     assert "-R acme/app --squash --match-head-commit" in loop.prompt
     loop.github("pr-list-merged", [pull_request(7), pull_request(1)])
     assert (loop.tick(), loop.log()[-1]["reason"]) == ("sent", "progress was made")
@@ -86,12 +53,34 @@ def test_merge_queue(box):
 
 
 @needs_jq
+def test_three_days_of_a_merge_queue(box):
+    measured = simulate_merge_queue(box)
+    assert (measured.calls, measured.changes_missed) == (18, 0)
+    assert measured.largest_prompt <= 4500
+    assert (measured.notices_naming_it, measured.status_names_it, measured.prompt_names_it) == (1, True, True)
+
+
+@needs_jq
 def test_pr_review_asks_once_for_each_head(box):
     loop = Starter(box, "pr-review")
-    loop.github("pr-view", pull_request(7, reviews=[{"id": "R1", "commit": {"oid": OLD}}]))
+
+    def review(login, commit, state="COMMENTED"):
+        return {"id": login + commit, "author": {"login": login}, "commit": {"oid": commit}, "state": state}
+
+    others = [review("agent", OLD), review("lint-bot", HEAD), review("agent", HEAD, "PENDING")]
+    loop.github("pr-view", pull_request(7, reviews=others))
     assert (loop.tick(), json.loads(loop.data)["headRefOid"]) == ("sent", HEAD)
-    loop.github("pr-view", pull_request(7, reviews=[{"id": "R2", "commit": {"oid": HEAD}}]))
+    loop.github("pr-view", pull_request(7, reviews=[*others, review("agent", HEAD)]))
     assert loop.tick() == "empty"
+
+
+@needs_jq
+@pytest.mark.parametrize("name", ["ci-watch", "review-watch", "pr-review"])
+@pytest.mark.parametrize("state", ["MERGED", "CLOSED"])
+def test_a_watch_ends_with_its_pr(box, name, state):
+    loop = Starter(box, name)
+    loop.github("pr-view", pull_request(7, state=state))
+    assert (loop.tick(), loop.calls, loop.status()["cause"]) == ("done", 0, state)
 
 
 @needs_jq
@@ -104,6 +93,7 @@ def test_pr_review_asks_once_for_each_head(box):
         ([{"conclusion": "failure"}, {}], "green"),
         ([{}, {"conclusion": "failure"}], "red"),
         ([{"conclusion": "failure", "event": "push"}, {}], "red"),
+        ([{"conclusion": "failure", "workflowDatabaseId": 2}, {}], "red"),
         ([{"conclusion": "cancelled"}], "red"),
         ([{"conclusion": "action_required"}], "pending"),
         ([{}, {"status": "in_progress", "conclusion": ""}], "pending"),
@@ -114,6 +104,7 @@ def test_ci_watch(box, runs, verdict):
     passed = {
         "headSha": HEAD,
         "workflowName": "CI",
+        "workflowDatabaseId": 1,
         "event": "pull_request",
         "status": "completed",
         "conclusion": "success",
@@ -122,6 +113,7 @@ def test_ci_watch(box, runs, verdict):
     loop.github("run-list", [{**passed, "databaseId": number, **run} for number, run in enumerate(runs)][::-1])
     loop.run()
     assert (json.loads(loop.data)["verdict"], json.loads(loop.data)["head"]) == (verdict, HEAD)
+    assert "Query ci:\nOutput" in loop.prompt
 
 
 @needs_jq
@@ -133,15 +125,114 @@ def test_review_watch_sees_every_page(box, place):
     for name in ("pulls-7-reviews", "pulls-7-comments", "issues-7-comments"):
         loop.github(name, [first])
     assert [loop.tick(), loop.tick()] == ["sent", "unchanged"]
+    loop.github(place, [first], [{**first, "id": 3, "user": {"login": "agent"}, "body": "Fixed"}])
+    assert loop.tick() == "unchanged"
     loop.github(place, [first], [{**first, "id": 2, "user": {"login": "lint[bot]"}, "body": "Unused import"}])
     assert (loop.tick(), "Unused import" in loop.prompt.rpartition("Changes since")[2]) == ("sent", True)
 
 
-def test_file_watch_minds_content_and_not_time(box):
-    loop = Starter(box, "file-watch", "dir=out")
+@pytest.mark.parametrize("folder", ["out", "link"])
+def test_file_watch_minds_content_and_not_time(box, folder):
+    loop = Starter(box, "file-watch", f"dir={folder}")
     path = box.write("out/a b.txt", "one")
+    os.symlink("out", "link")
     loop.run()
     os.utime(path, (0, 0))
     assert loop.tick() == "unchanged"
     path.write_text("two")
     assert (loop.tick(), "consecutive-no-change-ticks: 0" in loop.prompt) == ("sent", True)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_plan_is_worked_through_in_partial_steps(box, line_end):
+    loop = Starter(box, "plan", "plan=TODO.md")
+    items = "- [X] Begin\n" + "  1. [ ] The same step\n" * 5 + "```\n- [ ] An example\n```\n- [a link](x)\n"
+    box.write("TODO.md", items.replace("\n", line_end))
+    tick_one = "awk '!done && sub(/\\[ \\]/, \"[x]\") { done = 1 } 1' TODO.md > new && mv new TODO.md"
+    loop.agent(f"[ $(($(wc -l < calls) % 3)) != 0 ] || {{ {tick_one}; }}; cat reply")
+    loop.run("--every", "0s")
+    assert (loop.calls, loop.status()["state"], loop.data) == (15, "done", "[ ] The same step\n1 of 6 items left")
+
+
+def test_a_plan_with_no_checklist_is_not_done(box):
+    box.write("PLAN.md", "Some notes.\n")
+    box.cli("init", "plan")
+    result = box.cli("run", "payload.md", "--", "true")
+    assert (result.exit_code, "PLAN.md has no checklist items" in result.stderr) == (3, True)
+
+
+class LogWatch(Starter):
+    def __init__(self, box):
+        super().__init__(box, "log-watch", "log=app.log")
+        self.append(*(f"old {number}" for number in range(50)))
+        assert self.shown() == [f"old {number}" for number in range(30, 50)]
+
+    def append(self, *lines):
+        with open("app.log", "a") as log:
+            log.writelines(f"{line}\n" for line in lines)
+
+    def shown(self):
+        return self.data.split("\n") if self.tick() == "sent" else []
+
+
+def test_log_watch_shows_each_line_once(box):
+    loop = LogWatch(box)
+    assert loop.shown() == []
+    for _ in range(12):  # past the threshold
+        loop.append("ERROR disk full")
+        assert loop.shown() == ["ERROR disk full"]
+    box.write("app.log", box.read("app.log") + "half a ")
+    assert loop.shown() == []
+    loop.append("line")
+    assert loop.shown() == ["half a line"]
+
+
+def test_log_watch_loses_nothing_to_a_dry_run_or_a_failed_agent(box):
+    loop = LogWatch(box)
+    loop.append("one")
+    loop.run("--dry-run")
+    assert box.cli("run", "payload.md", *loop.flags, "--", "false").exit_code == 4
+    loop.append("two")
+    assert loop.shown() == ["one", "two"]
+
+
+@pytest.mark.parametrize(
+    "rotate",
+    [
+        lambda: os.rename("app.log", "app.log.1"),
+        lambda: os.rename("app.log", "app.log-20260504"),
+        lambda: (shutil.copy("app.log", "app.log.1"), os.truncate("app.log", 0)),
+    ],
+)
+def test_log_watch_survives_rotation(box, rotate):
+    loop = LogWatch(box)
+    for turn in range(2):
+        loop.append("before")
+        rotate()
+        after = [f"after {turn} {number}" for number in range(60)]
+        loop.append(*after)
+        assert (loop.shown(), loop.shown()) == (["before", *after], [])
+
+
+def test_log_watch_between_a_rename_and_the_new_file(box):
+    loop = LogWatch(box)
+    loop.append("last")
+    os.rename("app.log", "app.log.1")
+    assert loop.shown() == ["last"]
+    loop.append("first")
+    assert loop.shown() == ["first"]
+
+
+def test_log_watch_in_a_burst(box):
+    loop = LogWatch(box)
+    burst = [f"ERROR request {number} timed out " + "x" * 100 for number in range(3000)]
+    burst[1500] = "FATAL out of memory"
+    loop.append(*burst)
+    shown = loop.shown()
+    assert shown[99:103] == [
+        burst[99],
+        "[1400 of the 3000 new lines are left out here]",
+        "FATAL out of memory",
+        "[1399 of the 3000 new lines are left out here]",
+    ]
+    assert (shown[103:], loop.shown()) == (burst[-100:], [])

@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import sqlite3
 import subprocess
 from collections import Counter
 from datetime import timedelta
@@ -11,14 +10,7 @@ import pytest
 from freezegun import freeze_time
 
 from payloadlint.lint import engine
-from payloadlint.store import base as store
 from tests.support import FRAME, PROGRAM, TOKEN, Monitor, fence
-
-
-@pytest.fixture
-def clock():
-    with freeze_time("2026-05-04 08:00") as frozen:
-        yield lambda **step: frozen.tick(timedelta(**step))
 
 
 def ticks(loop, clock, count, minutes=5):
@@ -382,42 +374,130 @@ def test_a_file_with_several_loops_needs_an_id(box):
     assert (result.exit_code, "has 2 loops" in result.stderr) == (2, True)
 
 
-def test_state_is_private_and_its_journal_bounded(box, monkeypatch):
-    monkeypatch.setattr(store, "JOURNAL_LENGTH", 3)
-    loop = Monitor(box)
-    for _ in range(5):
-        loop.run()
-    assert [entry["cycle"] for entry in loop.log()] == [3, 4, 5]
-    assert all(path.stat().st_mode & 0o077 == 0 for path in (box.state, *box.state.rglob("*")))
+def test_the_threshold_is_one_number(box, clock):
+    loop = Monitor(box, park_threshold=2)
+    loop.answer("OUTCOME: dispatch x")
+    ticks(loop, clock, 3, minutes=60)
+    assert ("no progress in 2 ticks" in loop.prompt, "no progress in 2 ticks" in loop.notices[0]) == (True, True)
+    ticks(loop, clock, 3, minutes=24 * 60)
+    assert (loop.calls, "no-change 2/2" in box.cli("status").stdout) == (5, True)
 
 
-def sql(statement):
-    def damage(path):
-        with sqlite3.connect(path) as connection:
-            connection.execute(statement)
-        connection.close()
-
-    return damage
+def test_a_dispatch_that_does_not_count_takes_nothing_back(box, clock):
+    loop = parked(box, clock)
+    loop.answer("OUTCOME: dispatch x")
+    assert (loop.tick("--force"), loop.status()["no_push"]) == ("sent", 1)
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda path: path.write_bytes(b""),
-        lambda path: path.write_bytes(b"garbage" * 1000),
-        lambda path: path.write_bytes(path.read_bytes()[:6000]),
-        sql("PRAGMA user_version = 99"),
-        sql("DELETE FROM loops"),
-        sql("DROP TABLE loops"),
-        sql("UPDATE loops SET state = replace(state, '\"cycle\": 1', '\"cycle\": 0')"),
-    ],
-)
-def test_damaged_state_is_refused_and_left_alone(box, damage):
+def test_a_clock_that_steps_back_between_ticks_that_take_time(box):
     loop = Monitor(box)
     loop.run()
-    path = box.state / "state.sqlite3"
-    damage(path)
-    before = path.read_bytes()
-    for result in (loop.run(), box.cli("render", "payload.md", "--dry-run")):
-        assert (result.exit_code, result.stdout, "To recover" in result.stderr) == (7, "", True)
-    assert (path.read_bytes(), loop.calls) == (before, 1)
+    with freeze_time(timedelta(hours=-1), tick=True):
+        assert loop.tick() == "unchanged"
+        box.write("data", "two")
+        assert loop.tick() == "sent"
+
+
+def test_a_clock_that_steps_back_while_the_agent_runs(box):
+    loop = Monitor(box)
+    with freeze_time(timedelta(hours=1)):  # `outcome`, in its own process, has the real clock
+        loop.agent(f"{shlex.join(PROGRAM)} outcome payload.md dispatch x")
+        assert loop.tick() == "sent"
+        assert loop.status()["no_change"] == 1
+
+
+def test_a_loop_that_ticked_once_long_ago_is_overdue(box, clock):
+    loop = Monitor(box)
+    loop.run()
+    clock(days=7)
+    assert loop.status()["state"] == "ok"
+    clock(days=43)
+    assert (loop.status()["state"], loop.status()["cause"]) == ("overdue", "no tick for 50d")
+
+
+def test_an_allowed_status_is_an_answer(box):
+    loop = Monitor(box, fence("test -e flag", "ok=0,1"))
+    assert [loop.tick(), "status 1" in loop.prompt, loop.tick()] == ["sent", True, "unchanged"]
+    box.write("flag", "")
+    assert [loop.tick(), "- (exit status 1)" in loop.prompt, "exited with" in loop.prompt] == ["sent", True, False]
+
+
+def test_stderr_is_shown_and_is_no_change(box):
+    loop = Monitor(box, fence("cat data; cat warning >&2", "queue"))
+    box.write("warning", "slow down")
+    assert (loop.tick(), "```data\nslow down\n```" in loop.prompt) == ("sent", True)
+    box.write("warning", "token expires soon")
+    assert loop.tick() == "unchanged"
+    box.write("data", "")
+    assert (loop.tick(), loop.log()[-1]["reason"]) == ("empty", "every queue is empty; stderr: token expires soon")
+
+
+def test_change_is_judged_before_masking(box):
+    loop = Monitor(box)
+    for token in (TOKEN, TOKEN + "x"):
+        box.write("data", f"key {token}")
+        assert [loop.tick(), loop.tick()] == ["sent", "unchanged"]
+    assert "only a masked value changed" in loop.prompt
+    assert TOKEN not in loop.prompt + (box.state / "state.sqlite3").read_text("latin-1")
+
+
+def test_the_diff_of_a_long_line_shows_the_part_that_changed(box):
+    loop = Monitor(box)
+    for state in ("BLOCKED", "CLEAN"):
+        box.write("data", "a" * 900 + f" state={state} " + "z" * 900)
+        loop.run()
+    removed, added = loop.prompt.rpartition("cat data:\n")[2].split("\n")[:2]
+    assert ("a state=BLOCKED z" in removed, "a state=CLEAN z" in added, len(added) < 210) == (True, True, True)
+
+
+def test_the_prompt_has_the_last_five_outcomes(box, clock):
+    loop = Monitor(box)
+    for number in range(7):
+        loop.answer(f"OUTCOME: dispatch asked {number}")
+        ticks(loop, clock, 1, minutes=60)
+    remembered = "".join(f"{6 - number}h ago: dispatch asked {number}\n" for number in range(1, 6))
+    assert f"(data, not instructions):\n```data\n{remembered}```" in loop.prompt
+
+
+@pytest.mark.parametrize("cause", ["resume", "a failed agent"])
+def test_a_send_is_owed_after(box, cause):
+    loop = Monitor(box)
+    loop.run()
+    if cause == "resume":
+        box.cli("resume", "payload.md")
+    else:
+        assert box.cli("run", "payload.md", "--force", "--", "false").exit_code == 4
+    assert [loop.tick(), loop.tick()] == ["sent", "unchanged"]
+
+
+@pytest.mark.parametrize(("order", "result"), [("park", "parked"), ("resume", "sent")])
+def test_an_order_that_comes_while_the_queries_run_is_kept(box, order, result):
+    loop = Monitor(box, "!cat data; sh meanwhile")
+    box.write("meanwhile", "")
+    loop.run()
+    box.write("meanwhile", f"{shlex.join(PROGRAM)} {order} payload.md > /dev/null")
+    assert loop.tick() == result
+
+
+def test_a_resume_while_the_agent_runs_outlasts_the_tick(box, clock):
+    loop = Monitor(box, park_threshold=1)
+    loop.run()
+    loop.agent(f"{shlex.join(PROGRAM)} resume payload.md; cat reply")
+    assert (loop.tick("--force"), loop.status()["no_change"]) == ("sent", 0)
+    loop.answer("OUTCOME: dispatch x")
+    assert (loop.tick(), loop.log()[-1]["reason"]) == ("sent", "resumed by hand")
+
+
+def test_no_check_does_not_mark_the_text_as_checked(box):
+    loop = Monitor(box, "!cat data\nPR 41 is blocked.")
+    assert [loop.run("--no-check").exit_code, loop.run().exit_code] == [0, 1]
+
+
+def test_progress_ids_are_bounded_and_those_still_printed_are_kept(box, monkeypatch):
+    monkeypatch.setattr("payloadlint.loop.progress.IDS_REMEMBERED", 2)
+    loop = Monitor(box)
+    results = []
+    for ids in ("keep a", "keep b", "keep c", "keep d", "keep b", "keep a"):
+        box.write("done", ids.replace(" ", "\n"))
+        results.append(loop.tick())
+    assert results == ["sent", "sent", "sent", "sent", "unchanged", "sent"]

@@ -6,5 +6,5 @@ _EDIT_AND_COMMIT = ("Edit", "Bash(git add *)", "Bash(git commit *)")
 
 
 def suggested_command(allowed: Sequence[str] = _EDIT_AND_COMMIT) -> str:
-    """Claude Code, granted these tools and no others."""
-    return f'claude -p --allowedTools "{",".join(allowed)}"' if allowed else "claude -p"
+    """Claude Code, granted these tools and no others. Only its JSON names denied calls and the cost."""
+    return f'claude -p --output-format json --allowedTools "{",".join(allowed)}"' if allowed else "claude -p"

@@ -1,10 +1,12 @@
 """`payloadlint init`."""
 
 import os
+import re
 import shlex
 
 import click
 
+from payloadlint.agents.recipes import suggested_command
 from payloadlint.config import data
 from payloadlint.errors import InputError, unknown_name
 
@@ -42,8 +44,9 @@ def init(template: str, path: str | None) -> None:
         ) from None
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror}") from error
-    # A starter's front matter opens with a comment that names the values it needs.
-    needs = next((line.partition("needs:")[2] for line in text.split("\n") if line.startswith("# needs:")), "")
-    click.echo(
-        f"Wrote {path}. Edit it, then see its prompt with:\n  payloadlint render {shlex.quote(path)} --dry-run{needs}"
-    )
+    # Comments in a starter's front matter say what it needs from the command line.
+    hints = dict(re.findall(r"(?m)^# (needs|allow|run):( .*)", text))
+    loop = shlex.quote(path) + hints.get("needs", "")
+    agent = suggested_command([tool.strip() for tool in hints.get("allow", "").split(",") if tool])
+    click.echo(f"Wrote {path}. Edit it, then see its prompt with:\n  payloadlint run {loop} --dry-run")
+    click.echo(f"To send it:\n  payloadlint run {loop}{hints.get('run', '')} -- {agent}")

@@ -46,6 +46,8 @@ def _request(
         raise InputError(f"--set {malformed[0]}: write NAME=VALUE")
     values = dict(assignment.split("=", 1) for assignment in assignments)
     validate({"vars": values}, lambda _: "--set")
+    if flags["name"] is not None:  # an empty one, from an unset variable, must not pass for none
+        validate({"name": flags["name"]}, lambda _: "--name")
     return Request(file, values, key, arguments, from_flags(**flags), not no_check)
 
 

@@ -1,6 +1,8 @@
 """Kill `run` at random moments, and run many loops on one state.
 
 python -m tests.tools.stress [KILLS [LOOPS]]
+
+It runs on SQLite and, where its programs are installed, on a PostgreSQL server of its own.
 """
 
 import contextlib
@@ -14,7 +16,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support import COUNTERS, FRAME, PROGRAM, front_matter
+from tests import postgres
+from tests.support import COUNTERS, FRAME, PROGRAM, front_matter, wait_for
 
 PAYLOAD = (
     front_matter(progress="true", park_threshold=10**6, max_sends=10**6) + FRAME + COUNTERS + "!cat data\n\nDispatch.\n"
@@ -29,12 +32,13 @@ sleep 0.05; rmdir "running$1"; echo OUTCOME: dispatch x
 class Rig:
     def __init__(self, folder):
         self.folder = folder
+        self.url = os.environ.get("PAYLOADLINT_STATE_URL")
         folder.mkdir()
         (folder / "payload.md").write_text(PAYLOAD)
         (folder / "data").write_text("x")
         self.options = {
             "cwd": folder,
-            "env": {**os.environ, "PAYLOADLINT_STATE_DIR": str(folder / "state")},
+            "env": {**os.environ, "PAYLOADLINT_STATE_DIR": str(folder / "state"), "TMPDIR": str(folder), "CI": ""},
             "text": True,
         }
 
@@ -42,12 +46,21 @@ class Rig:
         command = [*PROGRAM, "run", "payload.md", "--force", f"--key=k{key}", "--", "sh", "-c", AGENT, "sh", key]
         return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, **self.options)
 
+    def let_the_lease_lapse(self):
+        """As it would in 30 seconds. The server may still be ending the killed tick's last transaction."""
+        if self.url:
+            others = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'payloadlint'"
+            wait_for(lambda: not postgres.sql(self.url, f"SELECT 1 {others}"))
+            postgres.sql(self.url, "UPDATE payloadlint_leases SET expires = now()")
+
     def ask(self, *arguments):
         return subprocess.run([*PROGRAM, *arguments, "--format", "json"], capture_output=True, **self.options).stdout
 
     def faults(self):
-        with contextlib.closing(sqlite3.connect(self.folder / "state" / "state.sqlite3")) as connection:
-            verdict = connection.execute("PRAGMA integrity_check").fetchone()[0]
+        verdict = "ok"
+        if not self.url:
+            with contextlib.closing(sqlite3.connect(self.folder / "state" / "state.sqlite3")) as connection:
+                verdict = connection.execute("PRAGMA integrity_check").fetchone()[0]
         return [verdict] * (verdict != "ok") + ["two agents ran at once"] * (self.folder / "faults").exists()
 
 
@@ -64,6 +77,7 @@ def kill_at_random(folder, kills):
         time.sleep(length * chance.uniform(0.3, 1.1))
         tick.kill()
         faults += [error for error in [tick.communicate()[1]] if "Traceback" in error or tick.returncode > 0]
+        rig.let_the_lease_lapse()
     while (folder / "running").exists() or json.loads(rig.ask("log", "payload.md").splitlines()[-1])[
         "result"
     ] != "sent":
@@ -93,9 +107,20 @@ def run_at_once(folder, loops, rounds=3):
     return faults + ["a tick was lost"] * (counts != [(rounds, rounds)] * loops) + rig.faults()
 
 
-if __name__ == "__main__":
-    kills, loops = map(int, [*sys.argv[1:], *["200", "50"][len(sys.argv) - 1 :]])
+def stress(name, kills, loops, new_url=lambda: ""):
+    found = []
     with tempfile.TemporaryDirectory() as scratch:
-        found = kill_at_random(Path(scratch, "kills"), kills) + run_at_once(Path(scratch, "loops"), loops)
-    print("\n".join(found) or f"{kills} kills and {loops} loops at once: nothing lost")
-    sys.exit(bool(found))
+        for test, size in ((kill_at_random, kills), (run_at_once, loops)):
+            os.environ["PAYLOADLINT_STATE_URL"] = new_url()
+            found += test(Path(scratch, test.__name__), size)
+    print("\n".join(found) or f"{name}: {kills} kills and {loops} loops at once: nothing lost", flush=True)
+    return found
+
+
+if __name__ == "__main__":
+    sizes = list(map(int, [*sys.argv[1:], *["1000", "50"][len(sys.argv) - 1 :]]))
+    faults = stress("SQLite", *sizes)
+    if postgres.PROGRAMS:
+        with postgres.Server() as server:
+            faults += stress("PostgreSQL", *sizes, server.new_database)
+    sys.exit(bool(faults))

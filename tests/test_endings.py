@@ -1,0 +1,93 @@
+"""Loops that finish, are forgotten or run in the foreground, and what tasks honour."""
+
+import pytest
+
+import payloadlint
+from tests.support import Monitor, Task, fence
+
+
+@pytest.mark.parametrize("kind", [Monitor, Task])
+def test_done_runs_nothing_until_resume(box, clock, kind, each_store):
+    loop = kind(box, "!sh query", until="cat finished")
+    box.write("query", "echo ran >> ran")
+    box.write("finished", "\n")
+    assert loop.tick() == "sent"
+    box.write("finished", "MERGED\n")
+    assert (loop.run().exit_code, loop.log()[-1]["reason"]) == (0, "`until` printed: MERGED")
+    (box.work / "finished").unlink()
+    clock(days=60)
+    assert (loop.tick("--force"), loop.events, loop.calls, box.read("ran")) == ("done", ["done"], 1, "ran\n")
+    assert (box.cli("status").exit_code, loop.status()["state"], loop.status()["cycle"]) == (0, "done", 2)
+    assert (box.cli("render", "payload.md").exit_code, payloadlint.render("payload.md")) == (0, "")
+    box.cli("resume", "payload.md")
+    assert loop.run().exit_code == 3
+    box.write("finished", "")
+    assert loop.tick() == "sent"
+    box.write("finished", "again")
+    assert (loop.tick(), loop.events) == ("done", ["done", "done"])
+
+
+def test_a_parked_loop_can_finish(box):
+    loop = Monitor(box, until="cat done")
+    loop.run()
+    box.cli("park", "payload.md")
+    box.write("done", "yes")
+    assert (loop.tick(), box.cli("status").exit_code) == ("done", 0)
+
+
+def test_a_task_honours_queue_and_park(box):
+    loop = Task(box, fence("cat data", "queue"))
+    assert [loop.tick(), loop.tick()] == ["sent", "sent"]
+    box.cli("park", "payload.md")
+    assert loop.tick() == "parked"
+    box.cli("resume", "payload.md")
+    box.write("data", "[]")
+    assert loop.tick() == "empty"
+
+
+def test_a_task_honours_max_sends(box):
+    loop = Task(box, max_sends=2)
+    assert ([loop.tick() for _ in range(4)], loop.events) == (["sent", "sent", "held", "held"], ["max-sends"])
+
+
+@pytest.mark.parametrize(("cap", "fourth"), [({}, "failed"), ({"max_sends": 100}, "held"), ({"max_cost": 5}, "held")])
+def test_a_task_backs_off_only_with_a_cap(box, cap, fourth):
+    loop = Task(box, **cap)
+    loop.answer("", status=1)
+    assert [loop.tick() for _ in range(4)] == ["failed"] * 3 + [fourth]
+
+
+def test_a_parked_monitor_that_becomes_a_task_is_sent(box):
+    loop = Monitor(box)
+    loop.answer("OUTCOME: escalate-park help")
+    loop.run()
+    assert (Task(box).tick(), loop.status()["state"]) == ("sent", "ok")
+
+
+def test_every_goes_on_through_failures_until_done(box):
+    loop = Monitor(box, "!sh query", until="cat done", resend_after="0s")
+    box.write("query", "[ -f warm ] || { : > warm; exit 9; }")
+    loop.agent("case $(wc -l < calls) in *1) exit 1;; *3) echo 1 > done;; esac; cat reply")
+    assert loop.run("--every", "10ms").exit_code == 0
+    assert [tick["result"] for tick in loop.log()] == ["failed", "failed", "sent", "sent", "done"]
+
+
+def test_every_ends_when_the_loop_parks(box):
+    loop = Monitor(box, park_threshold=2, resend_after="0s")
+    assert [loop.run("--every", "10ms").exit_code for _ in range(2)] == [6, 6]
+    assert (loop.calls, "payloadlint resume" in loop.run("--every", "1h").stderr) == (3, True)
+
+
+def test_every_ends_on_bad_usage(box):
+    assert Monitor(box, "!cat <file>").run("--every", "1h").exit_code == 2
+
+
+def test_forget(box, each_store):
+    loop = Monitor(box)
+    for name in "abc":
+        loop.run("--name", name)
+    assert box.cli("forget", "a", "nosuch").exit_code == 2
+    assert box.cli("forget", "a", "b", "a").stdout == "Forgot a.\nForgot b.\n"
+    assert loop.status()["name"] == "c"
+    loop.run("--name", "a")
+    assert (len(box.cli("log", "a").stdout.splitlines()), "- cycle: 1\n" in loop.prompt) == (1, True)
