@@ -19,7 +19,7 @@ lint: .venv/.lint
 accuracy: .venv/.run
 	$(BIN)/python -m tests.tools.accuracy
 
-bench: .venv/.run
+bench: .venv/.test
 	@$(COMPILE)
 	$(BIN)/python -m tests.tools.benchmark
 

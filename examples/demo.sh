@@ -19,11 +19,10 @@ echo "# A stale payload:"
 expect 1 check examples/stale.payload.md
 printf '\n# A good one, rendered on this repository:\n'
 expect 0 render examples/digest.payload.md
-printf '\n# A monitor that gets nowhere. --force stands in for the hourly resend:\n'
+printf '\n# A monitor calls its agent only when something has changed:\n'
 expect 0 run examples/watch.payload.md -- examples/agent.sh
-expect 0 run examples/watch.payload.md -- examples/agent.sh
-expect 0 run examples/watch.payload.md --force -- examples/agent.sh
-expect 6 run examples/watch.payload.md --force -- examples/agent.sh
 expect 0 run examples/watch.payload.md -- examples/agent.sh
 expect 0 log examples/watch.payload.md
-expect 1 status examples/watch.payload.md
+printf '\n# One that gets nowhere is parked:\n'
+expect 6 run examples/stalled.payload.md --every 1s -- examples/agent.sh
+expect 1 status

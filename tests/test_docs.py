@@ -57,7 +57,10 @@ def test_the_examples(page, box):
     box.git("commit", "-q", "--allow-empty", "-m", "Add the cache")
     box.program("payloadlint", f'exec {shlex.join(PROGRAM)} "$@"')
     box.program("claude", "cat > /dev/null; echo 'OUTCOME: dispatch asked for a release'")
-    shutil.copy(ROOT / "examples/digest.payload.md", box.write("examples/digest.payload.md", ""))
+    shutil.copytree(ROOT / "examples", "examples")
+    shutil.copy("examples/agent.sh", "agent.sh")
+    shutil.copy("examples/watch.payload.md", "queue.payload.md")
+    box.write(".git/info/exclude", "/examples\n/queue.payload.md\n")
     for fence in (token for token in tokens(page) if token.type == "fence"):
         language = fence.info.partition(" ")[0]
         if title := re.search(r'title="(.+)"', fence.info):
@@ -80,15 +83,19 @@ def test_the_commands_and_flags_that_are_named_exist(page):
     flags = {name: {flag for param in command.params for flag in param.opts} for name, command in commands.items()}
     for token in tokens(page):
         if token.type == "code_inline" or (token.type == "fence" and token.info != "console"):
-            for name, rest in re.findall(r"(?<![\w/-])payloadlint ([a-z]+)(.*)", token.content):
+            for name, rest in re.findall(r"(?<![\w/-])payloadlint ([a-z-]+)(.*)", token.content):
                 assert set(re.findall(r"--[\w-]+", rest.partition(" -- ")[0])) <= flags[name], token.content
         if token.type == "code_inline" and (flag := re.match(r"--[\w-]+", token.content)):
-            assert flag[0] in {"--json", "--limit", "--paginate", "--match-head-commit"}.union(*flags.values())
+            assert flag[0] in {"--json", "--limit", "--paginate", "--match-head-commit", "--allowed-tools"}.union(
+                *flags.values()
+            )
 
 
 @each_page
 def test_the_links_lead_somewhere(page):
     for link in (token.attrs["href"] for token in tokens(page) if token.type == "link_open"):
+        if link.startswith("https://"):
+            continue
         name, _, anchor = link.partition("#")
         target = page.parent / name if name else page
         assert target.exists(), link
