@@ -3,8 +3,10 @@
 import os
 import resource
 import signal
+import tempfile
 from collections import Counter
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from freezegun import freeze_time
@@ -80,6 +82,7 @@ def test_the_agent_of_a_killed_tick_keeps_the_loop_busy(box):
     loop.run()
     assert [entry["result"] for entry in loop.log()] == ["failed", "busy", "sent"]
     assert "was interrupted and may already have acted" in loop.prompt
+    assert list(Path(tempfile.gettempdir()).glob(f"payloadlint-{loop.status()['id']}-*")) == []
 
 
 def test_an_orphan_is_ended_at_its_timeout(box):

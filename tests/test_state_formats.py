@@ -2,15 +2,17 @@
 
 import contextlib
 import sqlite3
+import zlib
 
 import pytest
 from freezegun import freeze_time
 
+from payloadlint.loop.digests import digest
 from payloadlint.loop.request import Request
 from payloadlint.store.base import FORMAT
-from tests.support import ROOT, Monitor
+from tests.support import ROOT, TOKEN, Monitor, fence
 
-# Each dump is of this monitor after two dispatches and a skipped tick at 09:10, with `7` in `done`.
+# Format 1's dump is of this monitor after two dispatches and a skipped tick at 09:10, with `7` in `done`.
 PANES = "payloadlint panes --list-command 'echo pane' --read-command cat --idle-after 0s"
 QUERIES = f"!cat data\n!{PANES}"
 STORED_PATH = "/srv/app/payload.md"
@@ -22,18 +24,28 @@ def test_a_loop_keeps_its_id():
     assert Request(STORED_PATH, {"repo": "acme/app"}, "k", ("a",)).load().identity.id == "6cd8c7483334"
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT))
-def test_a_stored_loop_carries_on(box, version):
-    monitor = Monitor(box, QUERIES)
+def restore(box, version, edit=lambda dump: dump):
+    box.state.mkdir()
+    with contextlib.closing(sqlite3.connect(box.state / "state.sqlite3")) as database:
+        database.executescript(edit((ROOT / f"tests/state/format-{version}.sql").read_text("utf-8")))
+
+
+def format_1_loop(box, edit=lambda dump: dump):
+    monitor = Monitor(box, QUERIES, notify="cat >> notices; echo ==== >> notices")
     box.write("data", "two\n")
     box.write("done", "7\n")
     box.write("pane", ">\n")
-    dump = (ROOT / f"tests/state/format-{version}.sql").read_text("utf-8")
-    box.state.mkdir()
-    with contextlib.closing(sqlite3.connect(box.state / "state.sqlite3")) as database:
-        here = Request("payload.md").load().identity
-        database.executescript(dump.replace(STORED_ID, here.id).replace(STORED_PATH, here.path))
+    here = Request("payload.md").load().identity
+    restore(box, 1, lambda dump: edit(dump).replace(STORED_ID, here.id).replace(STORED_PATH, here.path))
+    return monitor
 
+
+def test_every_format_has_a_dump():
+    assert len(list((ROOT / "tests/state").iterdir())) == FORMAT
+
+
+def test_a_format_1_loop_carries_on(box):
+    monitor = format_1_loop(box)
     with freeze_time("2026-12-25 09:15:00"):
         assert monitor.tick() == "unchanged"
         box.write("data", "three\n")
@@ -45,7 +57,57 @@ def test_a_stored_loop_carries_on(box, version):
         "- consecutive-no-push-ticks: 0",
         "- two",
         "+ three",
+        "10m ago: dispatch asked",
     ):
         assert line in monitor.prompt.split("\n")
     assert "pane pane idle:" in monitor.prompt
     assert monitor.status()["calls_saved"] == 2
+
+
+def test_reading_format_1_does_not_upgrade_it(box):
+    monitor = format_1_loop(box)
+    before = (box.state / "state.sqlite3").read_bytes()
+    with freeze_time("2026-12-25 09:15:00"):
+        assert (len(monitor.log()), "(unchanged)" in monitor.run("--dry-run").stderr) == (3, True)
+    assert (box.state / "state.sqlite3").read_bytes() == before
+
+
+def test_format_1_judged_masked_output(box):
+    monitor = format_1_loop(box)
+    with contextlib.closing(sqlite3.connect(box.state / "state.sqlite3")) as database, database:
+        ((snapshot, state),) = database.execute("SELECT content, state FROM snapshots, loops")
+        masked = snapshot.replace('"two"', '"[masked]"')
+        state = state.replace(digest(snapshot), digest(masked))
+        database.execute("UPDATE snapshots SET content = ?", (masked,))
+        database.execute("UPDATE loops SET state = ?, checksum = ?", (state, zlib.crc32(state.encode())))
+    with freeze_time("2026-12-25 09:15:00"):
+        for token, result in ((TOKEN, "unchanged"), (TOKEN, "unchanged"), (TOKEN + "x", "sent")):
+            box.write("data", token)
+            assert monitor.tick() == result
+
+
+@pytest.mark.parametrize(
+    ("sound", "damaged"), [('"cycle": 3, "clock"', '"cycle": 0, "clock"'), ('{"panes"', '{panes"')]
+)
+def test_damaged_format_1_is_not_upgraded(box, sound, damaged):
+    monitor = format_1_loop(box, lambda dump: dump.replace(sound, damaged))
+    before = (box.state / "state.sqlite3").read_bytes()
+    assert (monitor.run().exit_code, (box.state / "state.sqlite3").read_bytes()) == (7, before)
+
+
+def test_a_format_2_loop_carries_on(box):
+    """It was sent on two days, the second time at 09:00, and told of its stuck item."""
+    monitor = Monitor(box, fence("cat data", "name=prs key=id") + f"\n!{PANES}", name="queue", notify="tee -a notices")
+    box.write("data", '{"id": 7, "state": "DIRTY"}')
+    box.write("done", "7\n")
+    box.write("pane", ">\n")
+    restore(box, 2)
+    with freeze_time("2026-12-25 09:15:00"):
+        assert [monitor.tick(), box.read("notices")] == ["unchanged", ""]
+        status = monitor.status()
+        assert (status["stuck"][0]["seconds"], status["cost_usd"], status["denied"]) == (87300, 0.25, ["Edit"])
+        assert "7: unchanged for 1d" in box.cli("render", "payload.md", "--replay", "2").stdout
+        box.write("data", '{"id": 7, "state": "CLEAN"}')
+        assert monitor.tick() == "sent"
+    assert {"- cycle: 4", "15m ago: dispatch asked", "7 state: DIRTY → CLEAN"} <= set(monitor.prompt.split("\n"))
+    assert (monitor.show("1")["reply"], monitor.log()[0]["tokens"]) == ("OUTCOME: dispatch asked", 12)

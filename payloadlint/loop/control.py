@@ -64,7 +64,7 @@ def record_outcome(ledger: Ledger, outcome: Outcome) -> None:
 
         loaded = Request(ledger.identity.path).load()
         if loaded.payload:  # if it cannot be read, the next tick sends the notice
-            with location.scratch_folder() as scratch:
+            with location.scratch_folder(ledger.identity.id) as scratch:
                 Notifier(loaded, scratch).send(notice, ledger)
 
 

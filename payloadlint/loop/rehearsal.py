@@ -29,7 +29,7 @@ def rehearse(request: Request, environment: Mapping[str, str], manner: Manner, a
     loaded = request.load()
     payload, loop_id = loaded.require_payload(), loaded.identity.id
     context.refuse_recursion(loop_id, request.path)
-    with open_store(Access.READ) as store, location.scratch_folder() as scratch:
+    with open_store(Access.READ) as store, location.scratch_folder(loop_id) as scratch:
         ledger = _ledger(store, loaded)
         loop = ledger.loop
         if loop.done is not None:

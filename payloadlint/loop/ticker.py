@@ -45,7 +45,7 @@ def render(request: Request, deliver: Callable[[str], None], rehearse_in: Mappin
 
 def _one_tick(request: Request, wait: float, act: Callable[[Tick], Ending]) -> Ending:
     loaded = request.load()
-    with location.scratch_folder() as scratch:
+    with location.scratch_folder(loaded.identity.id) as scratch:
         notifier = Notifier(loaded, scratch)
         try:
             with open_store(Access.CREATE) as store, _claimed(store, loaded, wait) as (ledger, busy):
@@ -105,6 +105,8 @@ def _log_busy(ledger: Ledger, reason: str) -> Ending:
 def _attempt(loaded: Loaded, ledger: Ledger, notifier: Notifier, scratch: str, act: Callable[[Tick], Ending]) -> Ending:
     """However the tick ends, that is recorded and due notices go out."""
     _warn_of_passing_state(loaded, ledger)
+    if ledger.loop.interrupted:
+        location.remove_abandoned_scratch(ledger.identity.id, scratch)
     tick = Tick(loaded, ledger, scratch)
     try:
         ending = act(tick)

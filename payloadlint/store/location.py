@@ -1,9 +1,11 @@
 """Where the state is, and how a tick's children find it."""
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
+from payloadlint import liveness
 from payloadlint.errors import StateError
 
 FOLDER_VARIABLE = "PAYLOADLINT_STATE_DIR"
@@ -21,13 +23,22 @@ def state_url() -> str:
     return os.environ.get(URL_VARIABLE, "").strip()
 
 
-def scratch_folder() -> "tempfile.TemporaryDirectory[str]":
+def scratch_folder(loop_id: str) -> "tempfile.TemporaryDirectory[str]":
     """A private folder for one tick. In a pod, the state's may be the only place that can be written."""
+    prefix = f"payloadlint-{loop_id}-{os.getpid()}-"
     try:
-        return tempfile.TemporaryDirectory(prefix="payloadlint-", ignore_cleanup_errors=True)
+        return tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True)
     except FileNotFoundError:
         os.makedirs(state_folder(), mode=0o700, exist_ok=True)
-        return tempfile.TemporaryDirectory(dir=state_folder(), ignore_cleanup_errors=True)
+        return tempfile.TemporaryDirectory(prefix=prefix, dir=state_folder(), ignore_cleanup_errors=True)
+
+
+def remove_abandoned_scratch(loop_id: str, beside: str) -> None:
+    """That of killed ticks, which may hold a prompt or the password."""
+    for folder in Path(beside).parent.glob(f"payloadlint-{loop_id}-*-*"):
+        pid = folder.name.split("-")[2]
+        if pid.isdecimal() and not liveness.identify(int(pid)).birth:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def for_children(scratch: str) -> dict[str, str]:
