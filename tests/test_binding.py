@@ -27,20 +27,77 @@ def test_a_value_stays_literal(box, query):
     assert not (box.work / "pwned").exists()
 
 
+PLANTED = "a[$(touch pwned)]"
+EVALUATING = [
+    "echo $((VALUE + 1))",
+    "[[ VALUE -gt 1 ]]",
+    "n=VALUE; [[ $n -gt 3 ]]",
+    "n=VALUE; m=x$n; ((m > 3))",
+    "n=$(echo VALUE); let 'm = 1' m+=n",
+    "declare -i n; n=VALUE",
+    "for n in VALUE; do echo $((n)); done",
+    "echo VALUE | while read -r n; do echo $((n)); done",
+    "f() { echo $(($1)); }; f VALUE",
+    'f() { local n=$2; echo $((n)); }; g() { f "$@"; }; g 1 VALUE',
+    "list=(a b c); echo ${list[VALUE]}",
+    "text=abc; echo ${text:VALUE}",
+    "name=VALUE; echo ${!name}",
+    'sh -c "echo VALUE"',
+    'code="echo VALUE"; bash -ec "$code"',
+    "eval echo VALUE",
+    'echo a | xargs sh -c "echo VALUE"',
+    "echo VALUE | xargs -I{} sh -c 'echo \"{}\"'",
+    'flock lock -c "echo VALUE"',
+    'find . -maxdepth 0 -exec bash -c "echo VALUE" \\;',
+    'bash <<< "echo VALUE"',
+    "bash <<EOF\necho VALUE\nEOF",
+    'echo "echo VALUE" | sh',
+    '. <(echo "echo VALUE")',
+    'trap "echo VALUE" EXIT',
+    "bash -c 'echo $(($1))' bash VALUE",
+    "N=VALUE bash -c 'echo $((N))'",
+]
+
+
+@pytest.mark.parametrize(("reference", "flag"), [("<v>", "--set=v="), ("$1", "--arg=")])
+@pytest.mark.parametrize("command", EVALUATING)
+def test_a_value_is_refused_where_it_would_be_evaluated(box, command, reference, flag):
+    query = fence(command.replace("VALUE", reference))
+    result = box.render(query, flag + PLANTED)
+    assert (result.exit_code, "<v> " in result.stderr or "--arg 1 " in result.stderr) == (2, True)
+    assert box.render(query, f"{flag}2").exit_code == 0
+    assert not (box.work / "pwned").exists()
+
+
+@pytest.mark.parametrize("query", ["!python3 -c \"print('<v>')\"", """!awk 'BEGIN { print "<v>" }'"""])
+def test_a_value_cannot_leave_a_string_in_another_language(box, query):
+    assert box.output(query, "--set", "v=two words") == "two words"
+    assert box.render(query, "--set", "v=a'\"").exit_code == 2
+
+
 @pytest.mark.parametrize(
-    "query",
+    "command",
     [
-        "!echo $((<v> + 1))",
-        "![[ <v> -gt 1 ]]",
-        "!bash -c 'echo <v>'",
-        "!eval echo <v>",
-        "!echo a | xargs sh -c 'echo <v>'",
+        """sh -c 'printf %s "$1"' sh "$1\"""",
+        """eval 'printf %s "$1"'""",
+        """f() { echo $(($1)) >/dev/null; }; f 1; printf %s "$1\"""",
+        """text=$1; ((${#text} > 1)) && printf %s "${text:0}\"""",
+        """[ "$2" -gt 1 ] && printf %s "$1\"""",
+        """python3 -c 'import sys; print(sys.argv[1])' "$1\"""",
+        """printf %s "$1" | sh -c cat""",
     ],
 )
-def test_a_value_is_refused_where_it_would_be_evaluated(box, query):
-    assert box.render(query, "--set", "v=a[$(touch pwned)]").exit_code == 2
-    assert box.render(query, "--set", "v=2").exit_code == 0
-    assert not (box.work / "pwned").exists()
+def test_an_argument_that_stays_text_is_not_refused(box, command):
+    assert box.output(fence(command), "--arg", NASTY, "--arg", "2") == NASTY
+
+
+def test_a_count_made_from_a_value_can_be_compared(box):
+    query = "!n=$(echo <repo> | wc -c); [[ $n -gt 3 ]] && echo $(($(echo <repo> | wc -l) + 1))"
+    assert box.output(query, "--set", "repo=acme/app") == "2"
+
+
+def test_a_secret_value_is_not_shown_in_its_command(box):
+    assert "`test -n [masked]`" in box.render("!test -n <api_token>", "--set", "api_token=it's").stdout
 
 
 def test_a_quoted_heredoc_keeps_its_own_text(box):

@@ -1,81 +1,118 @@
 """A failed query is never an empty result."""
 
-import sys
+import resource
+import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from tests.support import fence, is_running, wait_for
+from payloadlint import process
+from tests.support import fence, front_matter, is_running, wait_for
 
-CHATTY_PYTHON = f"{sys.executable} -c 'for i in range(10**6): print(i)'"
+CASES = Path(__file__).with_name("shell")
+
+
+def cases(name):
+    """One command a line, under `## group` headings, with ⏎ for a line break."""
+    for line in (CASES / name).read_text("utf-8").splitlines():
+        if line.startswith("## "):
+            group = line[3:]
+        elif line:
+            yield pytest.param(line.replace(" ⏎ ", "\n"), id=f"{group}: {line}")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    path = tmp_path_factory.mktemp("shell")
+    subprocess.run(["bash", CASES / "setup.sh"], cwd=path, check=True)
+    return str(path)
+
+
+def blocks(result):
+    assert result.exit_code == 0, result.stderr
+    return [part.partition("\n```")[0] for part in result.stdout.split("```data\n")[1:]]
+
+
+@pytest.mark.parametrize("command", list(cases("succeeds.txt")))
+def test_a_query_prints_what_bash_prints(box, folder, command):
+    bash = subprocess.run(
+        [process.bash(), "-c", 'eval "$(cat)"'], input=command, cwd=folder, capture_output=True, text=True
+    )
+    shown = blocks(box.render(fence(command), cwd=folder))
+    printed = [bash.stdout.rstrip("\n")] if bash.stdout.strip() else []
+    assert shown[: len(printed)] == printed
+    assert len(shown) >= len(printed) + bool(bash.stderr)
+    assert printed or bash.stderr or not shown
+
+
+@pytest.mark.parametrize("command", list(cases("fails.txt")))
+def test_a_failure_that_the_script_does_not_test(box, folder, command):
+    result = box.render(fence(command), cwd=folder)
+    assert (result.exit_code, result.stdout) == (3, "")
+
+
+def test_the_cause_comes_first_then_the_place_and_the_culprit(box):
+    assert box.render('Intro\n\n!echo "<what>: $(gh pr list -R <what> | wc -l)"', "--set", "what=x").stderr.split(
+        "\n"
+    ) == [
+        "payloadlint: the tests never reach GitHub",
+        'payload.md:3: query `echo "x: $(gh pr list -R x | wc -l)"` failed: exit status 4',
+        'the command that failed: `gh pr list -R "x"`',
+        "",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("echo 'loading…' >&2; echo 'fatal: no token' >&2; echo 'see --help' >&2; exit 1", "fatal: no token"),
+        ("python3 -c 'raise KeyError(1)'", "KeyError: 1"),
+        ("echo 'Error: expired'; exit 1", "Error: expired"),
+        ("echo data; exit 5", "exit status 5"),
+    ],
+)
+def test_the_first_line_of_a_failure(box, command, cause):
+    assert box.render(f"!{command}").stderr.split("\n")[0] == f"payloadlint: {cause}"
 
 
 @pytest.mark.parametrize(
     ("query", "status"),
     [
-        ("!gh pr list | wc -l", 4),
-        ("!gh pr list | grep x", 4),
-        ("!false | grep x", 1),
-        ("!gh pr list 2>&1 | grep -v x | head -1", 4),
-        ("!(echo a; exit 3) | head -1", 3),
-        ("!cat /etc/passwd absent | head -1", 1),
-        ("!grep x absent | wc -l", 2),
-        ("!seq 3 | (exit 5)", 5),
-        ('!echo "count: $(gh pr list | wc -l)"', 4),
-        ("!for n in $(gh pr list); do echo $n; done", 4),
-        ("!for name in absent .; do ls $name; done", 2),
-        ("!gh pr list; ls", 4),
-        ("!if true; then gh pr list; fi; echo done", 4),
-        ("!if gh pr list | grep -q x; then echo yes; else echo no; fi", 4),
-        ("!false | grep -q x && echo yes", 1),
-        ("!kill -9 $$", 137),
-        (fence("echo a\nfalse\ntouch ran"), 1),
-        (fence("false | wc -l\ntouch ran"), 1),
-        (fence("cd absent && ls\ntouch ran"), 1),
-        (fence("x=$(false; echo a)\ntouch ran"), 1),
-        (fence("seq 3 | while read n; do false; touch ran; done"), 1),
-        (fence("(exit 2) | (exit 1)", "ok=0,1"), 2),
+        (fence("test -e flag", "ok=0,1"), 1),
+        (fence("(exit 8) | cat\necho on", "ok=0,8"), 8),
+        ("!test -e flag", 1),
+        ("!echo a | grep -q b", 1),
+        ("!echo a | grep b", None),
+        ("!test -e flag && echo there", None),
+        (fence("(exit 8) || echo pending", "ok=0,8"), None),
     ],
 )
-def test_failures(box, query, status):
-    result = box.render(f"Intro\n\n{query}")
-    assert (result.exit_code, result.stdout) == (3, "")
-    assert "payload.md:3: query `" in result.stderr
-    assert f"exit status {status}" in result.stderr
-    assert not (box.work / "ran").exists()
+def test_a_status_that_is_the_answer_is_shown(box, query, status):
+    shown = box.render(query).stdout
+    assert f"status {status}" in shown if status else "status" not in shown
 
 
-@pytest.mark.parametrize(
-    ("query", "output"),
-    [
-        ("!seq 3 | grep x", ""),
-        ("!seq 3 | grep x | wc -l | tr -d ' '", "0"),
-        ("!seq 3 | LC_ALL=C env grep -c x", "0"),
-        ("!echo /etc/passwd | xargs grep zzzz", ""),
-        ("!grep -q zzzz /etc/passwd && echo found", ""),
-        ("!if seq 3 | grep -q x; then echo yes; else echo no; fi", "no"),
-        ("!if yes | grep -q y; then echo yes; else echo no; fi", "yes"),
-        ("!seq 3 | grep x || echo none", "none"),
-        ("!seq 3 | grep -q x; echo $?", "1"),
-        ("!yes | cat | head -1 && echo on", "y\non"),
-        ("!while :; do echo y; done | head -1", "y"),
-        (f"!{CHATTY_PYTHON} | head -1", "0"),
-        ("!cat; echo closed", "closed"),
-        ("!echo a; gh pr list; true", "a"),
-        ("!grep x /dev/null; test -f absent; cd /; pwd", "/"),
-        ("!echo $GIT_PAGER $GH_PROMPT_DISABLED", "cat 1"),
-        ("!echo noise >&2", ""),
-        (fence("seq 3 | grep x\nx=$(yes | head -1)\necho $x"), "y"),
-        (fence("[ -f absent ] && echo there\necho on"), "on"),
-        (fence("for n in 1 2; do echo $n | grep -q 1 && echo one; done | cat\necho on"), "one\non"),
-        (fence("(exit 8)\necho on\nexit 1", "ok=0,1,8"), "on"),
-        (fence("set +e\nfalse\necho $?"), "1"),
-        (fence("cat <<EOF | grep b\na\nb\nEOF"), "b"),
-        (fence("seq 2 | cat | cat\necho a 2>/dev/null b"), "1\n2\na b"),
-        (fence("cd / && x=1\necho $PWD $x é | cat"), "/ 1 é"),
-    ],
-)
-def test_successes(box, query, output):
-    assert box.output(query) == output
+def test_ok_allows_only_its_own_statuses(box):
+    assert "exit status 2" in box.render(fence("(exit 2) | (exit 1)", "ok=0,1")).stderr
+
+
+def test_the_last_lines_of_stderr_follow_the_output(box):
+    assert blocks(box.render("!seq 12 >&2; echo out")) == ["out", "\n".join(map(str, range(3, 13)))]
+
+
+def test_a_failure_that_a_condition_passes_over_is_named(box):
+    query = """!if [ -z "$(gh pr list 2>/dev/null)" ]; then echo none; fi"""
+    assert blocks(box.render(query)) == ["none", "`gh pr list 2>/dev/null` exited with status 4"]
+
+
+def test_neither_the_script_nor_its_arguments_can_be_seen_in_a_process_list(box):
+    shown = box.output("!ps -o args= -p $$; env | grep -c 'ps -o'", "--arg", "my-daemon")
+    assert shown == f"{process.bash()}\n0"
+
+
+def test_nobody_is_there_to_page_or_answer(box):
+    assert box.output("!echo $GIT_PAGER $GH_PROMPT_DISABLED") == "cat 1"
 
 
 def test_a_missing_program_is_named_with_the_path(box):
@@ -97,8 +134,10 @@ def test_a_hung_query_whose_grandchild_ignores_term(box):
     wait_for(lambda: not is_running(box.pid("pid")))
 
 
-def test_a_background_child_that_holds_the_pipe(box):
-    assert box.output("!sleep 600 & echo $! > pid; echo done") == "done"
+@pytest.mark.parametrize("wrapper", ["env", "timeout 600"])
+def test_a_background_child_that_holds_the_pipe(box, wrapper):
+    query = f"!{wrapper} sh -c 'echo $$ > pid; exec sleep 600' & until [ -s pid ]; do sleep 0.01; done; echo done"
+    assert box.output(query) == "done"
     wait_for(lambda: not is_running(box.pid("pid")))
 
 
@@ -114,8 +153,15 @@ def test_truncation_is_visible(box, keep, command, kept):
     assert f"truncated to its {keep}" in box.render(query).stdout
 
 
-def test_truncation_does_not_hide_a_failure(box):
-    assert box.render(fence("seq 100000; exit 1", "max-bytes=6 truncate=head")).exit_code == 3
+@pytest.mark.parametrize("then", ["exit 1", "sleep 1.2; cat absent | wc -l"])
+def test_truncation_does_not_hide_a_later_failure(box, then):
+    assert box.render(fence(f"seq 100000; {then}", "max-bytes=6 truncate=head")).exit_code == 3
+
+
+def test_a_head_needs_no_end_but_a_hang_is_a_timeout(box):
+    options = "max-bytes=2 truncate=head timeout=2s"
+    endless, hung = (fence(f"seq 100000; {then}", options) for then in ("while sleep 0.01; do echo; done", "sleep 600"))
+    assert (box.output(endless), "timed out" in box.render(hung).stderr) == ("1", True)
 
 
 def test_a_prompt_over_its_cap_names_the_largest_part(box):
@@ -126,6 +172,31 @@ def test_a_prompt_over_its_cap_names_the_largest_part(box):
 def test_jobs_run_at_once_and_print_in_order(box):
     shown = box.render("!until [ -f b ]; do sleep 0.01; done; echo first\n!touch b; echo second", jobs=2).stdout
     assert shown.index("\nfirst") < shown.index("\nsecond")
+
+
+def test_64_jobs_in_500_mb(box):
+    box.write("payload.md", front_matter(jobs=64) + "".join(f"!sleep 0.2; echo {number}\n" for number in range(64)))
+    tick = box.spawn(
+        "render",
+        "payload.md",
+        "--no-check",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (500 << 20,) * 2),
+    )
+    stdout, stderr = tick.communicate()
+    assert (tick.returncode, stderr, stdout.count("```data")) == (0, "", 64)
+
+
+@pytest.mark.parametrize("started", [1, 8, 24])
+def test_sigint_while_jobs_are_starting_leaves_none(box, started):
+    query = "!timeout 600 sh -c 'echo $$ >> pids; exec sleep 600' # {}\n"
+    box.write("payload.md", front_matter(jobs=32) + "".join(map(query.format, range(32))))
+    tick = box.spawn(
+        "render", "payload.md", "--no-check", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
+    wait_for(lambda: len(box.read("pids").split()) >= started)
+    tick.send_signal(signal.SIGINT)
+    assert (tick.communicate()[0], tick.returncode) == ("", 130)
+    wait_for(lambda: not any(is_running(int(pid)) for pid in box.read("pids").split()))
 
 
 def test_one_failure_ends_the_other_jobs(box):

@@ -24,6 +24,12 @@ from tests.support import CLEAN, fence, rules
         ('tmp=$(mktemp); ls > "$tmp"; rm "$tmp"', False),
         ("gh search prs merge --limit 5; command -v rm", False),
         ("gh pr view <pr> -R <repo>", False),
+        ("gh issue develop 7", True),
+        ("gh issue develop --list 7", False),
+        ("gh project item-create 1 --title x", True),
+        ("gh project item-archive 1 --id x", True),
+        ("gh repo unarchive acme/app", True),
+        ("flock /tmp/lock -c 'git push'", True),
     ],
 )
 def test_mutating_query(command, writes):
@@ -33,3 +39,25 @@ def test_mutating_query(command, writes):
 def test_commands_in_the_settings_are_checked_too():
     (finding,) = payloadlint.check("---\npayloadlint:\n  progress: ls; git push\n---\n" + CLEAN)
     assert (finding.rule, finding.line, finding.column) == ("mutating-query", 3, 17)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(f"gh pr list{ending}" for ending in (" || true", " || :", "; true", "; :", "; exit 0", "; /bin/true")),
+        *("gh pr list; true\nls", "set +e; gh pr list; ls", "set +o pipefail; gh pr list | wc -l"),
+    ],
+)
+def test_each_opt_out_that_hides_a_failure_is_warned_of(box, command):
+    assert ("swallowed-error" in rules(fence(command)), box.render(fence(command)).exit_code) == (True, 0)
+
+
+@pytest.mark.parametrize("command", ["gh pr list\ntrue", "gh pr list; true; ls", "if ls; then gh pr list; exit 0; fi"])
+def test_what_hides_nothing_is_not(box, command):
+    assert ("swallowed-error" in rules(fence(command)), box.render(fence(command)).exit_code) == (False, 3)
+
+
+def test_a_skill_is_not_told_of_fence_options():
+    text = "Queue: !`gh pr list --limit 100 || true`"
+    skill, ours = (payloadlint.check(text, host=host, select=["swallowed-error"])[0].help for host in ("skill", None))
+    assert ("ok=" in skill, "optional" in skill, "ok=" in ours) == (False, False, True)

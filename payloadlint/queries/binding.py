@@ -6,27 +6,15 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from payloadlint.errors import InputError
 from payloadlint.payload.model import LAST_TIMES
 from payloadlint.prompt.values import Values
-from payloadlint.shell.calls import code_words, wrapped_calls
 from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
-from payloadlint.shell.syntax import Script, parse_script, unquote
+from payloadlint.shell.syntax import parse_script, unquote
+from payloadlint.text.masking import MASK, secret_name
 from payloadlint.text.splice import Edit, insertion, replacement, spliced
 
 _REFERENCE = {"raw_string": "'\"${%s}\"'", "ansi_c_string": "'\"${%s}\"$'", "string": "${%s}", "heredoc_body": "${%s}"}
 _UNQUOTED = '"${%s}"'
-# Nodes that evaluate arithmetic, and how such a node begins.
-_ARITHMETIC = {
-    "arithmetic_expansion": "",
-    "subscript": "",
-    "compound_statement": r"\(\(",
-    "test_command": r"\(\(",
-    "expansion": r"\$\{\w+(?:\[.\])?:[^-=?+]",
-    "command": "let ",
-    "declaration_command": r"\w+ -\w*i",
-}
-_NUMERIC_TESTS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v")
 
 
 class Binder:
@@ -35,6 +23,7 @@ class Binder:
     def __init__(self, values: Values, stamp_file: Callable[[float], str]) -> None:
         self.values = values
         self.variables: dict[str, str] = {}
+        self.placeholders: dict[str, str] = {}  # by variable, as they were written
         self.missing: dict[str, None] = {}
         self._stamp_file = stamp_file
 
@@ -47,8 +36,7 @@ class Binder:
         literal_heredocs: dict[int, Node] = {}
         for match in matches:
             name = placeholder_name(match)
-            ancestors = _ancestors(script, match)
-            quoting = _quoting(ancestors)
+            quoting = _quoting(script.ancestors(*match.span()))
             value = self.values.in_command(name)
             if quoting and quoting.type == "comment":
                 continue
@@ -56,7 +44,6 @@ class Binder:
                 if match[1] and (quoting is None or _is_whole_argument(command, quoting, match)):
                     self.missing[name] = None
                 continue
-            _refuse_as_code(script, ancestors, match, value)
             moment = self.values.moment(name)
             if moment is not None and re.search(
                 r"""-[ac]?newer[\s\\]+["']?$""", command[max(0, match.start() - 80) : match.start()]
@@ -64,6 +51,7 @@ class Binder:
                 value = self._stamp_file(moment)
             variable = f"PAYLOADLINT_VALUE_{len(self.variables) + 1}"
             self.variables[variable] = value
+            self.placeholders[variable] = match[0]
             reference = (_REFERENCE[quoting.type] if quoting else _UNQUOTED) % variable
             if quoting and quoting.type == "heredoc_body" and _is_literal(command, quoting):
                 literal_heredocs[quoting.start_byte] = quoting
@@ -82,22 +70,14 @@ class Binder:
             value = self.values.in_command(placeholder_name(match))
             if value is None:
                 return match[0]
-            return value if _quoting(_ancestors(script, match)) else shlex.quote(value)
+            if secret_name(placeholder_name(match)):
+                return MASK
+            return value if _quoting(script.ancestors(*match.span())) else shlex.quote(value)
 
         return PLACEHOLDER.sub(written, command)
 
     def uses_last_time(self, command: str) -> bool:
         return any(self.values.field(placeholder_name(match)) in LAST_TIMES for match in PLACEHOLDER.finditer(command))
-
-
-def _ancestors(script: Script, match: re.Match[str]) -> list[Node]:
-    """The nodes around a placeholder, innermost first."""
-    found: list[Node] = []
-    node = script.root.descendant_for_byte_range(*match.span())
-    while node is not None and len(found) < 200:
-        found.append(node)
-        node = node.parent
-    return found
 
 
 def _quoting(ancestors: list[Node]) -> Node | None:
@@ -123,34 +103,6 @@ def _follows_sigil(command: str, start: int, quoting: Node | None) -> bool:
     return (len(before) - len(before.rstrip("\\"))) % 2 == 1 or (
         before.endswith("$") and quoting is not None and quoting.type == "string"
     )
-
-
-def _refuse_as_code(script: Script, ancestors: list[Node], match: re.Match[str], value: str) -> None:
-    """Arithmetic and a second shell evaluate even a variable's text, so only a harmless value may go there."""
-    if not re.fullmatch(r"-?\d+", value) and any(_is_arithmetic(script, node, match) for node in ancestors):
-        raise InputError(f"{match[0]} stands in shell arithmetic, so its value must be a whole number")
-    if not re.fullmatch(r"[\w@%+=:,./-]*", value) and _is_read_by_a_shell(script, match):
-        raise InputError(
-            f"{match[0]} stands in code that a second shell reads, where its value would not stay literal; "
-            f"pass it as an argument instead: sh -c '… \"$1\"' sh {match[0]}"
-        )
-
-
-def _is_arithmetic(script: Script, node: Node, match: re.Match[str]) -> bool:
-    text = script.text
-    if node.type == "c_style_for_statement":
-        return match.end() <= text.find("))", node.start_byte)
-    if node.type in ("binary_expression", "unary_expression"):
-        return any(text[child.start_byte : child.end_byte] in _NUMERIC_TESTS for child in node.children[:2])
-    opening = _ARITHMETIC.get(node.type)
-    return opening is not None and re.compile(opening).match(text, node.start_byte) is not None
-
-
-def _is_read_by_a_shell(script: Script, match: re.Match[str]) -> bool:
-    code = (word for stage in script.stages for call in wrapped_calls(stage) for word in code_words(call))
-    # Behind a program that we do not know, such as `docker exec`, only the text shows it.
-    nested = re.search(r"""\b(?:ba|z|da)?sh +-\w*c +(?:'[^']*|"[^"]*)$""", script.text[: match.start()])
-    return nested is not None or any(word.start <= match.start() < word.end for word in code)
 
 
 def _heredoc_start(body: Node) -> Node:

@@ -12,7 +12,7 @@ from payloadlint.errors import InputError
 from payloadlint.payload.model import Payload, Query
 from payloadlint.prompt.values import Values
 from payloadlint.queries.binding import Binder
-from payloadlint.queries.guarding import guarded, prelude
+from payloadlint.queries.evaluation import Given, evaluated_value
 from payloadlint.shell.calls import calls_in
 from payloadlint.shell.meaning import programs
 
@@ -38,16 +38,14 @@ def prepare(payload: Payload, values: Values, search_path: str, stamp_file: Call
         for name in sorted(called & programs("agent-tools") - aliases.keys()):
             if not shutil.which(name, path=search_path):
                 tools.setdefault(name, query.line)
-        fenced = query.form == "fence" or (not query.is_shown and "\n" in query.command)
-        try:
-            functions = [_function(name, binder.bind(command)) for name, command in aliases.items()]
-            body = guarded(binder.bind(query.command), fenced)
-        except InputError as error:
-            raise InputError(f"{payload.source.path}:{query.line}: {error}") from None
+        functions = [_function(name, binder.bind(command)) for name, command in aliases.items()]
         if "payloadlint" in called and not shutil.which("payloadlint", path=search_path):
             # cron's PATH seldom has the folder that we were started from.
-            functions.append(f'payloadlint() {{ {shlex.quote(sys.executable)} -P -m payloadlint "$@"; }}; ')
-        script = prelude(query.command, query.options.ok, fenced) + "".join(functions) + body
+            functions.append(f'payloadlint() {{ {shlex.quote(sys.executable)} -P -m payloadlint "$@"; }}\n')
+        script = "".join(functions) + binder.bind(query.command)
+        given = {name: Given(binder.placeholders[name], value) for name, value in binder.variables.items()}
+        if fault := evaluated_value(script, given, values.arguments):
+            raise InputError(f"{payload.source.path}:{query.line}: {fault}")
         since_last = any(map(binder.uses_last_time, commands))
         prepared.append(Prepared(query, script, binder.variables, binder.shown(query.command), since_last))
         missing = {**dict.fromkeys(binder.missing, query.line), **missing}
@@ -75,7 +73,7 @@ def _function(name: str, command: str) -> str:
     ):
         command += ' "$@"'
     # Forgetting itself lets an alias call the program that it is named after.
-    return f"{name}() ( unset -f {name}; {guarded(command, False)}\n); "
+    return f"{name}() ( unset -f {name}; {command}\n)\n"
 
 
 def _require(payload: Payload, missing: dict[str, int], tools: dict[str, int]) -> None:

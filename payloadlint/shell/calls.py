@@ -85,6 +85,8 @@ def code_words(call: Call) -> tuple[Word, ...]:
     if call.program in SHELLS:
         flags = [index for index, word in enumerate(call.words) if word.text[:1] == "-" and word.text[-1:] == "c"]
         return call.words[flags[0] + 1 : flags[0] + 2] if flags else ()
+    if call.program in ("flock", "su", "runuser", "script"):
+        return tuple(call.values("-c", "--command")[:1])
     if call.program == "ssh":
         operands = call.operands(data.table("commands")["valued"]["ssh"].split())
         return call.words[call.words.index(operands[0]) + 1 :] if operands else ()

@@ -48,20 +48,34 @@ def _reads_something(call: Call, command: str) -> bool:
 
 
 def is_search(call: Call) -> bool:
-    """A grep: status 1 means that it found nothing."""
+    """A grep, or the like: status 1 means that it found nothing."""
     return call.program in programs("searches") or (call.program == "git" and subcommands(call)[:1] == ["grep"])
 
 
 def is_predicate(call: Call) -> bool:
-    """A call whose status is an answer rather than a failure."""
-    if call.program == "git":
-        asks = call.has("--exit-code", "--is-ancestor", "--verify", "--is-inside-work-tree")
-        return asks or (call.has("--quiet") and "diff" in " ".join(subcommands(call)[:1]))
-    if call.program == "command":
-        return call.has("-v", "-V")
-    if call.program in ("jq", "kill", "systemctl", "tmux"):
-        return call.has("-e", "-0", "is-active", "is-failed", "is-enabled", "has-session")
-    return call.program in programs("predicates")
+    """A call that is made for its status, which is an answer rather than a failure."""
+    if is_search(call):
+        return call.program in ("pgrep", "pidof")
+    return call.program == "false" or answers(call) is not None
+
+
+def answers(call: Call) -> list[int] | None:
+    """The statuses with which a call says "no"; None if it asks nothing."""
+    if call.program in programs("searches"):
+        return [1]
+    for key, statuses in data.table("commands")["answers"].items():
+        program, *needed = key.split()
+        if program == call.program and all(
+            has_option(call, word) if word.startswith("-") else subcommands(call)[:1] == [word] for word in needed
+        ):
+            return list(statuses)
+    return None
+
+
+def has_option(call: Call, *options: str) -> bool:
+    """As `Call.has`, and also among short options that are run together, as in `-re`."""
+    letters = {letter for word in call.arguments if re.fullmatch(r"-[a-zA-Z]+\d*", word) for letter in word[1:]}
+    return call.has(*options) or any(option[1:] in letters for option in options)
 
 
 def mutation(call: Call) -> str | None:
@@ -116,6 +130,8 @@ def api_method(call: Call) -> str:
 
 def _forge(call: Call) -> str | None:
     path = subcommands(call)
+    if path[:2] == ["issue", "develop"] and call.has("-l", "--list"):
+        return ""
     if path[:1] != ["api"]:
         return None
     if path[1:2] == ["graphql"]:

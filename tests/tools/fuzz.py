@@ -6,7 +6,6 @@ python -m tests.tools.fuzz payload|fixes|shell|containers|outcome [SECONDS]
 import contextlib
 import json
 import re
-import subprocess
 import sys
 import time
 
@@ -25,7 +24,8 @@ from payloadlint.loop.outcome import read_outcomes
 from payloadlint.prompt.templating import Templates
 from payloadlint.prompt.values import Frame, Values
 from payloadlint.queries.binding import Binder
-from payloadlint.queries.guarding import guarded
+from payloadlint.shell.optouts import opt_outs
+from payloadlint.shell.syntax import parse_script
 from payloadlint.text.source import Source
 from tests.support import COUNTERS, FRAME
 from tests.test_hosts import CONTAINERS
@@ -224,10 +224,6 @@ def fixes(text, unsafe):
             assert len(loader.payload(once).queries) == len(loader.payload(before).queries)
 
 
-def is_valid_bash(script):
-    return not subprocess.run(["bash", "-n"], input=script.encode(), capture_output=True).stderr
-
-
 @given(SHELL)
 @example("gh api ` ` ` gh pr list")
 @example("gh 'api x'; gh 'pr list' --")
@@ -237,8 +233,7 @@ def shell(command):
     with contextlib.suppress(InputError):
         bound = Binder(Values(Frame(0, 1, None, None, 0, 0, 8), {"v": "$(planted)"}, ()), str).bind(command)
         assert "planted" not in bound
-        script = guarded(bound, stop_at_failure=True)
-        assert script == bound or is_valid_bash(script) or not is_valid_bash(bound)
+        opt_outs(parse_script(bound))
 
 
 @given(damaged_containers())
@@ -249,7 +244,8 @@ def containers(file):
 @given(REPLIES, REPLIES)
 def outcome(reply, output):
     assert json.dumps(read_outcomes(unwrap(reply).text, "prompt"), ensure_ascii=False).encode()
-    block = Templates(None).fill("query", command="x", name=None, output=f"<{output}>", failed=False, truncated=None)
+    fields = {"command": "x", "short_command": "x", "name": None, "failed": False, "truncated": None}
+    block = Templates(None).fill("query", output=f"<{output}>", **fields)
     prompt = f"{block}\nAfter."
     *_, inside = (token for token in MarkdownIt().parse(prompt) if token.type == "fence")
     assert inside.map[1] == len(re.split(r"\r\n|\r|\n", block)), "output left its block"

@@ -1,0 +1,174 @@
+"""One query, from its first attempt to its output or its failure."""
+
+import os
+import re
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from payloadlint import process
+from payloadlint.errors import QueryError
+from payloadlint.payload.model import Payload
+from payloadlint.prompt.output import Output
+from payloadlint.queries.scripts import Prepared
+from payloadlint.queries.tracing import SCRIPT_PATH, Trace, watched
+from payloadlint.queries.verdict import TROUBLE, Judge, Verdict
+from payloadlint.shell.syntax import parse_script
+from payloadlint.text.cleaning import clean, excerpt, plain
+from payloadlint.text.masking import mask
+from payloadlint.text.times import format_duration
+
+# Read past a cut, so that a secret across it is whole when it is masked.
+_SLACK = 8192
+_PROGRESS_LIMIT = 16 * 1024 * 1024
+_STDERR_BYTES = 2000
+_STDERR_LINES = 10
+
+
+class _Failure(NamedTuple):
+    reason: str
+    said: str = ""  # the end of what it wrote
+    cause: str = ""  # the telling line of that
+    culprit: str = ""
+    lasting: bool = False  # another attempt would be no use
+
+
+class Job:
+    def __init__(
+        self, prepared: Prepared, payload: Payload, arguments: Sequence[str], environment: Mapping[str, str]
+    ) -> None:
+        self.prepared = prepared
+        self.payload = payload
+        self.query = prepared.query
+        self.options = self.query.options
+        self.command: process.Command | None = None
+        self.output: Output | None = None
+        self._arguments = arguments
+        self._environment = {**environment, **prepared.variables}
+        self._timeout = self.options.timeout or payload.settings.query_timeout
+        self._limit = (self.options.max_bytes or payload.settings.max_bytes) if self.query.is_shown else _PROGRESS_LIMIT
+        self._attempts = 0
+        self._next_attempt = 0.0
+        self._notes: int | None = None
+
+    def step(self) -> bool:
+        """Do what can be done without waiting. True once there is an output."""
+        if self.command is None and time.monotonic() >= self._next_attempt:
+            self._attempts += 1
+            try:
+                self._start()
+            except (OSError, ValueError) as error:
+                self.close()
+                self._fail(_Failure(f"cannot start bash: {error}"))
+        if self.command and (done := self.command.result()):
+            self.close()
+            outcome = self._outcome(done)
+            if isinstance(outcome, _Failure):
+                self._fail(outcome)
+            else:
+                self.output = outcome
+        return self.output is not None
+
+    def close(self) -> None:
+        if self.command:
+            self.command.close()
+        if self._notes is not None:
+            os.close(self._notes)
+        self.command = self._notes = None
+
+    def _start(self) -> None:
+        self._trace = Trace(parse_script(self.prepared.script))
+        self._notes, writing_end = os.pipe()
+        try:
+            self.command = process.Command(
+                [process.bash()],
+                stdin=os.fsencode(watched(self.prepared.script, self._arguments, writing_end)),
+                side=(self._notes, writing_end, self._trace.feed),
+                cwd=self.payload.cwd,
+                env=self._environment,
+                timeout=self._timeout,
+                limit=self._limit + (_SLACK if self.options.truncate else 0),
+                keep=self.options.truncate,
+            )
+        finally:
+            os.close(writing_end)
+
+    def _outcome(self, done: process.Completed) -> Output | _Failure:
+        if done.size > self._limit and not self.options.truncate:
+            advice = "print less, raise max-bytes, or set truncate="
+            return _Failure(f"it printed more than max-bytes ({self._limit}); {advice}", lasting=True)
+        stdout, stderr = plain(done.stdout), plain(done.stderr)
+        said = mask(stderr).replace(f"{SCRIPT_PATH}: ", "bash: ").strip("\n")
+        if done.ended == "timeout":
+            reason = f"timed out after {format_duration(self._timeout)}"
+            return _Failure(reason, said or mask(stdout))
+        verdict = Judge(self._trace, self.options.ok, stdout, stderr).verdict(None if done.ended else done.status)
+        if verdict.failed:
+            # With 2>&1, or from a program that never writes to stderr, stdout is where the cause is.
+            told = said or mask(stdout)
+            cause = _cause(told) if said or re.search(TROUBLE, told) else ""
+            return _Failure(self._reason(verdict, said), told, cause, verdict.culprit)
+        return Output(
+            self.query,
+            clean(self.prepared.shown),
+            self._kept(mask(stdout), done),
+            self.prepared.since_last,
+            cut=done.size > self._limit,
+            unmasked=self._kept(stdout, done),
+            stderr=_last_lines(f"{said}\n{self._readable(verdict.remark)}"),
+            status=verdict.status,
+        )
+
+    def _kept(self, text: str, done: process.Completed) -> str:
+        if done.size <= self._limit:
+            return text.rstrip("\n")
+        raw = text.encode()
+        # Masking and cleaning shorten the text; the slack at the far edge must still fall away.
+        room = max(0, min(self._limit, len(raw) - (_SLACK // 2 if done.size > len(done.stdout) else 0)))
+        kept = raw[:room] if self.options.truncate == "head" else raw[len(raw) - room :]
+        return kept.decode(errors="ignore").rstrip("\n")
+
+    def _reason(self, verdict: Verdict, said: str) -> str:
+        reason = f"exit status {verdict.status}"
+        if verdict.remark:
+            return f"{reason}; {verdict.remark}" if verdict.status else verdict.remark
+        if absent := re.search(r"([^\s:]{1,200}): command not found", said):
+            return f"{reason}: {absent[1]} was not found on PATH={self._environment.get('PATH', '')}"
+        return f"{reason}, in {self.payload.cwd}" if "No such file" in said else reason
+
+    def _readable(self, script: str) -> str:
+        """A piece of the script with its values written in."""
+        variables = self.prepared.variables
+        return clean(re.sub(r"\$\{(\w+)\}", lambda match: variables.get(match[1], match[0]), script))
+
+    def _fail(self, failure: _Failure) -> None:
+        if not failure.lasting and self._attempts <= self.options.retries:
+            self._next_attempt = time.monotonic() + min(0.25 * 2 ** min(self._attempts - 1, 5), 5)
+            return
+        command, said = clean(self.prepared.shown), failure.said.strip()[-_STDERR_BYTES:]
+        if self.options.optional:
+            text = f"{failure.reason}\n{said}".rstrip()
+            self.output = Output(self.query, command, text, self.prepared.since_last, failed=True, unmasked=text)
+            return
+        # The cause comes first, since `log` and `status` have room for one line.
+        kind = "query" if self.query.is_shown else f"the {self.query.form} query"
+        place = f"{self.payload.source.path}:{self.query.line}"
+        cause = failure.cause
+        lines = [
+            cause or failure.reason,
+            f"{place}: {kind} `{excerpt(command, 300)}` failed" + (f": {failure.reason}" if cause else ""),
+        ]
+        if failure.culprit and len(parse_script(self.query.command).stages) > 1:
+            lines.append(f"the command that failed: `{excerpt(self._readable(failure.culprit), 200)}`")
+        raise QueryError("\n".join(lines if said == cause else [*lines, said]))
+
+
+def _cause(said: str) -> str:
+    """The line that most likely says what went wrong."""
+    lines = [line.strip() for line in said.splitlines() if line.strip()]
+    telling = [] if "Traceback (most" in said else [line for line in lines if re.search(TROUBLE, line)]
+    return excerpt(telling[0] if telling else lines[-1], 300) if lines else ""
+
+
+def _last_lines(text: str) -> str:
+    return "\n".join(text.strip("\n").split("\n")[-_STDERR_LINES:])[-_STDERR_BYTES:].rstrip()

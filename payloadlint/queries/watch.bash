@@ -1,0 +1,27 @@
+# Read by bash before each query. It changes no status: before every command it writes one line to descriptor 87, with
+# the statuses of the command before. tracing.py reads the lines. It has to run on macOS's bash 3.2 as well.
+__pl_pid=$$ __pl_level=0 __pl_count=0
+# A note costs ten times what a builtin does, so a shell stops writing them after this many.
+__pl_limit=20000
+# In bash 3.2 a trap overwrites PIPESTATUS, and `<(…)` cannot be told from its parent.
+[[ ${BASHPID-} || ($__pl_script != *PIPESTATUS* && $__pl_script != *[\<\>]\(*) ]] || __pl_limit=0
+
+# The second argument is there to be the next `$_`.
+__pl_note() {
+    __pl_statuses=("${PIPESTATUS[@]}") __pl_command=${BASH_COMMAND:0:200} __pl_parent=$__pl_pid
+    __pl_pid=${BASHPID-$__pl_pid}
+    if [[ -z ${BASHPID-} && $BASH_SUBSHELL != "$__pl_level" ]]; then
+        __pl_pid=$(exec /bin/sh -c 'echo $PPID') __pl_level=$BASH_SUBSHELL
+    fi
+    [[ $__pl_pid == "$__pl_parent" ]] || builtin trap : EXIT
+    builtin echo -E "$1 ${#BASH_LINENO[@]} $__pl_count $__pl_parent $__pl_pid" "${__pl_statuses[@]}" \
+        : "${__pl_command//$'\n'/ }" >&87
+    ((++__pl_count < __pl_limit)) || { builtin trap - DEBUG; builtin echo blind >&87; }
+}
+
+# A trap's own command is noted too, which shows how a function or a subshell ended.
+builtin trap : EXIT
+builtin trap '[[ ${BASH_LINENO[0]-} ]] || builtin echo end >&87' RETURN
+# With a trap to run, a subshell cannot replace itself with its last command.
+builtin trap '#' ERR
+set -ET
