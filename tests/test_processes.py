@@ -124,7 +124,7 @@ def test_a_killed_wrapper_never_leaves_two_agents(box, tick_is_killed_too):
 
 @pytest.mark.parametrize("hangs_in", ["the agent", "a query"])
 def test_a_loop_that_stays_busy_needs_attention(box, hangs_in):
-    loop = Monitor(box, "!cat data" if hangs_in == "the agent" else f"!{WAITS}")
+    loop = Monitor(box, "!cat data" if hangs_in == "the agent" else f"!{WAITS} > /dev/null")
     loop.agent(WAITS)
     tick = loop.spawn("--no-check")
     box.pid("pid")
