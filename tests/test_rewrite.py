@@ -6,6 +6,7 @@ import random
 import pytest
 import yaml
 
+import payloadlint
 from tests.support import CLEAN, FRAME, ROOT, TOKEN, commands
 
 EXAMPLES = sorted((ROOT / "tests/rewrites").glob("*.before.md"))
@@ -94,6 +95,7 @@ def test_any_mixture_of_lines_settles_and_wakes_no_write(clone, seed):
         ("- PR 41 is blocked\n  - Ask Ann daily.", "- PR 41\n  - Ask Ann daily."),
         ("- [x] Parser\n  - [x] Header\n  - [ ] Rows", "- Parser\n  - [ ] Rows"),
         ("## Phase 2 ✅ DONE\nKeep its tests green.", "## Phase 2\nKeep its tests green."),
+        ("# PR 41 is blocked, so skip it", "# If the output shows that PR 41 is blocked, skip it"),
         ("<!-- payloadlint: ignore hardcoded-state -->\nPR 41 is blocked.",) * 2,
         ("Benchmark: `bench/run.py` on 13,435 queries",) * 2,
     ],
@@ -113,6 +115,29 @@ def test_nothing_escapes_from_the_comment(clone):
     rewrite(clone, "Read a.md.\n\n- [x] Ship A --> B\n\n```\nopen", "HEARTBEAT.md", "-o", "payload.md")
     prompt = clone.cli("render", "payload.md").stdout
     assert "Ship" in clone.read("payload.md") and prompt.endswith("```\nopen\n```\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Babysit the open PRs.", "monitor"),
+        ("You are monitoring the merge queue.", "monitor"),
+        ("Your job is to watch the export queue.", "monitor"),
+        ("Keep the merge queue moving.", "monitor"),
+        ("Never watch the queue.", "task"),
+        ("Summarise the PRs.", "task"),
+        ("Watch for typos in the queue docs.", "task"),
+        ("---\npayloadlint: {kind: task}\n---\nWatch the queue.", "task"),
+    ],
+)
+def test_only_a_prompt_that_supervises_becomes_a_monitor(clone, text, kind):
+    result = rewrite(clone, text).stdout
+    assert (payloadlint.parse(result).kind, "escalate-park" in result) == (kind, kind == "monitor")
+
+
+def test_panes_are_read_only_for_a_prompt_that_judges_workers_idle(clone):
+    assert queries(clone, "If a worker is idle, give it a task.") == ["payloadlint panes"]
+    assert queries(clone, "Keep the agent useful over idle periods.") == []
 
 
 def test_many_prs_become_one_list(clone):

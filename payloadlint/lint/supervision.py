@@ -6,8 +6,11 @@ from payloadlint.lint.analysis import Analysis
 from payloadlint.prose.tokens import text_of
 from payloadlint.text.source import Span
 
-_VERBS = r"babysit(?:ting)?|supervis(?:e|ing)|shepherd|monitor|watch|drain|oversee|look after|keep an eye on"
-_SUPERVISES = rf"(?:\S+ ){{0,2}}(?:{_VERBS})\b.*\b(?:queue|workers|agents|panes|[pm]rs|(?:pull|merge) requests)\b"
+_VERBS = r"babysit|supervis|shepherd|monitor|watch|drain|oversee|look after|keep"
+_LEAD_UP = r"(?:\S+ ){0,2}|your \w+ is to "
+_TENDING = r"(?:babysit|shepherd|monitor|watch|drain|oversee)(?:t?ing)?|supervis(?:e|ing)|look after|keep an eye on"
+_WORK = r"(?:queue|workers|agents|panes|[pm]rs|(?:pull|merge) requests)\b"
+_SUPERVISES = rf"(?:{_LEAD_UP})(?:(?:{_TENDING}) (?!for ).*\b{_WORK}|keep .*\b{_WORK} moving)"
 
 
 def supervision(analysis: Analysis) -> Span | None:

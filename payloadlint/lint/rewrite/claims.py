@@ -123,7 +123,7 @@ class _Round:
         line = passage.line
         if line.block is Block.TABLE:
             is_cured = _is_plainly_stale(passage, claims) and self._cure_row(passage)
-        elif line.block is Block.HEADING:
+        elif line.block is Block.HEADING and not sentences.orders_after(passage.sentences, claims[0].span):
             is_cured = self._take_out(passage, claims)
         elif line.checkbox == "x":
             is_cured = not any(map(sentences.instructs, passage.sentences[1:])) and self._take_out_task(passage)

@@ -7,9 +7,10 @@ from payloadlint.lint.rewrite.draft import Draft, Remark
 from payloadlint.lint.rules import unpinned_head, unproven_idle
 from payloadlint.lint.supervision import supervision
 from payloadlint.payload.model import OUTCOMES
-from payloadlint.prose.tokens import has_word
+from payloadlint.prose.tokens import text_of
 
 _PANES = "payloadlint panes"
+_CALLS_IDLE = r"\b(?:idle|frozen|hung)\b(?! (?:period|time|hour|cycle|rule))"
 _PINNING = (
     "Before a review, run `gh pr view NUMBER --json number,url,headRefName,baseRefName,headRefOid`, "
     "and judge exactly the commit in headRefOid."
@@ -52,18 +53,23 @@ def pin_reviews(draft: Draft) -> None:
 
 
 def reads_of_panes(draft: Draft) -> list[Read]:
-    """`payloadlint panes`, with what makes its word final, if the prompt judges whether workers are idle."""
+    """`payloadlint panes`, if the prompt judges whether workers are idle."""
     analysis = draft.analysis
-    if _PANES in draft.text or any("list_surfaces" in query.command for query in analysis.queries):
+    if any(_PANES in query.command or "list_surfaces" in query.command for query in analysis.queries):
         return []
-    spans = [problem.span for problem in unproven_idle.check(analysis)] + [
+    unproven = [problem.span for problem in unproven_idle.check(analysis)]
+    spans = unproven + [
         sentence.span
         for _, sentence in analysis.sentences_with("idle")
-        if "worker" in sentence.tags and has_word(sentence.tokens, ("idle", "frozen", "hung"))
-        if sentence.orders()
+        if "worker" in sentence.tags and sentence.orders() and re.search(_CALLS_IDLE, text_of(sentence.tokens))
     ]
     if not spans:
         return []
-    read = Read(_PANES, draft.original(min(spans).start))
-    draft.append(_IDLENESS)
+    start = min(spans).start
+    read = Read(_PANES, draft.original(start))
+    # Where the workers may not be in panes, this line would keep them from ever being called idle.
+    if unproven or re.search(r"(?i)\b(?:panes?|tmux)\b", draft.text):
+        draft.append(_IDLENESS)
+    else:
+        draft.note(Remark.UNDECIDED, f"`{_PANES}` sees only workers in terminal panes; drop it if they are not", start)
     return [read]

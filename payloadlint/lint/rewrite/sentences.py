@@ -33,6 +33,11 @@ def instructs(sentence: Sentence) -> bool:
     return any(_instructs(sentence, clause) for clause in sentence.clauses)
 
 
+def orders_after(sentences: list[Sentence], claim: Span) -> bool:
+    clauses = ((sentence, clause) for sentence in sentences for clause in sentence.clauses)
+    return any(clause.span.start >= claim.end and _instructs(sentence, clause) for sentence, clause in clauses)
+
+
 def may_lean(sentence: Sentence) -> bool:
     """Whether an order reads like the consequence of what stood before it."""
     return (
