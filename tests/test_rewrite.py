@@ -274,6 +274,22 @@ def test_a_setting_joins_whatever_front_matter_there_is(clone, front):
     assert ("name" in settings, "jobs" in settings["payloadlint"]) == ("name" in front, "jobs" in front)
 
 
+def test_a_driver_names_the_file_to_rewrite(box):
+    box.write("PROMPT.md", "Read a.md.")
+    result = rewrite(box, "#!/bin/bash\nwhile true; do cat PROMPT.md | claude -p; done\n", "loop.sh")
+    assert (result.exit_code, result.stderr.endswith("rewrite that: PROMPT.md\n")) == (2, True)
+
+
+def test_a_rule_that_comes_to_the_top_opens_no_front_matter(clone):
+    assert "Be kind." in rewrite(clone, "PR 41 is blocked.\n\n---\nBe kind.\n\n---\nRead a.md.").stdout.split("!gh")[1]
+
+
+def test_the_suppression_that_it_offers_lets_the_payload_render(box):
+    result = rewrite(box, "Check the inbox.\n" * 40)
+    box.write("payload.md", result.stdout + result.stderr.split("add `")[1].split("`")[0])
+    assert box.cli("render", "payload.md").exit_code == 0
+
+
 def test_one_job_of_a_scheduler(clone):
     jobs = [{"id": name, "cron": "7 * * * *", "recurring": True, "prompt": f"Read {name}.md."} for name in "ab"]
     name, text = ".claude/scheduled_tasks.json", json.dumps({"tasks": jobs}, indent=1)
@@ -289,7 +305,9 @@ def test_any_encoding_and_standard_input(clone, encoding):
     assert rewrite(clone, text.encode(encoding)).stdout == clone.cli("rewrite", "-", stdin=text).stdout
 
 
-@pytest.mark.parametrize("out", ["HEARTBEAT.md", "taken.md", "dangling.md", ".", "new/HEARTBEAT.md", "taken.md/x.md"])
+@pytest.mark.parametrize(
+    "out", ["HEARTBEAT.md", "taken.md", "dangling.md", ".", "new/HEARTBEAT.md", "taken.md/x.md", "new/", ""]
+)
 def test_it_overwrites_nothing_and_writes_nothing_that_would_not_run(clone, out):
     clone.write("taken.md", "mine")
     (clone.work / "dangling.md").symlink_to("target.md")

@@ -10,7 +10,9 @@ import click
 from payloadlint.agents.recipes import suggested_command
 from payloadlint.cli.output import colour, counted
 from payloadlint.errors import FINDINGS, InputError, unknown_name
+from payloadlint.hosts.containers import container_of, read_container
 from payloadlint.hosts.loader import Loader, Part
+from payloadlint.hosts.prompt import PromptFile
 from payloadlint.lint.engine import findings_of
 from payloadlint.lint.problems import Finding
 from payloadlint.lint.rewrite.draft import Note, Remark
@@ -36,7 +38,9 @@ def rewrite(file: str, output: str | None, job: str | None) -> None:
       payloadlint rewrite HEARTBEAT.md -o heartbeat.payload.md
     """
     output = None if output == "-" else output
-    if output is not None and os.path.lexists(output):
+    if output is not None and not os.path.basename(output):
+        raise InputError(f"-o needs the name of a file, such as {_free_name(file, output)}")
+    if output and os.path.lexists(output):
         raise InputError(f"{output} already exists; name another path, such as {_free_name(file, output)}")
     source = read_source(file)
     part = _chosen_part(source, job)
@@ -44,7 +48,7 @@ def rewrite(file: str, output: str | None, job: str | None) -> None:
     result = rewritten(part.payload, destination)
     payload = Loader({}).payload(result.source)
     if payload.host.name != "payloadlint":
-        raise InputError(f"{output} is a name that another host reads; choose one such as {_free_name(file, '')}")
+        raise InputError(f"{output} would not be read as a payload; choose a name such as {_free_name(file, '')}")
     findings = findings_of(result.source, Part(payload))
     if output:
         _save(output, result.source.text)
@@ -76,9 +80,17 @@ def _chosen_part(source: Source, job: str | None) -> Part:
         return jobs[job]
     if len(parts) > 1:
         raise InputError(f"{source.path}: holds {len(parts)} prompts; choose one with --job: {', '.join(jobs)}")
+    if not parts and (sent := _files_sent_by(source)):
+        raise InputError(f"{source.path}: its prompt is in another file, so rewrite that: {', '.join(sent)}")
     if not parts or all(line.block is Block.BLANK for line in parts[0].payload.lines):
         raise InputError(f"{source.path}: holds the text of no recurring, enabled prompt")
     return parts[0]
+
+
+def _files_sent_by(driver: Source) -> list[str]:
+    container = container_of(driver)
+    found = read_container(container, driver) if container else None
+    return [each.name for each in found or () if isinstance(each, PromptFile)]
 
 
 def _free_name(file: str, near: str) -> str:
@@ -118,7 +130,7 @@ def _ending(payload: Payload, destination: str, errors: int, is_saved: bool) -> 
     name = visible(shlex.quote(destination))
     first = f"Wrote {name}." if is_saved else f"Save it with `-o {name}`."
     if errors:
-        first += f" It will not render until you mend its {counted(errors, 'error')}."
+        first += f" It has {counted(errors, 'error')} to mend before it will render."
     arguments = " ".join([name, *(f"--set {each}=VALUE" for each in _names_to_set(payload))])
     return [
         "",

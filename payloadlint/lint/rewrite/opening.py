@@ -65,6 +65,13 @@ def add_queries(draft: Draft, called_for: list[Read]) -> None:
         _move_up(draft)
 
 
+def note_if_blind(draft: Draft) -> None:
+    if draft.analysis.opening.fault == "missing":
+        suppression = "`<!-- payloadlint: ignore-file live-query-first long-payload -->`"
+        advice = f"write one, or, if only the agent's own tools can do its reading, add {suppression}"
+        draft.note(Remark.UNDECIDED, f"nothing here could be made a query; {advice}")
+
+
 def _own_reads(draft: Draft, has_others: bool) -> list[Read]:
     for script in islice(unknown_scripts(draft.analysis), _MOST_OWN_READS):
         reason = "is left to the agent; make it a query if it only reads"

@@ -77,12 +77,15 @@ def _emptied_headers(lines: list[Line], gone: set[int]) -> Iterator[int]:
 def row_removals(payload: Payload, gone: set[int]) -> Iterator[Edit]:
     """One edit for each run of rows. Of the blank lines around a run, one stays."""
     texts, starts = payload.source.lines, [*payload.source.starts, len(payload.source.text)]
+    top = next((row for row, text in enumerate(texts) if text.strip()), 0)
     end = 0
     for start in sorted(gone):
         if start < end:
             continue
         end = start
-        while end < len(texts) and (end in gone or not texts[end].strip()):
+        # At the very top, a rule would come to open front matter.
+        filler = " \t-" if start <= top else " \t"
+        while end < len(texts) and (end in gone or not texts[end].strip(filler)):
             end += 1
         parted = any(not text.strip() for text in texts[start:end])
         after_a_gap = not start or not texts[start - 1].strip() or starts[start] == payload.body_start

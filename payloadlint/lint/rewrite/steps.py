@@ -38,6 +38,7 @@ def rewritten(original: Payload, destination: str) -> Rewritten:
         removed += _take_each_step(draft)
         if draft.text == before:
             break
+    opening.note_if_blind(draft)
     _keep_in_a_comment(draft, removed)
     _hold_settings(draft, destination, cwd)
     return Rewritten(fixed(loader, Source(draft.text, destination), unsafe=False), draft.notes)
@@ -45,8 +46,8 @@ def rewritten(original: Payload, destination: str) -> Rewritten:
 
 def _take_each_step(draft: Draft) -> list[str]:
     """Returns the lines that were taken out."""
-    opening.add_frame(draft, monitor.supervises(draft))
     removed = take_out_claims(draft)
+    opening.add_frame(draft, monitor.supervises(draft))
     opening.add_queries(draft, [*removed.reads, *monitor.reads_of_panes(draft)])
     monitor.add_progress(draft)
     monitor.pin_reviews(draft)

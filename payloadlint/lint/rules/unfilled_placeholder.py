@@ -34,6 +34,8 @@ def check(analysis: Analysis) -> Iterator[Problem]:
         written = payload.text_at(span)
         if command := re.fullmatch(_SUBSTITUTION, written):
             advice = f"no shell reads the prose; on a line of its own, write: {written_for(payload.host, command[1])}"
+            if command[1].split()[0] == "date":
+                advice = _how_to_fill(payload, "date")
         elif (named := PLACEHOLDER.fullmatch(written)) and named[2] and not _is_filled(payload, named[2], filled):
             advice = _how_to_fill(payload, named[2])
         else:
