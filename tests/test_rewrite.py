@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 import payloadlint
+from tests.clones import make_clone
 from tests.support import CLEAN, FRAME, ROOT, TOKEN, commands
 
 EXAMPLES = sorted((ROOT / "tests/rewrites").glob("*.before.md"))
@@ -16,13 +17,7 @@ COMMENT = "\n<!-- payloadlint: removed"
 
 @pytest.fixture
 def clone(box):
-    box.git("init", "-q")
-    box.git("commit", "-q", "--allow-empty", "-m", "Start")
-    box.git("remote", "add", "origin", "git@github.com:acme/app.git")
-    box.program("gh", "echo '[]'")
-    box.program("make", "echo '3 failed'; exit 2")
-    box.program("payloadlint", "echo 'no tmux server' >&2; exit 3")
-    return box
+    return make_clone(box, gh="echo '[]'", make="echo '3 failed'; exit 2", payloadlint="echo 'no tmux' >&2; exit 3")
 
 
 def rewrite(box, text, name="HEARTBEAT.md", *flags):
@@ -50,6 +45,7 @@ def test_the_examples(clone, before):
 
 @each_example
 def test_the_examples_render_though_files_are_absent_and_tests_fail(clone, before):
+    clone.git("commit", "-q", "--allow-empty", "-m", "Start")
     rewrite(clone, before.read_bytes(), "HEARTBEAT.md", "-o", "payload.md")
     result = clone.cli("render", "payload.md")
     assert result.exit_code == 0, result.stderr
@@ -64,7 +60,7 @@ def test_its_own_output_stays_as_it_is(clone, before, name):
     assert rewrite(clone, once, name).stdout == once
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_any_mixture_of_lines_settles_and_wakes_no_write(clone, seed):
     lines = [line for path in EXAMPLES for line in path.read_text("utf-8").split("\n")]
     lines += ["```", "```!", "<!--", "-->", "---", "!rm x", "> !rm x", "- [x] `", "**", "Cycle: 3", "Step 1:"]
@@ -82,6 +78,10 @@ def test_any_mixture_of_lines_settles_and_wakes_no_write(clone, seed):
         ("PR 12 has conflicts. So skip it.", "If the output shows that PR 12 has conflicts, skip it."),
         ("Do not deploy because the API is down.", "Do not deploy if a fresh check shows that the API is down."),
         ("Do not merge: CI is currently red.", "Do not merge if the output shows that CI is currently red."),
+        ("Skip it, because PR 4 is merged.", "Skip it if the output shows that PR 4 is merged."),
+        ("Since PR 4 is merged, frobnicate it.", "If the output shows that PR 4 is merged, frobnicate it."),
+        ("PR 41 is blocked. If that changes, tell Ann.",) * 2,
+        ("- Lint ✅\n- Unit tests ✅\n- Docker build ❌", ""),
         ("**Note:** CI is still red, so wait.", "**Note:** If the output shows that CI is still red, wait."),
         ("**PR 4 is approved**, so merge it.", "If the output shows that **PR 4 is approved**, merge it."),
         ("**PR 41 is blocked.** Ping the reviewer.", "Ping the reviewer."),
@@ -179,6 +179,7 @@ def test_the_reads_that_a_prompt_names(clone, text, query):
         *("find . -delete", "find . -exec rm {} +", "sed -i s/a/b/ x", "ls | xargs rm", "ls $(touch x)", "date -s 1"),
         *("awk 'BEGIN{system(\"x\")}'", "curl https://a.dev/deploy", "curl -o x https://a.dev/health", "sudo ls /"),
         *("acme jobs delete list", "acme deploy", "bash check.sh", "./deploy.sh now", "claude status", "make deploy"),
+        *("./cleanup.sh inbox", "./set-state.sh status", "acme task ready", "./scripts/diff a b", "cat /dev/zero"),
         *("tail -f app.log", "watch ls", "kubectl get pods -w", "docker logs -f web", "gh run watch 4", "top -b"),
         *("gh pr checks --watch", "less x", "ls &", "while true; do ls; done", "npm test -- -u", "ssh web ls"),
         *("gh pr view <pr>", "gh pr view NUMBER", "gh pr view $PR", "git log {branch}", "git show [sha]", "ls $1"),

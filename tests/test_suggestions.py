@@ -6,6 +6,7 @@ import pytest
 
 import payloadlint
 from payloadlint.config import data
+from tests.clones import make_clone
 from tests.support import COUNTERS, FRAME
 
 SURE = [
@@ -31,12 +32,9 @@ SURE = [
 
 @pytest.fixture
 def clone(box):
-    box.git("init", "-q")
+    make_clone(box, **dict.fromkeys(("gh", "glab", "payloadlint", "docker", "systemctl"), 'echo "$@"'))
     box.git("commit", "-q", "--allow-empty", "-m", "Start")
-    box.git("remote", "add", "origin", "git@github.com:acme/app.git")
     box.write("out/report.csv", "")
-    for name in ("gh", "glab", "payloadlint", "docker", "systemctl"):
-        box.program(name, 'echo "$@"')
     return box
 
 

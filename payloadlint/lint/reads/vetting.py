@@ -88,6 +88,8 @@ def _only_reads(call: Call, command: str) -> bool:
     unquoted = [word.text for word in call.words[1:] if command[word.start : word.end] == word.text]
     if call.program not in table["takes-words"].split() and any(re.search(_CAPITALS, word) for word in unquoted):
         return False
+    if re.match(r"(?!/(?:usr/)?bin/).*/", call.words[0].text):
+        return _asks_an_unknown_program(call)  # the author's own `./diff` is not the system's
     if _is_a_test_run(call):
         return not any(re.match(table["tests"]["refused-flags"], flag) for flag in flags)
     rule = table["programs"].get(call.program)
@@ -114,5 +116,5 @@ def _asks_an_unknown_program(call: Call) -> bool:
         return False
     leading = re.match(r"(?:[a-z][a-z-]*(?: |$)){1,3}", " ".join(arguments))
     words = leading[0].split() if leading else []
-    acts = set(table["acting"].split()) & {word.lstrip("-") for word in (program, *arguments)}
+    acts = set(table["acting"].split()) & {*re.split("[-_./]", program), *(word.lstrip("-") for word in arguments)}
     return bool(words) and words[-1] in table["asking"].split() and not acts and not call.has("-f", "-w", "-i")

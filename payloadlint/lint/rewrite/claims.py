@@ -12,6 +12,7 @@ from payloadlint.lint.reads.subjects import Read
 from payloadlint.lint.rewrite import outline, sentences
 from payloadlint.lint.rewrite.dialect import vet_queries
 from payloadlint.lint.rewrite.draft import Draft, Note, Remark
+from payloadlint.lint.rewrite.wording import name_in
 from payloadlint.lint.suggestions import read_for
 from payloadlint.lint.suppressions import read_suppressions
 from payloadlint.payload.model import Block
@@ -61,11 +62,12 @@ def _is_plainly_stale(passage: Passage, claims: list[Claim]) -> bool:
     """A warning may be on a setting or a pointer that the agent needs, so it goes only with more to go on."""
     tokens = [token for claim in claims for token in claim.sentence.tokens]
     tags = tags_of(tokens)
-    if any(claim.sure for claim in claims) or has_word(tokens, _TICKS):
+    if any(claim.sure for claim in claims) or has_word(tokens, _TICKS) or tokens[-1].any("mark"):
         return True
     if not tags.isdisjoint(("code", "url")) or len(tokens) > _LONGEST_REPORT:
         return False
     has_a_value = not tags.isdisjoint(("number", "mark", "ref", "enum")) or tags >= {"be", "now"}
+    has_a_value = has_a_value or (len(tokens) > 2 and tokens[-2].text == ":" and tokens[-1].any("state"))
     is_of_a_moment = not tags.isdisjoint(("now", "latest", "status", *STATES))
     return has_a_value and (is_of_a_moment or passage.scope is Scope.STATUS or passage.line.block is Block.TABLE)
 
@@ -141,7 +143,7 @@ class _Round:
 
     def _warn_of_orphan(self, order: Sentence | None) -> None:
         if order and order not in self._claims and sentences.may_lean(order):
-            doubt = "may have rested on the claim before it, and now holds on every tick"
+            doubt = "may have rested on the claim before it; check that it stands alone"
             self._draft.note(Remark.UNDECIDED, f"{self._draft.analysis.quote(order.span)} {doubt}", order.span.start)
 
     def _cure_in_place(self, passage: Passage, cures: list[sentences.Cure], claims: list[Claim]) -> None:
@@ -214,7 +216,7 @@ class _Round:
         if not line.level and not any(claim.sure for claim in claims):
             return False
         words = Span(line.start + label_end(line), self._payload.lines[passage.end_row - 1].end)
-        name = sentences.name_in(self._text, passage.tokens) + ":" * passage.ends_in_colon
+        name = name_in(self._text, passage.tokens) + ":" * passage.ends_in_colon
         is_nameless = len(name) < 2 and label_end(line) == line.content
         if is_nameless or name == self._payload.text_at(words).replace("**", "").strip():
             return False

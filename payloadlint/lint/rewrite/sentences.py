@@ -1,23 +1,22 @@
 """What becomes of a sentence that makes a claim: it goes, loses a clause, or turns into a condition."""
 
 import re
-from itertools import groupby
 from typing import NamedTuple
 
+from payloadlint.lint.rewrite.wording import STATUSES, in_lower_case, outside_marks, subject_end, unpaired_marks
 from payloadlint.prose.clauses import Clause, Mood
 from payloadlint.prose.sentences import Sentence
 from payloadlint.prose.tokens import Token, has_word, span_of, wordset
-from payloadlint.prose.verbs import FINITE, has_finite_verb
+from payloadlint.prose.verbs import has_finite_verb
 from payloadlint.text.source import Span
 from payloadlint.text.splice import Edit, insertion, replacement
 
 _OBLIGING = wordset("must should shall mustn't shouldn't need_to have_to ought")
 _LOOKING = wordset("check verify confirm re-check recheck see look read watch monitor")
 _HOLDING = wordset("skip wait waiting ignore hold hold_off leave stop")
-_REFERRING = wordset("it its them their")
-_MARKS = "*_~"
-_TITLE_BREAKS = (":", "—", "(", ")", "|", ",", ".")
-_STATUSES = ("state", "weak-state", "enum")
+_REFERRING = wordset("it its they them their")
+# Without the claim, these words would mean nothing.
+_WATCHES_IT = r"(?i)\W+(?:but )?(?:if|when|once|until) (?:that|this) (?:changes|is no longer)"
 
 
 class Cure(NamedTuple):
@@ -40,11 +39,8 @@ def orders_after(sentences: list[Sentence], claim: Span) -> bool:
 
 def may_lean(sentence: Sentence) -> bool:
     """Whether an order reads like the consequence of what stood before it."""
-    return (
-        instructs(sentence)
-        and not sentence.conditional
-        and (_holds_back(sentence.clauses[0]) or has_word(sentence.tokens[:8], _REFERRING))
-    )
+    holds_back = _holds_back(sentence.clauses[0]) and not sentence.conditional
+    return instructs(sentence) and (holds_back or has_word(sentence.tokens[:8], _REFERRING))
 
 
 def _holds_back(order: Clause) -> bool:
@@ -79,9 +75,12 @@ def cure(text: str, sentence: Sentence, claims: list[Span], following: Sentence 
         return None
     first, span = clauses[stale.start], Span(clauses[stale.start].span.start, clauses[stale[-1]].span.end)
     before = [clause for clause in clauses[: stale.start] if _instructs(sentence, clause)]
-    after = [clause for clause in clauses[stale.stop :] if _instructs(sentence, clause)]
-    if first.link == "reason" and (before or after or len(clauses) == 1):
+    # What follows `so` is kept even if its verb is one that we do not know.
+    after = [clause for clause in clauses[stale.stop :] if clause.link == "result" or _instructs(sentence, clause)]
+    if first.link == "reason" and (before or not any(has_finite_verb(each.tokens) for each in clauses[: stale.start])):
         return _reason_as_condition(text, sentence, first, source)
+    if re.match(_WATCHES_IT, text[span.end : span.end + 40]):
+        return None
     if (brackets := _brackets_around(sentence, span)) and not any(map(brackets.__contains__, _starts(after))):
         return _cut(text, Span(len(text[: brackets.start].rstrip()), brackets.stop), span)
     if after and not before:
@@ -124,9 +123,11 @@ def _brackets_around(sentence: Sentence, span: Span) -> range | None:
 def _says_more(clauses: list[Clause], stale: range) -> bool:
     """Whether another statement stands beside the claim, as opposed to its details."""
     beside = clauses[stale.start if stale.start else stale.stop :][:1]
+    if not beside or not (beside[0].detached or beside[0].link in ("and", "stop", "aside")):
+        return False
     others = [*clauses[: stale.start], *clauses[stale.stop :][:1]]
-    joined = bool(beside) and beside[0].link in ("and", "stop", "aside")
-    return joined and any(has_finite_verb(clause.tokens) and not clause.tokens[0].any("pronoun") for clause in others)
+    is_a_detail = (clause.tokens[0].any("pronoun", "number", *STATUSES) or len(clause.tokens) < 3 for clause in others)
+    return any(clause.mood is Mood.CONDITION and clause.detached for clause in others) or not all(is_a_detail)
 
 
 def _reason_as_condition(text: str, sentence: Sentence, reason: Clause, source: str) -> Cure:
@@ -135,7 +136,11 @@ def _reason_as_condition(text: str, sentence: Sentence, reason: Clause, source: 
         token for token in reversed(sentence.tokens) if token.text == reason.opener and token.end <= reason.span.start
     )
     condition = _condition(source, reason.tokens, capital=opener.raw[0].isupper())
-    edits = [replacement(opener.start, opener.end, condition)]
+    comma = 2 * (
+        text[opener.start - 2 : opener.start] == ", " and instructs(sentence) and reason is sentence.clauses[-1]
+    )
+    that = reason.tokens[0] if (opener.text, reason.tokens[0].text) == ("considering", "that") else opener
+    edits = [replacement(opener.start - comma, that.end, " " * bool(comma) + condition)]
     return Cure(edits, reason.span, is_a_condition=True, is_a_reason=opener.text != "as")
 
 
@@ -153,15 +158,15 @@ def _before_an_order(text: str, sentence: Sentence, stale: range, order: Clause,
 
 
 def _as_premise(text: str, sentence: Sentence, tokens: list[Token], order: Clause, source: str) -> Cure:
-    start, end = _outside_marks(text, span_of(tokens))
+    start, end = outside_marks(text, span_of(tokens))
     end += text[start:end].count("(") > text[start:end].count(")") and text[end : end + 1] == ")"
-    resumes = _outside_marks(text, order.span).start
+    resumes = outside_marks(text, order.span).start
     opens = tokens[0] is sentence.tokens[0] or tokens[0].raw[0].isupper()
     edits = [
         insertion(start, _condition(source, tokens, capital=opens) + " "),
-        *_in_lower_case(tokens),
-        replacement(end, resumes, _unpaired_marks(text[end:resumes]) + ", "),
-        *_in_lower_case(order.tokens),
+        *in_lower_case(tokens),
+        replacement(end, resumes, unpaired_marks(text[end:resumes]) + ", "),
+        *in_lower_case(order.tokens),
     ]
     return Cure(edits, span_of(tokens), is_a_condition=True, is_a_reason=order.link == "result")
 
@@ -171,10 +176,10 @@ def _after_an_order(text: str, sentence: Sentence, stale: range, order: Clause, 
     clauses = sentence.clauses
     first, above = clauses[stale.start], clauses[stale.start - 1]
     if _holds_back(order) and above is order and first.link in ("stop", "colon") and has_finite_verb(first.tokens):
-        joint = Span(_outside_marks(text, above.span).end, _outside_marks(text, first.span).start)
+        joint = Span(outside_marks(text, above.span).end, outside_marks(text, first.span).start)
         condition = _condition(source, first.tokens, capital=False)
-        marks = _unpaired_marks(text[joint.start : joint.end])
-        edits = [Edit(joint, f"{marks} {condition} "), *_in_lower_case(first.tokens)]
+        marks = unpaired_marks(text[joint.start : joint.end])
+        edits = [Edit(joint, f"{marks} {condition} "), *in_lower_case(first.tokens)]
         return Cure(edits, first.span, is_a_condition=True)
     return _without_clauses(text, sentence, stale)
 
@@ -188,9 +193,9 @@ def _alone(text: str, sentence: Sentence, following: Sentence | None, source: st
         looks = following.conditional or (first.verb is not None and first.verb.text in _LOOKING)
         if first.link == "result" or (refers and not looks and has_finite_verb(tokens)):
             return _as_premise(text, sentence, tokens, first, source)
-        if refers and (label := _subject_end(text, tokens)):
-            return _cut(text, Span(label, _outside_marks(text, _whole(sentence)).end), sentence.span, ":")
-    start, end = _outside_marks(text, _whole(sentence))
+        if refers and (label := subject_end(text, tokens)):
+            return _cut(text, Span(label, outside_marks(text, _whole(sentence)).end), sentence.span, ":")
+    start, end = outside_marks(text, _whole(sentence))
     gap = len(text[end : end + 80]) - len(text[end : end + 80].lstrip())
     if following:
         return _cut(text, Span(start, end + gap), Span(start, end))._replace(is_whole=True, orphan=following)
@@ -199,49 +204,20 @@ def _alone(text: str, sentence: Sentence, following: Sentence | None, source: st
 
 def _without_clauses(text: str, sentence: Sentence, stale: range) -> Cure:
     clauses = sentence.clauses
-    span = _outside_marks(text, Span(clauses[stale.start].span.start, clauses[stale[-1]].span.end))
+    span = outside_marks(text, Span(clauses[stale.start].span.start, clauses[stale[-1]].span.end))
     is_a_value = stale.start > 0 and clauses[stale.start].link == "colon" and _is_a_label(sentence, clauses[0])
     if stale.stop < len(clauses) and (not stale.start or is_a_value):
         rest = clauses[stale.stop]
         openers = [token for token in sentence.tokens if token.text == rest.opener and span.end <= token.start]
         word = openers[0] if rest.link in ("condition", "open") and openers else rest.tokens[0]
-        cut = _cut(text, Span(span.start, _outside_marks(text, Span(word.start, word.end)).start), span)
+        cut = _cut(text, Span(span.start, outside_marks(text, Span(word.start, word.end)).start), span)
         if not stale.start and word.raw[0].islower() and word.raw.isalpha():
             cut.edits.append(replacement(word.start, word.start + 1, word.raw[0].upper()))
         return cut
-    start = _outside_marks(text, clauses[stale.start - 1].span).end if stale.start else span.start
+    start = outside_marks(text, clauses[stale.start - 1].span).end if stale.start else span.start
     start += text[start : start + 1] == ")"
     end = span.end + (text[span.end : span.end + 1] == ")" and "(" in text[start : span.end])
     return _cut(text, Span(start, end), span)
-
-
-def _subject_end(text: str, tokens: list[Token]) -> int | None:
-    """Where the name of the thing ends, in `PR 41 is blocked` or `PR 41: blocked`."""
-    for index, token in enumerate(tokens[1:12], 1):
-        if token.any(*FINITE) or token.text in (":", "—", "("):
-            is_named = not all(word.any("mark", "pronoun") for word in tokens[:index])
-            return _outside_marks(text, span_of(tokens[:index])).end if is_named else None
-    return None
-
-
-def name_in(text: str, tokens: list[Token]) -> str:
-    """What a title is about, without its status: `Phase 2: Search` in `✅ Phase 2: Search (done 3 May)`."""
-    is_numbered = len(tokens) > 2 and tokens[0].raw.isdigit() and tokens[1].text in (".", ")")
-    number, tokens = (f"{tokens[0].raw}{tokens[1].raw} ", tokens[2:]) if is_numbered else ("", tokens)
-    name: list[Token] = []
-    for is_a_break, group in groupby(tokens, lambda token: token.any("mark", *FINITE) or token.text in _TITLE_BREAKS):
-        part = list(group)
-        if is_a_break:
-            if name and any(token.any("mark", *FINITE) or token.text in "(." for token in part):
-                break
-            continue
-        if len(part) > 1 and part[-1].any(*_STATUSES) and part[-1].raw.isupper() and not part[0].raw.isupper():
-            part.pop()
-        reports = [token.any(*_STATUSES, "number", "now") for token in part]
-        if name and any(reports):
-            break
-        name += [] if all(reports) else part
-    return number + text[name[0].start : name[-1].end].replace("**", "") if name else ""
 
 
 def _whole(sentence: Sentence) -> Span:
@@ -252,34 +228,5 @@ def _condition(source: str, claim: list[Token], capital: bool) -> str:
     return f"{'If' if capital else 'if'} {source} shows{' that' * has_finite_verb(claim)}"
 
 
-def _in_lower_case(words: list[Token]) -> list[Edit]:
-    """Only a common word had its capital from its place. A name keeps it."""
-    first = words[0]
-    is_common = first.raw.capitalize() == first.raw and first.raw != "I" and first.tags - {"word", "name"}
-    is_a_title = any(word.raw.istitle() for word in words[1:2])
-    return [replacement(first.start, first.start + 1, first.raw[0].lower())] if is_common and not is_a_title else []
-
-
-def _outside_marks(text: str, span: Span) -> Span:
-    """With the marks of emphasis, and a link's opening bracket, which are in no token."""
-    start, end = span
-    while start and text[start - 1] in _MARKS + "[.":
-        start -= 1
-    while text[end : end + 1] and text[end] in _MARKS + "]":
-        end += 1
-    return Span(start, end)
-
-
-def _unpaired_marks(removed: str) -> str:
-    """The emphasis that opens or closes in what goes, and whose other half stays."""
-    marks: list[str] = []
-    for mark in re.findall(r"\*\*|~~|(?<!\s)\*(?!\w)|(?<!\w)\*(?!\s)", re.sub("`[^`]*`", "x", removed)):
-        if mark in marks:
-            marks.remove(mark)
-        else:
-            marks.append(mark)
-    return "".join(marks)
-
-
 def _cut(text: str, span: Span, claim: Span, leaving: str = "") -> Cure:
-    return Cure([Edit(span, _unpaired_marks(text[span.start : span.end]) + leaving)], claim)
+    return Cure([Edit(span, unpaired_marks(text[span.start : span.end]) + leaving)], claim)
