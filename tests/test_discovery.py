@@ -198,3 +198,16 @@ def test_the_hook_is_not_stopped_by_a_broken_file_that_did_not_change(box):
     box.write("crontab", b"\0\1\2")
     box.write("payload.md", CLEAN)
     assert [hook(box, name).exit_code for name in ("payload.md", "crontab")] == [0, 2]
+
+
+@pytest.mark.parametrize("name", [".claude/scheduled-tasks/a/SKILL.md", ".claude/loop.md", "payloads/a.md"])
+def test_a_search_may_start_inside_a_hosts_folder(box, name):
+    path = box.write(name, PLAIN)
+    assert paths(box, str(path.parent)) == {str(path)}
+
+
+def test_a_project_that_is_kept_under_payloads(box):
+    for name in ("PROMPT.md", "notes.md"):
+        path = box.write(f"payloads/app/{name}", PLAIN)
+    box.git("init", "payloads/app")
+    assert paths(box, str(path.parent)) == {str(path.with_name("PROMPT.md"))}
