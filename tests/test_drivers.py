@@ -124,8 +124,7 @@ def test_each_file_that_a_variable_can_name_is_followed(box):
         'claude -p "Read PLAN.md and go on" --append-system-prompt "$(cat notes.md)"',
         "cat notes.md | grep claude",
         "echo claude < notes.md",
-        "payloadlint render notes.md | claude -p",
-        "payloadlint run notes.md -- claude -p",
+        "payloadlint render PROMPT.md | claude -p",
     ],
 )
 def test_data_is_not_taken_for_the_prompt(box, body):
@@ -247,3 +246,18 @@ def test_a_drivers_prompt_is_listed_in_the_order_of_paths(box):
         box.write(name, STALE)
     box.write("A.sh", loop("claude < z.md"))
     assert places(box) == [("PROMPT.md", 3), ("z.md", 3)]
+
+
+@pytest.mark.parametrize("line", ["payloadlint run a.md -- claude -p", "payloadlint render a.md | claude -p"])
+@pytest.mark.parametrize(("name", "form"), [("go.sh", loop("{}")), ("crontab", "@daily {}\n")])
+def test_a_driver_that_uses_payloadlint_leads_to_a_payload(box, name, form, line):
+    box.write("a.md", CLEAN)
+    box.write(name, form.format(line))
+    assert box.cli("check", name).output == "No findings in 1 file.\n"
+
+
+def test_a_crontab_that_starts_no_agent_is_no_failure(box):
+    box.write("backup.sh", "tar cf a.tar .\n")
+    box.write("crontab", "@daily ./backup.sh\n")
+    result = box.cli("check", "crontab")
+    assert (result.exit_code, result.stdout) == (0, "No prompt to check in 1 file.\n")

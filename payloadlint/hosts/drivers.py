@@ -71,10 +71,10 @@ def agent_calls(code: Prompt, around: Surroundings) -> Iterator[AgentCall]:
         yield from _Code(code, around).agent_calls()
 
 
-def scripts_run(code: Prompt, around: Surroundings) -> Iterator[PromptFile]:
-    """The shell scripts that scheduled code starts, which are then scheduled too."""
-    if re.search(r"\.(?:ba)?sh\b", code.source.text):
-        yield from _Code(code, around).scripts_run()
+def files_started(code: Prompt, around: Surroundings) -> Iterator[PromptFile]:
+    """The shell scripts that repeated code starts, and the payloads that it gives to payloadlint."""
+    if re.search(r"\.(?:ba)?sh\b|payloadlint", code.source.text):
+        yield from _Code(code, around).files_started()
 
 
 class _Code:
@@ -103,15 +103,19 @@ class _Code:
                 for call in agent_calls(inner, self._around._replace(folders=self._folders)):
                     yield call._replace(repeats=call.repeats or self._tracer.repeats(stage))
 
-    def scripts_run(self) -> Iterator[PromptFile]:
+    def files_started(self) -> Iterator[PromptFile]:
         for stage in self._tracer.stages:
             if inner := self._inner_code(stage):
-                yield from scripts_run(inner, self._around._replace(folders=self._folders))
-            elif stage.words and stage.words[0].text not in _NOT_WRAPPERS:
+                yield from files_started(inner, self._around._replace(folders=self._folders))
+            elif stage.words and stage.words[0].text not in _NOT_WRAPPERS - {"payloadlint"}:
+                texts = [word.text.rpartition("/")[2] for word in stage.words]
+                is_a_tick = "payloadlint" in texts and not {"run", "render"}.isdisjoint(texts)
+                endings = (".md", ".txt") if is_a_tick else (".sh", ".bash")
                 for node in self._tracer.words(stage)[:_WORDS_BEFORE_A_PROGRAM]:
-                    names = [name for name in self._tracer.values(node) if name.endswith((".sh", ".bash"))]
+                    names = [name for name in self._tracer.values(node) if name.endswith(endings)]
                     if paths := existing(names, self._folders):
                         yield self._prompt_file(node, paths, None)
+                        break
 
     def _inner_code(self, stage: Stage) -> Prompt | None:
         """The script of `bash -lc '…'`, wherever in the command that stands."""

@@ -31,13 +31,13 @@ ESCAPED = units(rf"{_BLANK_ESCAPE}|({_ESCAPE}|\S)")
 
 
 class PromptFile(NamedTuple):
-    """A prompt that a driver takes from somewhere else, or a script that it runs."""
+    """A prompt that a driver takes from somewhere else, or a script or a payload that it starts."""
 
     name: str  # as the driver has it
     line: int
     column: int
     paths: tuple[str, ...]  # the files that it can be; none if that could not be worked out
-    host: Host | None  # None for a script
+    host: Host | None  # None for what it starts
 
 
 class _Excerpt(Source):

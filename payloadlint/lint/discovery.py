@@ -8,7 +8,7 @@ from payloadlint.config.project import git_root_of
 from payloadlint.errors import InputError, PlacedError
 from payloadlint.hosts.containers import DRIVERS, container_of, read_container
 from payloadlint.hosts.loader import Loader
-from payloadlint.hosts.prompt import PromptFile
+from payloadlint.hosts.prompt import Prompt, PromptFile
 from payloadlint.hosts.table import ANY_OTHER, row_of, slashed
 from payloadlint.lint.search import Search
 from payloadlint.payload.model import Driver, Host
@@ -72,30 +72,31 @@ class Finder:
         else:
             self._add(target, within=None)
 
-    def _add(self, target: Target, within: str | None) -> None:
-        """`within` is the project of a search, which follows no driver out of it."""
+    def _add(self, target: Target, within: str | None) -> bool:
+        """Says whether it is a prompt or has any. `within` is the project of a search, which never leaves it."""
         key = os.path.abspath(target.path)
         known = self._targets.get(key, target)
         reached_from = tuple(dict.fromkeys((*known.reached_from, *target.reached_from)))
         self._targets[key] = known._replace(host=known.host or target.host, reached_from=reached_from)
         if target.host or key in self._followed or target.path.endswith(".md"):
-            return
+            return True
         self._followed.add(key)
         try:
             source = target.source or read_source(target.path)
         except InputError as error:
             self._targets[key] = known._replace(error=str(error))
-            return
-        leads = _leads(source)
-        # One that leads somewhere need hold no prompt of its own.
-        self._targets[key] = self._targets[key]._replace(source=source, named=known.named and not leads)
-        for lead in leads:
-            self._follow(target, lead, within)
+            return True
+        handed = _handed_over(source)
+        followed = [self._follow(target, each, within) for each in handed if isinstance(each, PromptFile)]
+        # One that leads to a prompt need hold none of its own.
+        self._targets[key] = self._targets[key]._replace(source=source, named=known.named and not any(followed))
+        return any(followed) or len(handed) > len(followed)
 
-    def _follow(self, driver: Target, lead: PromptFile, within: str | None) -> None:
+    def _follow(self, driver: Target, lead: PromptFile, within: str | None) -> bool:
         if not lead.paths and within is None:
             reason = f"cannot read the prompt that the agent is handed, `{lead.name[:80]}`; check its file by name"
             self.errors.append(str(PlacedError(driver.path, lead.line, lead.column, reason)))
+        has_prompts = lead.host is not None
         for path in lead.paths:
             if within and not os.path.realpath(path).startswith(within):
                 continue
@@ -104,16 +105,17 @@ class Finder:
             is_below = os.path.abspath(path).startswith(os.path.join(os.getcwd(), ""))
             shown = os.path.relpath(path) if is_below and not os.path.isabs(driver.path) else path
             reached_from = (*driver.reached_from, os.path.abspath(driver.path))
-            self._add(Target(shown, lead.host is not None, lead.host, reached_from=reached_from), within)
+            has_prompts |= self._add(Target(shown, lead.host is not None, lead.host, reached_from=reached_from), within)
+        return has_prompts
 
 
-def _leads(source: Source) -> list[PromptFile]:
+def _handed_over(source: Source) -> list[Prompt | PromptFile]:
+    """Nothing, unless it is a driver."""
     container = container_of(source)
     try:
-        found = read_container(container, source) if container and container.reader in DRIVERS else None
+        return (read_container(container, source) or []) if container and container.reader in DRIVERS else []
     except InputError:
         return []  # checking it will say what is wrong
-    return [each for each in found or () if isinstance(each, PromptFile)]
 
 
 def _sent_files(root: str, loader: Loader) -> dict[str, Host]:

@@ -101,9 +101,8 @@ def _orders_a_read(clause: Clause) -> bool:
     if not changing and any(re.fullmatch(_FILE, token.text) for token in clause.tokens):
         return False
     if verb in READING_VERBS:
-        return not has_word(clause.tokens[1:2], ("with",)) and (
-            len(clause.tokens) > 1 or verb == "check" or not is_terse
-        )
+        is_a_label = is_terse and len(clause.tokens) == 1 and verb != "check"  # `Review:`
+        return not (is_a_label or has_word(clause.tokens[1:2], ("with",)))
     if verb == "use" and re.search(r" to (?:get|read|fetch|check|list|find|see) ", text_of(clause.tokens)):
         return True
     if verb in _RUNNING_VERBS:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from payloadlint.hosts.cronlines import cron_jobs
-from payloadlint.hosts.drivers import Surroundings, agent_calls, folders_around, may_call_an_agent, scripts_run
+from payloadlint.hosts.drivers import Surroundings, agent_calls, files_started, folders_around, may_call_an_agent
 from payloadlint.hosts.prompt import LITERAL, Prompt, PromptFile, units
 from payloadlint.shell.limits import require_small
 from payloadlint.shell.syntax import parse_script
@@ -29,11 +29,12 @@ def read(source: Source) -> Iterator[Prompt | PromptFile]:
         # cron ends the command at the first bare %, even inside quotes, and sends the rest to standard input.
         command, *stdin = re.split(r"(?<!\\)%", source.text[job.start : job.end])
         end = job.start + len(command)
-        require_small(command, source, job.start)
         code = Prompt(source, command.replace("\\%", "%"), Span(job.start, end), _COMMAND, "")
-        if stdin and may_call_an_agent(command) and parse_script(command).error:
-            raise source.error(end, "cron ends the command at this %; write \\% instead")
+        if may_call_an_agent(command):
+            require_small(command, source, job.start)
+            if stdin and parse_script(command).error:
+                raise source.error(end, "cron ends the command at this %; write \\% instead")
         piped = Prompt(source, "\n".join(stdin).replace("\\%", "%"), Span(end + 1, job.end), _STDIN, "")
         for call in agent_calls(code, around._replace(stdin=piped if stdin else None)):
             yield from call.prompts
-        yield from scripts_run(code, around)
+        yield from files_started(code, around)

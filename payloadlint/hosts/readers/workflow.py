@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from payloadlint.hosts.drivers import STEP_OUTPUT, Surroundings, agent_calls, existing, folders_around, scripts_run
+from payloadlint.hosts.drivers import STEP_OUTPUT, Surroundings, agent_calls, existing, files_started, folders_around
 from payloadlint.hosts.prompt import ESCAPED, LITERAL, Prompt, PromptFile, units
 from payloadlint.hosts.table import VERBATIM
 from payloadlint.payload.model import Driver, Host
@@ -53,7 +53,7 @@ def _action_input(source: Source, value: Prompt, is_path: bool) -> Prompt | Prom
 def _run_step(code: Prompt, around: Surroundings) -> Iterator[Prompt | PromptFile]:
     for call in agent_calls(code, around):
         yield from call.prompts
-    yield from scripts_run(code, around)
+    yield from files_started(code, around)
 
 
 def _surroundings(source: Source, *scopes: Node) -> Surroundings:
