@@ -9,7 +9,7 @@ from payloadlint.hosts.table import VERBATIM
 from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.text.source import Source, Span
 
-_SCHEDULED = r"(?m)^[^#\n]{0,80}\bschedule\b|\A\W{0,4}(?:hourly|daily|(?:bi-|tri-)?weekly|every)\b"
+_SCHEDULED = r"(?m)^[^#\n]{0,80}\bschedule\b|\A\W{0,4}(?:hourly|daily|(?:\w+-)?weekly|every)\b"
 
 
 def read(source: Source) -> Iterator[Prompt] | None:
