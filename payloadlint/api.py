@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 
 from payloadlint.config.settings import from_flags, validate
-from payloadlint.errors import InputError
 from payloadlint.hosts.loader import Loader
 from payloadlint.lint.problems import Finding
 from payloadlint.payload.model import Payload
@@ -33,17 +32,14 @@ def check(
     payload: TextOrFile, *, host: str | None = None, select: Iterable[str] = (), ignore: Iterable[str] = ()
 ) -> list[Finding]:
     """The findings in a payload's text, or in the file at a `Path`. Runs nothing."""
-    from payloadlint.lint.engine import findings_of
+    from payloadlint.lint.batch import findings_in
 
     source = _source(payload)
     rules = {
         name: value if isinstance(value, str) else tuple(value)
         for name, value in (("select", select), ("ignore", ignore))
     }
-    parts = Loader(from_flags(host=host, **rules)).parts(source)
-    if parts is None:
-        raise InputError(f"{source.path}: no prompts here")
-    return [finding for part in parts for finding in findings_of(source, part)]
+    return findings_in(source, Loader(from_flags(host=host, **rules)))
 
 
 def render(

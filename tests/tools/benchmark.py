@@ -9,11 +9,9 @@ import json
 import os
 import random
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
@@ -22,8 +20,8 @@ from tests import postgres
 from tests.starters import simulate_merge_queue
 from tests.support import COUNTERS, FRAME, Sandbox, fence, front_matter
 from tests.tools.accuracy import CORPUS, read_cases
+from tests.tools.timing import COMMAND, ratio, seconds, write
 
-COMMAND = str(Path(sys.executable).with_name("payloadlint"))
 PYTHON = [sys.executable, "-c", "pass"]
 # In a process of its own, since a child's peak memory starts from that of its parent.
 PEAK_MEMORY = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
@@ -43,29 +41,6 @@ def payloads():
             for n in range(4)
         ]
         yield f"{FRAME}\nStep 1: read\n{query}\n!git log --oneline -{chance.randrange(1, 99)}\n\n" + "\n".join(steps)
-
-
-def seconds(*commands, runs=5):
-    """The median time of each command. They take turns, so that a slow moment hits them alike."""
-    samples = [[] for _ in commands]
-    for _ in range(runs + 1):
-        for command, taken in zip(commands, samples, strict=True):
-            began = time.perf_counter()
-            done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-            taken.append(time.perf_counter() - began)
-            assert done.returncode in (0, 1) and b"Traceback" not in done.stderr, (command, done.stderr)
-    return [statistics.median(taken[1:]) for taken in samples]
-
-
-def ratio(slow, fast, runs=5):
-    ours, theirs = seconds(slow, fast, runs=runs)
-    return ours / theirs, f"{ours * 1000:.0f} ms / {theirs * 1000:.0f} ms"
-
-
-def write(name, text):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_text(text, "utf-8")
-    return name
 
 
 def checking():
@@ -158,11 +133,13 @@ def simulating():
 
 
 if __name__ == "__main__":
+    from tests.tools.search_speed import searching
+
     missed = False
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ["PAYLOADLINT_STATE_DIR"] = os.path.join(scratch, "state")
-        for measure in (checking, ticking, simulating):
+        for measure in (checking, searching, ticking, simulating):
             if sys.argv[1:] and measure.__name__ not in sys.argv[1:]:
                 continue
             for name, target, value, detail in measure():
