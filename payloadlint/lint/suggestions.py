@@ -6,10 +6,7 @@ from itertools import chain
 
 from payloadlint.config import data
 from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.reads.files import Named, Rank
-from payloadlint.lint.reads.named import named_reads
 from payloadlint.lint.reads.subjects import Read, read_about
-from payloadlint.lint.reads.vetting import answering_statuses
 from payloadlint.payload.model import Host, Payload
 from payloadlint.prose.claims import Claim
 
@@ -34,28 +31,17 @@ def advice_for(claim: Claim, analysis: Analysis) -> str:
 
 def opening_advice(analysis: Analysis) -> str:
     """How to open with a read: the prompt's own, or one for what it claims."""
+    from payloadlint.lint.reads.named import first_read_to_paste
+
     payload = analysis.payload
-    # Only the first: a later read may depend on the steps before it.
-    reads = [
-        named.read
-        for named in named_reads(analysis, _OPENING)[:1]
-        if named.rank < Rank.MENTIONED and _can_be_pasted(payload, named)
-    ]
     claimed = (read_for(claim, payload) for claim in analysis.claims if claim.sure and claim.span.start < _OPENING)
-    if read := next(filter(None, chain(reads, claimed)), None):
+    if read := next(filter(None, chain([first_read_to_paste(analysis, _OPENING)], claimed)), None):
         return f"start the first step with: {written_for(payload.host, read.command)}"
     if not payload.host.forms:
         return "start by telling the agent what to read or run to learn how things stand"
     return (
         f"start with a command that reads what the prompt acts on, in the form {written_for(payload.host, 'COMMAND')}"
     )
-
-
-def _can_be_pasted(payload: Payload, named: Named) -> bool:
-    """On one line, and with no fence options to keep it from ending the tick."""
-    command = named.read.command
-    there = named.path is None or os.path.exists(os.path.join(payload.cwd, os.path.expanduser(named.path)))
-    return there and "\n" not in command and "`" not in command and not answering_statuses(command)
 
 
 def read_for(claim: Claim, payload: Payload) -> Read | None:

@@ -11,7 +11,7 @@ from payloadlint.lint.reads.commands import commands_in, leading_reads
 from payloadlint.lint.reads.files import Named, Rank, files_in, verbs
 from payloadlint.lint.reads.occasions import is_conditional_at, leads_to_a_special_case, passages_for_every_tick
 from payloadlint.lint.reads.subjects import Read, read_about
-from payloadlint.lint.reads.vetting import is_plain_read, runs_tests
+from payloadlint.lint.reads.vetting import answering_statuses, is_plain_read, runs_tests
 from payloadlint.payload.model import Payload
 from payloadlint.prose.clauses import Mood
 from payloadlint.prose.passages import Passage, Scope
@@ -29,6 +29,16 @@ def named_reads(analysis: Analysis, within: int = 100_000) -> list[Named]:
     found = found or list(_mentioned(analysis, within))
     best = min((named.rank for named in found), default=None)
     return _without_repeats(sorted((each for each in found if each.rank is best), key=lambda each: each.read.offset))
+
+
+def first_read_to_paste(analysis: Analysis, within: int) -> Read | None:
+    """The first, since a later one may depend on the steps before it, if it works on one line with no fence options."""
+    first = next(iter(named_reads(analysis, within)), None)
+    if first is None or first.rank is Rank.MENTIONED:
+        return None
+    is_there = first.path is None or os.path.exists(os.path.join(analysis.payload.cwd, os.path.expanduser(first.path)))
+    command = first.read.command
+    return first.read if is_there and not re.search("[`\n]", command) and not answering_statuses(command) else None
 
 
 def named_test_run(analysis: Analysis) -> Read | None:

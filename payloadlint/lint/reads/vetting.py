@@ -32,7 +32,7 @@ def is_plain_read(command: str) -> bool:
 
 def is_harmless(command: str) -> bool:
     """A read, or a step towards one such as `cd`."""
-    if len(command) > _LONGEST or re.search(_SLOT, command) or is_secret(command):
+    if len(command) > _LONGEST or re.search(_SLOT, command) or _is_secret(command):
         return False
     script = parse_script(command)
     if script.error or script.functions or _has_unset_variable(command) or _may_never_end(script):
@@ -42,7 +42,7 @@ def is_harmless(command: str) -> bool:
     return all(_only_reads(call, command) for call in calls_in(command))
 
 
-def is_secret(text: str) -> bool:
+def _is_secret(text: str) -> bool:
     """Output goes to the agent and into the loop's records, so these are never fetched unasked."""
     return re.search(_table()["secret"], text) is not None or mask(text) != text
 
@@ -110,9 +110,8 @@ def _asks_an_unknown_program(call: Call) -> bool:
     if program in table["interpreters"].split():
         program, *arguments = arguments or [""]
     is_named = re.fullmatch(r"[a-z][a-z0-9-]*|[\w~./-]+\.(?:sh|py|js)", program) is not None
-    if not is_named or program in {*table["never"].split(), *programs("agents")} - set(
-        table["agents-with-subcommands"].split()
-    ):
+    agents = programs("agents") - set(table["agents-with-subcommands"].split())
+    if not is_named or program in agents or program in table["never"].split():
         return False
     leading = re.match(r"(?:[a-z][a-z-]*(?: |$)){1,3}", " ".join(arguments))
     words = leading[0].split() if leading else []
