@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+import payloadlint
 from payloadlint.config import data
 from tests.support import CLEAN, COUNTERS, FRAME, SKELETON, errors, front_matter, rules
 
@@ -82,6 +83,55 @@ def test_a_claim_that_is_only_supposed_is_no_finding(form, claim):
 def test_near_misses_added_to_the_skeleton(line):
     monitor = SKELETON.replace(FRAME, FRAME + COUNTERS)
     assert errors(SKELETON + line) == errors(monitor + line) == []
+
+
+def test_each_pattern_on_the_page_is_an_error():
+    rows = re.findall(r"(?m)^\| [A-Z].* \| (`.*`) \|$", data.rule_page("hardcoded-state"))
+    examples = [example for row in rows for example in re.findall(r"`(.*?)`", row)]
+    assert len(rows) == 5
+    assert [example for example in examples if errors(CLEAN + example) != ["hardcoded-state"]] == []
+
+
+def test_a_merge_is_pinned_only_to_a_sha_that_is_fetched():
+    merge = "Merge the approved PR with `gh pr merge --match-head-commit SHA`."
+    (finding,) = payloadlint.check(CLEAN + merge)
+    assert (finding.rule, finding.severity) == ("unpinned-head", "warning")
+    assert "no query fetches" in finding.message
+    assert rules(CLEAN.replace("number,", "number,headRefOid,") + merge) == []
+
+
+def test_every_released_word_list_is_accepted():
+    released = """pr issue ci git service queue worker file task figure state weak-state event state-verb status setting
+    meta lasting participle chosen faint provisioned bound used-up now habit latest be have do modal negation ban
+    determiner generic pronoun person preposition conjunction relative adverb filler number condition otherwise reason
+    result contrast factive checking verb criteria sample configuration range decision-column memory query-output speech
+    passive vigil silence reset counter chatter proof idle hang long-operation idle-hint review reviewer reviewable"""
+    assert rules(front_matter(words={name: ["zorp"] for name in released.split()}) + CLEAN) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "fires"),
+    [
+        ("weak-state", "The gateway is zorp.", True),
+        ("status", "Zorp: rewriting the importer", True),
+        ("figure", "## Notes\n- Zorp: 312", True),
+        ("now", "The gateway is zorp in maintenance.", True),
+        ("event", "The deploy zorp with a 502.", True),
+        ("setting", "Zorp: 3 of 5", False),
+        ("provisioned", "Zorp: 4", False),
+        ("lasting", "The gateway is zorping.", False),
+        ("meta", "The zorp is empty.", False),
+        ("habit", "CI is red zorp.", False),
+        ("condition", "Zorp PR 7 is red, stop.", False),
+        ("criteria", "Zorp:\n- PR 7 is merged", False),
+        ("sample", "Zorp: PR 7 is merged", False),
+        ("decision-column", "| Job | Zorp |\n|---|---|\n| backup | failed |", False),
+    ],
+)
+def test_a_word_acts_like_the_others_in_its_list(name, line, fires):
+    word = re.search(r"(?i)zorp\w*", line)[0]
+    assert ("hardcoded-state" in rules(CLEAN + line)) != fires
+    assert ("hardcoded-state" in rules(front_matter(words={name: [word]}) + CLEAN + line)) == fires
 
 
 def test_the_vocabulary_can_be_extended():

@@ -65,9 +65,13 @@ class Analysis:
         """The sentences, other than examples and listed don'ts, that hold a word from one of these lists."""
         return [pair for pair in self._instructions if not pair[1].tags.isdisjoint(tags)]
 
-    def sentences_matching(self, pattern: str) -> list[tuple[Passage, Sentence]]:
-        """The ones at or before each match in the lower-case text: a cheap first sieve for a closer look."""
-        places = {bisect_right(self._starts, match.start()) - 1 for match in re.finditer(pattern, self._lower_text)}
+    def sentences_containing(self, *phrases: str) -> list[tuple[Passage, Sentence]]:
+        """The ones at or before each of these in the lower-case text: a cheap first sieve for a closer look."""
+        places = set()
+        for phrase in phrases:
+            offset = -1
+            while (offset := self._lower_text.find(phrase, offset + 1)) >= 0:
+                places.add(bisect_right(self._starts, offset) - 1)
         return [self._instructions[place] for place in sorted(places) if place >= 0]
 
     @cached_property
@@ -92,7 +96,9 @@ class Analysis:
         return blocks
 
     def quote(self, span: Span) -> str:
-        return quoted(self.payload.source.text[span.start : min(span.end, span.start + 1200)])
+        words = self.payload.source.text[span.start : min(span.end, span.start + 1200)]
+        # A span starts and ends at a word, so it may hold half of a pair of `**`.
+        return quoted(words.replace("**", "") if words.count("**") % 2 else words)
 
     def first_words(self, row: int = 0) -> Span:
         """The first line from `row` on that says something, to stand for a fault of the whole."""

@@ -127,7 +127,7 @@ def _is_a_survey(rest: list[Token]) -> bool:
 
 
 def first_merge_order(analysis: Analysis) -> Span | None:
-    for _, sentence in analysis.sentences_matching(r"merge\b|land\b"):
+    for _, sentence in analysis.sentences_containing("merge", "land"):
         for clause in sentence.clauses:
             is_told = clause.mood is not Mood.CONDITION and _orders_merge(sentence, clause)
             if is_told and clause.tokens[0] in sentence.affirmed():

@@ -6,7 +6,7 @@ from payloadlint.lint.analysis import Analysis
 from payloadlint.prose.tokens import text_of
 from payloadlint.text.source import Span
 
-_VERBS = r"babysit|supervis|shepherd|monitor|watch|drain|oversee|look after|keep"
+_VERBS = ("babysit", "supervis", "shepherd", "monitor", "watch", "drain", "oversee", "look after", "keep")
 _LEAD_UP = r"(?:\S+ ){0,2}|your \w+ is to "
 _TENDING = r"(?:babysit|shepherd|monitor|watch|drain|oversee)(?:t?ing)?|supervis(?:e|ing)|look after|keep an eye on"
 _WORK = r"(?:queue|workers|agents|panes|[pm]rs|(?:pull|merge) requests)\b"
@@ -15,7 +15,7 @@ _SUPERVISES = rf"(?:{_LEAD_UP})(?:(?:{_TENDING}) (?!for ).*\b{_WORK}|keep .*\b{_
 
 def supervision(analysis: Analysis) -> Span | None:
     """The clause that says so."""
-    for _, sentence in analysis.sentences_matching(_VERBS):
+    for _, sentence in analysis.sentences_containing(*_VERBS):
         for clause in sentence.clauses:
             if re.match(_SUPERVISES, text_of(clause.tokens)) and clause.tokens[0] in sentence.affirmed():
                 return clause.span

@@ -1,4 +1,5 @@
 """One reading of a payload's prose, which all the prose rules share.
 
-tokens → clauses and their moods → passages and their scopes → claims
+Reading: `tokens` → `passages` (with `wrapping` and `scopes`) → `sentences` → `clauses` (with `verbs` and `moods`).
+Judging: `statements` → `patterns` for an error, or `evidence` for a warning → `claims`.
 """

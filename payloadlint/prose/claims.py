@@ -51,9 +51,7 @@ def weigh(evidence: Evidence) -> int:
     weights = data.table("weights")
     total = 0
     for name, signs in evidence:
-        table = weights[name]
-        for sign in signs:
-            total += table.get(sign, 0)
+        total += sum(filter(None, map(weights[name].get, signs)))
     return total
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from payloadlint.prose.tokens import Token, places_of, span_of, tags_of, wordset
+from payloadlint.prose.tokens import Token, places_of, shared, span_of, tags_of, wordset
 from payloadlint.prose.verbs import has_finite_verb, order_verb
 from payloadlint.text.source import Span
 
@@ -35,7 +35,7 @@ class Clause:
         self.opener = opener  # the linking word
         self.detached = detached  # a semicolon or an `and` stands before that word
         self.tokens = tokens
-        self.tags = tags_of(tokens)
+        self.tags = shared(tags_of(tokens))
         self.mood = Mood.STATEMENT
         self.verb: Token | None = None  # of an order or a ban
 

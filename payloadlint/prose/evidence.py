@@ -9,7 +9,7 @@ from payloadlint.prose.passages import Passage, Scope
 from payloadlint.prose.patterns import is_no_change
 from payloadlint.prose.sentences import Sentence
 from payloadlint.prose.statements import AFTER_A_STATE, Statement
-from payloadlint.prose.tokens import STATES, TOPICS, Token, has_word, is_next, is_specific, tags_of
+from payloadlint.prose.tokens import STATES, TOPICS, Token, has_word, is_next, is_specific, places_of, tags_of
 from payloadlint.prose.verbs import order_verb
 
 # Each table of weights, with the signs to look up in it.
@@ -22,6 +22,8 @@ _HEADS = (
     "name", "generic", "determiner", "preposition",
 )  # fmt: skip
 _LONGEST_TITLE = 5
+_NEARBY = 24
+_STATES_AND_MARKS = frozenset({*STATES, "mark"})
 _MARKS = ("tick", "cross", "caution", "mark")
 
 
@@ -69,8 +71,10 @@ def _line(passage: Passage) -> Iterator[str]:
         yield "heading"
     if line.checkbox:
         yield "ticked" if line.checkbox == "x" else "open-box"
-    if line.marker:
-        yield "numbered-item" if line.marker[0].isdigit() else "item"
+    if line.marker[:1].isdigit():
+        yield "numbered-item"
+    elif line.marker and (passage.heading or passage.lead):
+        yield "item"
     if passage.lead and line.marker and passage.scope is Scope.PLAIN:
         yield "under-a-lead-in"
     if passage.ends_in_colon:
@@ -95,7 +99,7 @@ def _wording(statement: Statement) -> Iterator[str]:
         yield next(mark for mark in _MARKS if mark in tags)
         if statement.form == "value" and statement.clause and words[0].any("mark"):
             yield "value-opens-with-a-mark"
-    if any(word.raw.isupper() and word.any(*STATES) and len(word.raw) > 2 and not word.any("code") for word in words):
+    if not tags.isdisjoint(STATES) and any(map(_is_a_shouted_state, words)):
         yield "shouted-state"
     elif statement.passage.line.block is Block.HEADING and statement.topic is None and "mark" not in tags:
         yield "plain-heading"
@@ -108,10 +112,10 @@ def _wording(statement: Statement) -> Iterator[str]:
     if has_word(words, ("=",)):
         yield "equation"
     if "number" not in sentence.tags:
-        if has_word(words, ("or",)) or (statement.clause and has_word(sentence.tokens, ("|", "/"))):
+        nearby = sentence.tokens[:_NEARBY]
+        if has_word(words, ("or",)) or (statement.clause and has_word(nearby, ("|", "/"))):
             yield "choice"
-        states = sum(token.any(*STATES, "mark") for token in sentence.tokens)
-        if states > 2 and states * 2 > sum(token.any("word") for token in sentence.tokens):
+        if not statement.verb and _is_mostly_states(nearby):
             yield "many-states"
     if statement.subject and statement.tells_how:
         yield "manner-follows"
@@ -121,6 +125,15 @@ def _wording(statement: Statement) -> Iterator[str]:
         yield from (f"later-{tag}" for tag in tags_of(statement.after_head) & {*STATES, "trouble", "number"})
     else:
         yield from _verbless_wording(statement)
+
+
+def _is_a_shouted_state(word: Token) -> bool:
+    return word.raw.isupper() and word.any(*STATES) and len(word.raw) > 2 and not word.any("code")
+
+
+def _is_mostly_states(tokens: list[Token]) -> bool:
+    states = len(places_of(tokens, _STATES_AND_MARKS))
+    return states > 2 and states * 2 > sum(token.any("word") for token in tokens)
 
 
 def _verbless_wording(statement: Statement) -> Iterator[str]:

@@ -119,7 +119,7 @@ def _is_hypothetical(clause: Clause, previous: Clause | None, following: Clause 
     tokens = clause.tokens
     if clause.link == "relative" or (following and following.opener == "or") or tokens[0].any("supposing"):
         return True
-    if _sets_a_task(tokens) or (
+    if ("be" in clause.tags and _sets_a_task(tokens)) or (
         clause.opener == "so" and previous and previous.mood is Mood.ORDER and clause.link == "result"
     ):
         return True

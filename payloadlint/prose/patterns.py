@@ -1,4 +1,4 @@
-"""The four patterns that make a claim an error. The page of `hardcoded-state` prints them, so keep the two alike."""
+"""The patterns that make a claim an error. The page of `hardcoded-state` prints them, so keep the two alike."""
 
 from payloadlint.payload.model import Block
 from payloadlint.prose.clauses import Mood
@@ -49,10 +49,7 @@ def _is_named(statement: Statement) -> bool:
 def _is_a_count_with_a_state(statement: Statement) -> bool:
     """`3 PRs blocked`, `there are 9 jobs waiting`."""
     words = statement.predicate if has_word(statement.subject[-1:], ("there",)) else statement.words
-    if (
-        not (is_next(words, 0, "number") and words[0].tags.isdisjoint(("ratio", "moment", "open-ended")))
-        or words[0].text == "one"
-    ):
+    if not is_next(words, 0, "number") or words[0].any("ratio", "moment", "open-ended") or words[0].text == "one":
         return False
     things = next((index for index, word in enumerate(words[:5]) if word.any(*TOPICS)), None)
     if things is None:
@@ -76,8 +73,10 @@ def is_no_change(tokens: list[Token], tags: Tags) -> bool:
     """`nothing new since last tick`, `same as before`, `unchanged since Monday`."""
     if "since" not in tags and "sameness" not in tags:
         return False
-    if "sameness" in tags and not tokens[0].any("generic"):
-        return ("since" in tags or has_word(tokens, ("as",))) and not tags.isdisjoint(("latest", "now", "earlier"))
+    if "sameness" in tags:
+        about_state = tokens[0].any("sameness", "now", "pronoun") or not tags.isdisjoint(("status", *TOPICS))
+        compared = "since" in tags or (has_word(tokens, ("as",)) and not tags.isdisjoint(("latest", "now", "earlier")))
+        return about_state and compared and not tokens[0].any("generic")
     opening = tokens[: 3 if has_word(tokens[:1], ("there", "there's", "still")) else 1]
     return "negation" in tags_of(opening)
 

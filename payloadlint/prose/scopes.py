@@ -114,10 +114,9 @@ def _starts_the_block(lead: Passage, passage: Passage, lines: list[Line]) -> boo
     )
     if not (lead.ends_in_colon or listed) or line.indent < lead.line.indent - 1:
         return False
-    # A fence or a quote in between was the block.
-    return not any(
-        other.block in (Block.FENCE, Block.QUOTE, Block.QUERY) for other in lines[lead.row + 1 : passage.row]
-    )
+    # A fence, a quote or the frame in between was the block.
+    between = lines[lead.row + 1 : passage.row]
+    return not any(other.block in (Block.FENCE, Block.QUOTE, Block.QUERY, Block.FRAME) for other in between)
 
 
 def _scope_under(lead: Passage) -> Scope | None:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from payloadlint.prose.clauses import Clause, Mood, split_clauses
 from payloadlint.prose.moods import assign_moods
-from payloadlint.prose.tokens import Token, places_of, span_of, tags_of
+from payloadlint.prose.tokens import Token, places_of, shared, span_of, tags_of
 from payloadlint.text.source import Span
 
 # A longer run of words is no sentence, and cutting it keeps every later pass linear.
@@ -17,7 +17,7 @@ class Sentence:
 
     def __init__(self, tokens: list[Token]) -> None:
         self.tokens = tokens
-        self.tags = tags_of(tokens)
+        self.tags = shared(tags_of(tokens))
         self._clauses: list[Clause] | None = None
 
     @property

@@ -4,16 +4,19 @@ from collections.abc import Iterator
 from itertools import takewhile, zip_longest
 
 from payloadlint.prose.clauses import Clause, Mood
-from payloadlint.prose.passages import Passage
+from payloadlint.prose.passages import Passage, Scope
 from payloadlint.prose.scopes import supposes_its_value
 from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.tokens import STATES, TOPICS, Token, is_next, tags_of
-from payloadlint.prose.verbs import FINITE, has_finite_verb
+from payloadlint.prose.tokens import STATES, TOPICS, Token, has_word, is_next, tags_of
+from payloadlint.prose.verbs import FINITE, has_finite_verb, order_verb
 
 _LONGEST_LABEL = 10
 # These languages put no space around their `if`.
 _UNSPACED_IFS = ("如果", "若", "場合", "なら", "たら")
 AFTER_A_STATE = ("preposition", "now", "conjunction", "number", "adverb", "mark", "ref", *STATES)
+_LEAD_TO_A_STATEMENT = ("reason", "result", "contrast", "factive", "telling", "arrow")
+_HINTS = {*STATES, "number", "now", "latest", "mark", "ref", "version", "negation", "past", "ing", "event", "trouble"}
+_HINTS |= {"outcome-verb", "sameness", "git"}
 _UNREAL = (Mood.CONDITION, Mood.QUESTION, Mood.BAN)
 
 
@@ -79,41 +82,48 @@ class Statement:
 
 
 def statements_in(passage: Passage) -> Iterator[Statement]:
-    marked = any(not sentence.tags.isdisjoint(("dated", "tick")) for sentence in passage.sentences)
-    if passage.is_bound and not (marked or passage.line.checkbox == "x"):
+    text = passage.line.text
+    ticked = passage.line.checkbox == "x" or "~~" in text
+    if not ticked and passage.is_bound and all(each.tags.isdisjoint(("dated", "tick")) for each in passage.sentences):
         return
     if passage.cells:
         for column, cell in zip_longest(passage.columns[1:], passage.cells[1:]):
             if words := list(takewhile(lambda token: token.text not in (",", ";", "—"), cell or [])):
                 yield Statement(passage, passage.sentences[0], None, words, column or [], topic=passage.cells[0])
-        return
+    elif text.isascii() or not any(word in text for word in _UNSPACED_IFS):
+        yield from _statements_in_prose(passage, ticked)
+
+
+def _statements_in_prose(passage: Passage, ticked: bool) -> Iterator[Statement]:
     label: list[Token] = []  # it reaches to the end of the passage
     for sentence in passage.sentences:
-        if _is_all_supposed(passage, sentence):
-            continue
+        is_first = sentence is passage.sentences[0]
         previous: Clause | None = None
-        for clause in sentence.clauses:
+        for clause in sentence.clauses if ticked or not _asserts_nothing(sentence) else ():
             if previous and _is_label(previous, clause):
                 label = [*label[-_LONGEST_LABEL:], *previous.tokens]
-                if supposes_its_value(previous.tokens) and passage.line.checkbox != "x" and "dated" not in clause.tags:
+                if supposes_its_value(previous.tokens) and not ticked and "dated" not in clause.tags:
                     return
                 if _is_a_value(clause):
                     yield Statement(passage, sentence, clause, clause.tokens, label, topic=previous.tokens)
-            elif clause.mood is Mood.STATEMENT or _is_taken_for_true(passage, sentence, clause):
+            elif (ticked and is_first and not previous) or _may_be_a_claim(passage, sentence, clause):
                 topic = previous.tokens[-3:] if previous and clause.link == "open" else None
                 yield Statement(passage, sentence, clause, _with_its_subject(sentence, clause), label, topic)
             previous = clause
-        if sentence is passage.sentences[0] and _is_a_run_in_title(passage):
+        if is_first and _is_a_run_in_title(passage):
             label = sentence.tokens[:-1]
 
 
-def _is_all_supposed(passage: Passage, sentence: Sentence) -> bool:
-    """An opening `if` reaches to the end, bar an aside about now. Seeing that here saves working out the clauses."""
-    if passage.line.checkbox == "x":
+def _asserts_nothing(sentence: Sentence) -> bool:
+    """Most sentences are one condition, order or question. Seeing that here saves working out their clauses."""
+    tokens = sentence.tokens
+    if not sentence.tags.isdisjoint(("now", "mark")):
         return False
-    if not passage.line.text.isascii() and any(word in passage.line.text for word in _UNSPACED_IFS):
-        return True
-    return sentence.tokens[0].any("condition") and sentence.tags.isdisjoint(("now", "person"))
+    if tokens[0].any("condition"):
+        return "person" not in sentence.tags
+    if not sentence.tags.isdisjoint(_LEAD_TO_A_STATEMENT) or has_word(tokens, (":", ";", "—", "(", "|", "·", "which")):
+        return False
+    return tokens[-1].text == "?" or (order_verb(tokens)[0] is not None and sentence.tags.isdisjoint(("be", "have")))
 
 
 def _is_label(clause: Clause, following: Clause) -> bool:
@@ -137,11 +147,12 @@ def _is_a_run_in_title(passage: Passage) -> bool:
     return bold and len(passage.sentences[0].tokens) < _LONGEST_LABEL
 
 
-def _is_taken_for_true(passage: Passage, sentence: Sentence, clause: Clause) -> bool:
-    """Whatever its mood: a task that is ticked off, `…that are currently red`, and `Mention that CI is red`."""
-    if clause is sentence.clauses[0] and (passage.line.checkbox == "x" or "~~" in passage.line.text):
-        return True
-    if "tick" in clause.tags:
+def _may_be_a_claim(passage: Passage, sentence: Sentence, clause: Clause) -> bool:
+    """A statement with a hint of state; or else `✅ Add a cache`, `…that are currently red`, `Say that CI is red`."""
+    may_be_reported = passage.scope is Scope.STATUS or (passage.line.marker and (passage.lead or passage.heading))
+    if clause.tags.isdisjoint(_HINTS) and not may_be_reported:
+        return False
+    if clause.mood is Mood.STATEMENT or "tick" in clause.tags:
         return clause.mood not in _UNREAL
     marked = "dated" in clause.tags or clause.tokens[-1].any("mark")
     return clause.mood is Mood.SUPPOSED and (marked or _is_passed_on(sentence, clause))

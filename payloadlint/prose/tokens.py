@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, lru_cache
-from itertools import compress, count, pairwise
-from operator import attrgetter, itemgetter
+from itertools import accumulate, compress, count, islice, pairwise
+from operator import attrgetter, not_
 from typing import cast
 
 from payloadlint.config import data
@@ -13,32 +13,30 @@ from payloadlint.text.source import Span
 TOPICS = ("pr", "worker", "queue", "issue", "ci", "git", "service", "file", "task", "figure")
 Tags = frozenset[str]
 _NO_TAGS: Tags = frozenset()
-_TAGS, _TEXT, _RAW = attrgetter("tags"), attrgetter("text"), itemgetter(1)
+_TAGS, _TEXT = attrgetter("tags"), attrgetter("text")
 _LONGEST_TEXT = 504
 _MOST_REMEMBERED = 50_000
-_TOKEN = re.compile(
-    r"""[ ]?(
-      # Most words and marks are these, so they are tried first.
-      [A-Za-z]++ (?: (?=[\s,;)]|$) | (?=[.:?!](?:\s|$)) (?<!\betc)(?<!\bvs) ) | [,;()] | [.:](?=\s|$)
-    | (?P<url> https?://[^\s<>)\]]*[^\s<>)\].,;:] )
-    | (?P<ref> (?:\w[\w./-]{0,80})?\#\d++\b | !\d++\b )
-    | (?P<number> [~≈+$€£-]{0,2} \d++(?:[.,:/-]\d++)*+ (?:%|\+|T\d[\d:.+Z-]*+|[a-zA-Z]{1,3}\b)? (?![\w-]) )
-    | (?P<word> e\.g\. | i\.e\. | etc\. | vs\. | (?:~?\.{0,2}/|--?|@)? [^\W_] (?:[^\W_]++|[-_./:'’&]++(?=[^\W_]))*+ )
-    | (?P<slot> !`[^`\n]++` | <[^<>\n]{1,80}> | \$?\{\{?[^{}\n]{1,80}\}\}? | \$\([^()\n]{1,200}\) | \$[A-Z_]++
-        | \[(?!\d+\ \w)[^\[\]\n]{2,80}\](?![(:]) | _{3,}+ | (?<!\.)\.\.\.(?![\w.]) | … )
-    | (?P<code> ``[^`]{1,500}+`` | `[^`]{1,500}+` )
-    | (?P<quote> "[^"]{1,400}+" | “[^“”]{1,400}+” | „[^„“]{1,400}+“ | «[^«»]{1,400}+»
-        | (?<!\w)['‘](?:[^'‘’\n]|['’](?=\w)){1,200}+['’] )
-    | (?P<arrow> -{1,2}> | ={1,2}> | [→⇒➜➡⟶] )
-    | (?P<mark> [✅❌✓✔✗✘☑⚠⏳⌛🟢🔴🟡🟠🔵🔄🚧⛔🚫⏸❎⬜⚪🟩🟥🟨]
-        | :(?:white_check_mark|heavy_check_mark|x|red_circle|(?:large_)?green_circle|hourglass): )
-    | (?P<punct> [=!<>]= | -- | \.{4,}+ | (?<=\ )\.\.(?=\ ) | \[(?=\d+\ \w) | (?<=\s)-(?=\s)
-        | [,;:.!?()=<>|/—–·≠：，。；？（）≥≤&+←] )
-    )""",
-    re.VERBOSE,
-)
+# In the order in which they are tried.
+_SHAPES = {
+    "url": r"https?://[^\s<>)\]]*[^\s<>)\].,;:]",
+    "ref": r"(?:\w[\w./-]{0,80})?\#\d++\b | !\d++\b",
+    "number": r"[~≈+$€£-]{0,2} \d++(?:[.,:/-]\d++)*+ (?:%|\+|T\d[\d:.+Z-]*+|[a-zA-Z]{1,3}\b)? (?![\w-])",
+    "word": r"e\.g\. | i\.e\. | etc\. | vs\. | (?:~?\.{0,2}/|--?|@)? [^\W_] (?:[^\W_]++|[-_./:'’&]++(?=[^\W_]))*+",
+    "slot": r"""!`[^`\n]++` | <[^<>\n]{1,80}> | \$?\{\{?[^{}\n]{1,80}\}\}? | \$\([^()\n]{1,200}\) | \$[A-Z_]++
+        | \[(?!\d+\ \w)[^\[\]\n]{2,80}\](?![(:]) | _{3,}+ | (?<!\.)\.\.\.(?![\w.]) | …""",
+    "code": r"``[^`]{1,500}+`` | `[^`]{1,500}+`",
+    "quote": r""" "[^"]{1,400}+" | “[^“”]{1,400}+” | „[^„“]{1,400}+“ | «[^«»]{1,400}+»
+        | (?<!\w)['‘](?:[^'‘’\n]|['’](?=\w)){1,200}+['’]""",
+    "arrow": r"-{1,2}> | ={1,2}> | [→⇒➜➡⟶]",
+    "mark": r"""[✅❌✓✔✗✘☑⚠⏳⌛🟢🔴🟡🟠🔵🔄🚧⛔🚫⏸❎⬜⚪🟩🟥🟨]
+        | :(?:white_check_mark|heavy_check_mark|x|red_circle|(?:large_)?green_circle|hourglass):""",
+    "punct": r"""[=!<>]= | -- | \.{4,}+ | (?<=\ )\.\.(?=\ ) | \[(?=\d+\ \w) | (?<=\s)-(?=\s)
+        | [,;:.!?()=<>|/—–·≠：，。；？（）≥≤&+←]""",
+}
+# Most words and marks are these, so they are tried first.
+_PLAIN = r"[A-Za-z]++ (?: (?=[\s,;)]|$) | (?=[.:?!](?:\s|$)) (?<!\betc)(?<!\bvs) ) | [,;()] | [.:](?=\s|$)"
+_TOKEN = re.compile(rf"([ ]?(?:{'|'.join([_PLAIN, *_SHAPES.values()])}))", re.VERBOSE)
 _PLAIN_PUNCTUATION = dict(zip("：，。；？（）[–-←", ":,.;?()(———", strict=True)) | {"--": "—", "≠": "not"}
-_SHAPES = {name: frozenset({name}) for name in _TOKEN.groupindex}
 STATES = ("state", "weak-state")
 SHA = r"(?=.*\d)[0-9a-f]{7,40}"
 
@@ -84,9 +82,15 @@ def tags_of(tokens: Iterable[Token]) -> Tags:
     return _NO_TAGS.union(*map(_TAGS, tokens))
 
 
+@lru_cache(maxsize=1024)
+def shared(tags: Tags) -> Tags:
+    """One copy of a set that is kept for long: it is larger than the few words that it describes."""
+    return tags
+
+
 def places_of(tokens: list[Token], tags: Tags) -> list[int]:
     """The index of each token that has one of these tags."""
-    return [index for index, token in enumerate(tokens) if not tags.isdisjoint(token.tags)]
+    return list(compress(count(), map(not_, map(tags.isdisjoint, map(_TAGS, tokens)))))
 
 
 def has_word(tokens: Iterable[Token], words: Collection[str]) -> bool:
@@ -155,11 +159,12 @@ class Vocabulary:
 
     def tokenize(self, text: str, start: int, end: int) -> list[Token]:
         # This runs for every word, so the loops are left to `map`.
-        matches = list(_TOKEN.finditer(text, start, end))
-        entries = list(map(self._seen.get, map(_RAW, matches)))
+        pieces = _TOKEN.split(text[start:end])  # every other one is a token, with the space before it
+        entries = list(map(self._seen.get, pieces[1::2]))
         if None in entries:
-            entries = [old or self._classify(new[1]) for old, new in zip(entries, matches, strict=True)]
-        tokens = list(map(Token, cast("list[Entry]", entries), map(re.Match.end, matches)))
+            entries = [self._seen.get(piece) or self._remember(piece) for piece in pieces[1::2]]
+        ends = islice(accumulate(map(len, pieces), initial=start), 2, None, 2)
+        tokens = list(map(Token, cast("list[Entry]", entries), ends))
         lengths = list(map(self._longest.get, pairwise(map(_TEXT, tokens))))
         joined = free = 0
         for index in compress(count(), lengths):
@@ -190,6 +195,12 @@ class Vocabulary:
                     return tags | inherited | {"plural"}
         return tags
 
+    def _remember(self, piece: str) -> Entry:
+        entry = self._classify(piece.lstrip(" "))
+        if len(self._seen) < _MOST_REMEMBERED:
+            self._seen[piece] = entry
+        return entry
+
     def _classify(self, raw: str) -> Entry:
         """By its spelling alone, since the answer is remembered for every later text."""
         shape = _shape(raw)
@@ -197,7 +208,7 @@ class Vocabulary:
             return _entry(raw, *self._classify(raw[1:-1])[1:3])  # `[DONE]` is a stamp, not a blank
         # Rules match patterns against this text, which a bound keeps linear.
         text = raw[:_LONGEST_TEXT].lower().replace("’", "'")
-        tags = _SHAPES[shape]
+        tags = frozenset({shape})
         if shape == "word":
             tags = self._word_tags(raw, text)
         elif shape == "punct":
@@ -217,15 +228,12 @@ class Vocabulary:
             elif re.match(r"!?[\w./-]+ [^=]", text):
                 tags |= {"command"}
         elif shape == "ref" and raw == "#1":
-            tags = _SHAPES["word"]  # `your #1 job`
+            tags = frozenset({"word"})  # `your #1 job`
         elif shape == "number":
             tags |= _number_tags(raw) | self._listed(text)
         if shape in ("word", "code") and re.split(r"[^\w]", raw.lstrip("`."), maxsplit=1)[0] in data.gh_fields():
             tags |= {"gh-field"}
-        entry = _entry(raw, text, tags)
-        if len(self._seen) < _MOST_REMEMBERED:
-            self._seen[raw] = entry
-        return entry
+        return _entry(raw, text, tags)
 
     def _word_tags(self, raw: str, text: str) -> Tags:
         tags = self._listed(text) | {"word"}
@@ -271,8 +279,9 @@ class Vocabulary:
 
 
 def _shape(raw: str) -> str:
-    match = _TOKEN.fullmatch(raw)
-    return (match and next((name for name in _SHAPES if match[name]), None)) or ("word" if raw.isalpha() else "punct")
+    if raw.isalpha():
+        return "word"
+    return next((name for name, pattern in _SHAPES.items() if re.fullmatch(pattern, raw, re.VERBOSE)), "punct")
 
 
 def _number_tags(raw: str) -> set[str]:

@@ -40,7 +40,8 @@ def _is_imperative(word: Token, rest: list[Token]) -> bool:
         return (word.any("silence") and " " in word.text) or _is_unlisted_verb(word, rest)
     if not rest:
         return not word.any(*_NOUNS) or word.text in ("merge", "retry", "rebase", "restart")
-    if rest[0].any("be", "have", "modal", "now") and rest[0].text not in ("now", "again", "for now", "today"):
+    dates_a_noun = word.any(*_NOUNS) and rest[0].any("now") and rest[0].text not in ("now", "again", "for now", "today")
+    if dates_a_noun or rest[0].any("be", "have", "modal"):
         return False
     if rest[0].any("plural") and not word.any("checking") and (word.text == "zero" or is_next(rest, 1, "be", "have")):
         return False  # `Push notifications are late`

@@ -18,9 +18,8 @@ _SILENCE_TOKENS = ("HEARTBEAT_OK", "NO_REPLY", "[SILENT]")
 _SPEAKERS = wordset("you you're you'll i i'm i'll we we're")
 # With one of these, a passive phrase is being looked for or got rid of.
 _NOT_SAYING = wordset("search grep filter delete remove ignore replace instead_of rather skip count label")
-_HINT_OF_SILENCE = (
-    r"silent|quiet|nothing|no (?:out|re)|without|empty|blank|(?:n't|not|never) (?:re|ans|say|pr|out|post)"
-)
+_HINTS_OF_SILENCE = wordset("""silent quiet nothing no_out no_re without empty blank anything
+n't_reply not_reply never_reply n't_respond not_respond never_respond n't_answer not_answer never_answer""")
 _SILENCE = r"""(?x) (?:
       \b(?:stay|remain|be|keep|output|reply|respond|say|print) (?:\ \w+ly)? \ (?:silent|quiet)
     | \b(?:say|output|print|post|send|write|report|reply\ with) \ nothing
@@ -51,10 +50,10 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     for _, sentence in analysis.sentences_with("passive", "vigil", "quote", "code"):
         if _orders_passive_output(sentence, words):
             yield Problem(severity, sentence.span, f"{analysis.quote(sentence.span)} orders passive output", _ADVICE)
-    for passage, sentence in analysis.sentences_matching(r"keep|continue|carry on|stand by|tight"):
+    for passage, sentence in analysis.sentences_containing("keep", "continue", "carry on", "stand by", "tight"):
         if _orders_waiting(sentence) and not _is_a_branch(passage, sentence):
             yield Problem(severity, sentence.span, f"{analysis.quote(sentence.span)} orders no action", _ADVICE)
-    for passage, sentence in analysis.sentences_matching(_HINT_OF_SILENCE):
+    for passage, sentence in analysis.sentences_containing(*_HINTS_OF_SILENCE):
         if _orders_silence(sentence) and not _is_a_branch(passage, sentence):
             message = f"{analysis.quote(sentence.span)} orders silence whatever the queries show"
             yield Problem(severity, sentence.span, message, f"make silence the last branch of a decision, or {_ADVICE}")
@@ -67,7 +66,7 @@ def _orders_passive_output(sentence: Sentence, words: Vocabulary) -> bool:
     speaks = False
     for index, token in enumerate(tokens):
         if token.any("quote", "code"):
-            passive = _is_a_passive_message(words.tokenize(token.text, 0, len(token.text)))
+            passive = _is_a_passive_message(token.text, words)
             passive = passive and ("speech" in sentence.tags or bool(sentence.orders()))
         else:
             passive = speaks and _is_passive(tokens, index, quoted=False)
@@ -77,7 +76,8 @@ def _orders_passive_output(sentence: Sentence, words: Vocabulary) -> bool:
     return False
 
 
-def _is_a_passive_message(tokens: list[Token]) -> bool:
+def _is_a_passive_message(text: str, words: Vocabulary) -> bool:
+    tokens = words.tokenize(text, 0, len(text))
     says_something = "slot" in tags_of(tokens[:-1])
     return not says_something and any(_is_passive(tokens, index, quoted=True) for index in range(len(tokens)))
 
@@ -105,7 +105,7 @@ def _is_passive(tokens: list[Token], index: int, quoted: bool) -> bool:
 
 def _orders_waiting(sentence: Sentence) -> bool:
     """`Keep monitoring.` is the whole of the sentence; `Keep monitoring the log for errors` is a task."""
-    words = [token for token in sentence.tokens if not token.any("punct", "filler")]
+    words = [token for token in sentence.tokens[:12] if not token.any("punct", "filler")]
     text = " ".join("watch" if token.any("passive", "vigil") else token.text for token in words)
     return re.fullmatch(_WAITING, text) is not None
 

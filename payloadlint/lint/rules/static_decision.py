@@ -9,7 +9,7 @@ from payloadlint.prose.claims import Claim
 from payloadlint.prose.clauses import Clause, Mood
 from payloadlint.prose.context import is_endorsed
 from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.tokens import STATES, TOPICS, Token, has_word, is_next, tags_of, wordset
+from payloadlint.prose.tokens import TOPICS, Token, has_word, is_next, tags_of, wordset
 from payloadlint.text.source import Span
 
 _BLAMING = ("due to", "because of", "owing to")
@@ -25,7 +25,7 @@ def check(analysis: Analysis) -> Iterator[Problem]:
         advice = 'make it a condition on query output: "If the query shows …, then …"'
         yield Problem(severity, span, f"{analysis.quote(span)} acts on a premise that no query checks", advice)
     recalling = [each for _, each in analysis.sentences_with("memory") if _relies_on_memory(each)]
-    assuming = [each for _, each in analysis.sentences_matching("assume") if _assumes_a_state(each)]
+    assuming = [each for _, each in analysis.sentences_containing("assume") if _assumes_a_state(each)]
     for sentence in dict.fromkeys(recalling + assuming):
         if sentence not in premised:
             message = f"{analysis.quote(sentence.span)} relies on what the agent remembers or assumes"
@@ -33,7 +33,7 @@ def check(analysis: Analysis) -> Iterator[Problem]:
 
 
 def _premised(analysis: Analysis) -> Iterator[tuple[Sentence, tuple[Severity, Span]]]:
-    for _, sentence in analysis.sentences_matching("|".join(_BLAMING)):
+    for _, sentence in analysis.sentences_containing(*_BLAMING):
         if _blames_an_event(sentence):
             yield sentence, ("warning", sentence.span)
     following = (
@@ -94,8 +94,8 @@ def _is_modifier(tokens: list[Token], index: int) -> bool:
 
 def _looks_up_a_record(sentence: Sentence) -> bool:
     """`Pull the note from memory` reads the agent's files, where `Pull the blocked PRs from memory` skips a query."""
-    retrieves = any(order.verb and order.verb.any("retrieving") for order in sentence.orders())
-    return retrieves and sentence.tags.isdisjoint(("pr", "ci", "worker", "status", *STATES))
+    sought = [order.tokens[1:] for order in sentence.orders() if order.verb and order.verb.any("retrieving")]
+    return any(tags_of(words).isdisjoint(("pr", "ci", "worker", "status", "state")) for words in sought)
 
 
 def _relies_on_memory(sentence: Sentence) -> bool:

@@ -77,7 +77,7 @@ def _checks_the_head_again(analysis: Analysis) -> bool:
     """`Post only if the head is still the SHA that you read`: the agent pins the review by itself."""
     return any(
         re.search(_HEAD_SHA, text_of(sentence.tokens)) and re.search(_COMPARED, text_of(clause.tokens))
-        for _, sentence in analysis.sentences_matching(_HEAD_SHA)
+        for _, sentence in analysis.sentences_containing("head", "sha")
         for clause in sentence.clauses
         if clause.mood in (Mood.CONDITION, Mood.SUPPOSED)
     )

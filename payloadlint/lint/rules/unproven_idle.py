@@ -26,7 +26,8 @@ _HEDGED = r"candidate|suspect|\bhint|payloadlint panes|\bmay\b|\bmight\b"
 _ALL_SCREENS = (
     r"\b(?:every|all|each)\b(?: \S+){0,3} (?:pane|screen|surface|terminal|window|scroll|worker|agent|session)"
 )
-_WHOLE = r"full|entire|whole|complete(?!d)|scrollback|read_screen|top to bottom"
+_WHOLE = ("full", "entire", "whole", "complete ", "completely", "scrollback", "read_screen", "top to bottom")
+_READING = r"read|capture|dump|scrape|pull|grab|fetch"
 _SPARING = r"\bone\b(?! by)|at most|rotat|cheap|\bonly\b|wast|expensive|instead of"
 _SLOW = (
     r"\b(?:minutes?|mins?|(?<![$.\d])\d+[ms]|seconds|ticks?|long|longer|quiet|silent"
@@ -58,7 +59,7 @@ def _faults(analysis: Analysis) -> Iterator[tuple[Sentence, str]]:
     # One passage may set the test for the others, but nothing redeems a token count or a parsed summary.
     defined = unproven and any(_has_both_proofs(p.tokens) for p in analysis.passages if "idle" in tags_of(p.tokens))
     yield from ((each, _IDLE) for each, words in unproven if not defined or re.search("token|pars", text_of(words)))
-    yield from ((each, _EVERY_PANE) for _, each in analysis.sentences_matching(_WHOLE) if _reads_every_pane(each))
+    yield from ((each, _EVERY_PANE) for _, each in analysis.sentences_containing(*_WHOLE) if _reads_every_pane(each))
 
 
 def _calls_idle(sentence: Sentence, words: list[Token]) -> bool:
@@ -110,7 +111,7 @@ def _has_both_proofs(words: list[Token]) -> bool:
 def _reads_every_pane(sentence: Sentence) -> bool:
     words = sentence.affirmed()
     text = text_of(words)
-    if not all(re.search(part, text) for part in (_ALL_SCREENS, _WHOLE, r"read|capture|dump|scrape|pull|grab|fetch")):
+    if not all(re.search(part, text) for part in (_READING, _ALL_SCREENS, "|".join(_WHOLE))):
         return False
     # `Each time you wake` and `whether or not` pick out no panes.
     picks = (
