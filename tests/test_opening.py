@@ -61,6 +61,7 @@ def test_a_task_that_supervises_a_queue_is_warned():
         ("- **Check:** the support inbox", None),
         ("Run the health check: python3 bin/health.py. Then summarise it.", None),
         ("Your goal: build the exporter.\n\n1. Run `npm test`.\n2. Fix one failure.", None),
+        ("Each iteration must run:\n  python3 -m pytest tests/", None),
         ("1. Post a greeting.\n2. Run `gh pr list --limit 9`.", "warning"),
         ("1. Decide which PR to nudge.\n2. Run `gh pr list --limit 9`.", "error"),
         ("Build the importer. Add tests. Run `make test`.", "error"),

@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from payloadlint.config.project import git_root_of
 from payloadlint.hosts.prompt import LITERAL, Prompt, PromptFile, Units, units
-from payloadlint.hosts.table import VERBATIM, row_of, slashed
+from payloadlint.hosts.table import VERBATIM, row_of
 from payloadlint.hosts.tracing import Origin, Piece, Tracer
 from payloadlint.payload.model import Driver, Host
 from payloadlint.shell.calls import SHELLS, Call, code_words, wrapped_calls
@@ -199,7 +199,7 @@ class _Code:
 
     def _is_named_as_a_prompt(self, node: Node) -> bool:
         names = [os.path.basename(name) for name in (self._tracer.written(node), *self._tracer.values(node))]
-        return any(re.search("(?i)prompt|instruction", name) or row_of(slashed(name)).searched for name in names)
+        return any(re.search("(?i)prompt|instruction", name) or row_of(f"/{name}").searched for name in names)
 
     def _inherited(self, piece: Piece) -> Prompt | None:
         prompt = self._around.variables.get(self._tracer.written(piece.node).strip("${}"))

@@ -43,11 +43,11 @@ class FirstRead(NamedTuple):
 
 
 def first_read(payload: Payload, passages: list[Passage]) -> FirstRead | None:
-    fenced = next(_fenced_reads(payload), len(payload.lines))
+    commanded = next(_command_rows(payload), len(payload.lines))
     work = 0
     among_rules = False
     for passage in passages:
-        if passage.row > fenced:
+        if passage.row > commanded:
             break
         is_title = passage.line.block is Block.HEADING
         if is_title:
@@ -62,14 +62,18 @@ def first_read(payload: Payload, passages: list[Passage]) -> FirstRead | None:
                 verbs = [_verb(clause) for clause in sentence.orders()]
                 # A decision is what the state is needed for most.
                 work += 2 if verbs and verbs[0] in DECIDING_VERBS else not _WORKING_VERBS.isdisjoint(verbs)
-    return FirstRead(fenced, work) if fenced < len(payload.lines) else None
+    return FirstRead(commanded, work) if commanded < len(payload.lines) else None
 
 
-def _fenced_reads(payload: Payload) -> Iterator[int]:
-    for rows in payload.fences:
-        for row in rows[1:]:
-            if _is_a_reading_command(payload.lines[row].text):
-                yield row
+def _command_rows(payload: Payload) -> Iterator[int]:
+    """In a fence, or alone on a line of prose, where an option tells a command from a sentence."""
+    for row, line in enumerate(payload.lines):
+        if line.block is Block.FENCE:
+            is_code = not line.text.lstrip().startswith(("```", "~~~"))
+        else:
+            is_code = " -" in line.text and line.block is Block.TEXT and bool(re.search(r"\w --?[a-z]", line.text))
+        if is_code and _is_a_reading_command(line.text[line.content :]):
+            yield row
 
 
 def _reads(passage: Passage, sentence: Sentence) -> bool:
