@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+import payloadlint
 from payloadlint.hosts.loader import Loader
 from payloadlint.lint.discovery import driver_of
 from tests.support import CLEAN, FRAME
@@ -261,3 +262,9 @@ def test_a_crontab_that_starts_no_agent_is_no_failure(box):
     box.write("crontab", "@daily ./backup.sh\n")
     result = box.cli("check", "crontab")
     assert (result.exit_code, result.stdout) == (0, "No prompt to check in 1 file.\n")
+
+
+def test_the_api_follows_a_driver(box):
+    box.write("a.md", STALE)
+    found = payloadlint.check(box.write("go.sh", loop("claude < a.md")), select=["hardcoded-state"])
+    assert [os.path.basename(finding.path) for finding in found] == ["a.md"]

@@ -20,6 +20,7 @@ from tests import postgres
 from tests.starters import simulate_merge_queue
 from tests.support import COUNTERS, FRAME, Sandbox, fence, front_matter
 from tests.tools.accuracy import CORPUS, read_cases
+from tests.tools.search_speed import searching
 from tests.tools.timing import COMMAND, ratio, seconds, write
 
 PYTHON = [sys.executable, "-c", "pass"]
@@ -133,8 +134,6 @@ def simulating():
 
 
 if __name__ == "__main__":
-    from tests.tools.search_speed import searching
-
     missed = False
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)

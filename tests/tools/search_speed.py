@@ -4,7 +4,7 @@ import os
 import subprocess
 
 from tests.support import CLEAN
-from tests.tools.benchmark import COMMAND, ratio, write
+from tests.tools.timing import COMMAND, ratio, write
 
 # Of every 50 files.
 ENDINGS = [".py"] * 20 + [".ts"] * 15 + [".json"] * 4 + [".png"] * 3 + [".yml"] * 2 + [".md"] * 5 + [".sh"]
