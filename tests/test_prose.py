@@ -154,6 +154,7 @@ def test_what_is_not_asserted_is_no_statement(text):
         ("Stalled: the worker is idle", False),
         ("2 checks failing: rerun them", False),
         ("The tone is the same as before", False),
+        ("This file is operational policy", False),
         ("Coverage: 61%", False),
     ],
 )

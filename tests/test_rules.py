@@ -113,7 +113,7 @@ def test_every_released_word_list_is_accepted():
     ("name", "line", "fires"),
     [
         ("weak-state", "The gateway is zorp.", True),
-        ("status", "Zorp: rewriting the importer", True),
+        ("status", "## Notes\n- Zorp: 3 pages", True),
         ("figure", "## Notes\n- Zorp: 312", True),
         ("now", "The gateway is zorp in maintenance.", True),
         ("event", "The deploy zorp with a 502.", True),

@@ -1,9 +1,11 @@
 """The patterns that make a claim an error. The page of `hardcoded-state` prints them, so keep the two alike."""
 
+from itertools import dropwhile
+
 from payloadlint.payload.model import Block
 from payloadlint.prose.clauses import Mood
 from payloadlint.prose.passages import Scope
-from payloadlint.prose.statements import Statement
+from payloadlint.prose.statements import AFTER_A_STATE, Statement
 from payloadlint.prose.tokens import STATES, TOPICS, Tags, Token, has_word, is_next, is_specific, tags_of
 
 _WORK = ("pr", "queue", "worker")
@@ -11,7 +13,8 @@ _WORK = ("pr", "queue", "worker")
 
 def is_error(statement: Statement) -> bool:
     matches = (
-        _is_a_thing_with_a_state(statement)
+        _is_a_numbered_thing_with_a_state(statement)
+        or _is_a_named_thing_in_a_state(statement)
         or _is_a_count_with_a_state(statement)
         or _is_pasted_enums(statement)
         or is_no_change(statement.words, statement.tags)
@@ -19,38 +22,52 @@ def is_error(statement: Statement) -> bool:
     return matches and _is_plainly_asserted(statement)
 
 
-def _is_a_thing_with_a_state(statement: Statement) -> bool:
-    """`PR 41 is open`, `worker-3: idle`, `the build is red`."""
+def _is_a_numbered_thing_with_a_state(statement: Statement) -> bool:
+    """`PR 41 is open`, `worker-3: idle`, `Blocked: #41`."""
     subject, verb, head = statement.subject, statement.verb, statement.head
-    if not subject or head is None:
+    if not subject or head is None or subject[0].any("generic"):
         return False
-    if is_specific(subject[-3:]) and not subject[0].any("generic"):
-        stated = head.any(*STATES) or is_next(statement.after_head, 0, "state")
-        return verb.any("state") or (verb.any("be", "have") and stated) if verb else head.any("state")
-    if verb is None or not verb.any("be") or not head.any(*STATES) or not _is_named(statement):
+    if verb is None and head.any("ref") and subject[0].any("state"):
+        return statement.form == "value"
+    if not (is_specific(subject[:3]) or is_specific(subject[-3:])):
+        return False
+    if verb is None:
+        return head.any("state")
+    stated = head.any(*STATES) or is_next(statement.after_head, 0, *STATES)  # `is still a draft`
+    return verb.any("state") or (verb.any("be", "have") and stated)
+
+
+def _is_a_named_thing_in_a_state(statement: Statement) -> bool:
+    """`CI is red`, `the deploy has failed`, or `since it is blocked`; but not `a deploy` or `deploys`."""
+    subject, verb, head = statement.subject, statement.verb, statement.head
+    if not (subject and verb and head and head.any(*STATES)) or statement.tells_how:
+        return False
+    rest = statement.after_head
+    if rest and not (rest[0].any(*AFTER_A_STATE, "determiner") or head.any("ing")):
+        return False  # `is operational policy`
+    is_perfect = verb.any("have") and (head.any("event") or has_word(statement.predicate[:2], ("been",)))
+    if not (verb.any("be") or is_perfect):
         return False
     if statement.label and tags_of(statement.label).isdisjoint(("status", "latest", "now", "factive")):
         return False  # `Stalled: the worker is idle` defines its label
-    if statement.tells_how:
-        return False
-    return head.any("state") or "dated" in statement.tags or (subject[-1].any(*_WORK) and not statement.after_head)
-
-
-def _is_named(statement: Statement) -> bool:
-    """`CI`, `the deploy`, or the `it` of `since it is blocked`; but not `a deploy` or `deploys`."""
-    first, last = statement.subject[0], statement.subject[-1]
+    first, last = subject[0], subject[-1]
     if first is last and first.any("pronoun"):
-        return statement.clause is not None and statement.clause.link in ("reason", "open")
-    if first.any("generic", "negation") or not last.any(*TOPICS) or has_word(statement.subject, ("=",)):
+        named = statement.clause is not None and statement.clause.link in ("reason", "open")
+    else:
+        named = last.any(*TOPICS) and (first.any("determiner") or not last.any("plural"))
+    if not named or first.any("generic", "negation") or has_word(subject, ("=",)):
         return False
-    return first.any("determiner") or not last.any("plural")
+    return head.any("state") or "dated" in statement.tags or (last.any(*_WORK) and not rest)
 
 
 def _is_a_count_with_a_state(statement: Statement) -> bool:
-    """`3 PRs blocked`, `there are 9 jobs waiting`."""
-    words = statement.predicate if has_word(statement.subject[-1:], ("there",)) else statement.words
+    """`3 PRs blocked`, `there are 9 jobs waiting`, `Open PRs: 6`."""
+    said = statement.predicate if has_word(statement.subject[-1:], ("there",)) else statement.words
+    words = list(dropwhile(lambda word: word.any("now"), said))
     if not is_next(words, 0, "number") or words[0].any("ratio", "moment", "open-ended") or words[0].text == "one":
         return False
+    if statement.form == "value" and len(words) == 1 and len(statement.subject) == 2:
+        words = [*words, *sorted(statement.subject, key=lambda word: word.any(*STATES))]
     things = next((index for index, word in enumerate(words[:5]) if word.any(*TOPICS)), None)
     if things is None:
         return False
@@ -76,7 +93,7 @@ def is_no_change(tokens: list[Token], tags: Tags) -> bool:
     if "sameness" in tags:
         about_state = tokens[0].any("sameness", "now", "pronoun") or not tags.isdisjoint(("status", *TOPICS))
         compared = "since" in tags or (has_word(tokens, ("as",)) and not tags.isdisjoint(("latest", "now", "earlier")))
-        return about_state and compared and not tokens[0].any("generic")
+        return about_state and compared and "past" not in tags and not tokens[0].any("generic")
     opening = tokens[: 3 if has_word(tokens[:1], ("there", "there's", "still")) else 1]
     return "negation" in tags_of(opening)
 

@@ -128,7 +128,7 @@ def is_specific(tokens: list[Token]) -> bool:
 
 def _is_numbered_by(noun: Token, number: Token) -> bool:
     # A small number after a verb is a count: `run 3 tests`.
-    return noun.any(*TOPICS) and (len(number.text) > 2 or not noun.any("meta", "plural", "verb"))
+    return noun.any(*TOPICS) and (len(number.text) > 2 or not noun.any("meta", "plural", "verb", "figure"))
 
 
 def span_of(tokens: list[Token]) -> Span:

@@ -16,7 +16,7 @@ _BLAMING = ("due to", "because of", "owing to")
 _LOOKING = wordset("check verify confirm re-check recheck see")
 _RULING_OUT = wordset("instead_of rather ignore discard over than distrust forget")
 _OF_RAM = wordset("leak pressure corruption exhaustion limit")
-_OF_A_COMPUTER = wordset("evict load free unload flush drop cache serve serves")
+_OF_A_COMPUTER = wordset("evict load free unload flush drop remove delete cache serve serves")
 
 
 def check(analysis: Analysis) -> Iterator[Problem]:
