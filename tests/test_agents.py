@@ -62,6 +62,7 @@ COPILOT = {"type": "assistant.message", "data": {"content": SAID, "outputTokens"
             lines(THREAD, {"type": "error", "message": "Reconnecting 1/5"}, codex("agent_message", text=SAID), TURN),
             None,
         ),
+        (lines(claude()) + "and says\nmore\nthings\nafter it\n", 0.25),
         (json.dumps(GEMINI, indent=2), None),
         ("Loaded credentials.\n" + json.dumps(GEMINI, indent=2), None),
         (
@@ -106,6 +107,8 @@ def test_a_reply(output, cost):
         (lines(THREAD, codex("agent_message", text=SAID)), "ended before its result"),
         (lines({"error": {"type": "E", "message": "quota", "code": 1}}), "quota"),
         (lines(gemini(SAID), {"type": "result", "status": "error", "error": {"message": "quota"}}), "quota"),
+        ("warn: x\n" + lines(opencode("error", error={"name": "quota"})), "quota"),
+        (lines(claude(is_error=True, result="no credit")) + "wrapper: done", "no credit"),
         (lines(gemini(SAID)), "ended before its result"),
         (
             lines(opencode("text", part={"text": SAID}), opencode("error", error={"data": {"message": "quota"}})),
@@ -129,6 +132,8 @@ def test_an_error_inside_fails_the_tick(box, output, error):
         SAID,
         'It logged:\n{"type": "error", "message": "x"}\nOUTCOME: dispatch x',
         '{"prs": [1]}',
+        '{"error": {"message": "the top one in the log"}, "count": 3}',
+        f"The data:\n```\n{lines(claude(is_error=True))}```",
         "[1, 2]",
         "{" * 9999,
     ],

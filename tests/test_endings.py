@@ -10,7 +10,7 @@ from tests.support import Monitor, Task, fence
 def test_done_runs_nothing_until_resume(box, clock, kind, each_store):
     loop = kind(box, "!sh query", until="cat finished")
     box.write("query", "echo ran >> ran")
-    box.write("finished", "\n")
+    box.write("finished", "[]\n")
     assert loop.tick() == "sent"
     box.write("finished", "MERGED\n")
     assert (loop.run().exit_code, loop.log()[-1]["reason"]) == (0, "`until` printed: MERGED")
@@ -70,6 +70,7 @@ def test_every_goes_on_through_failures_until_done(box):
     loop.agent("case $(wc -l < calls) in *1) exit 1;; *3) echo 1 > done;; esac; cat reply")
     assert loop.run("--every", "10ms").exit_code == 0
     assert [tick["result"] for tick in loop.log()] == ["failed", "failed", "sent", "sent", "done"]
+    assert "nothing to do: the loop is done" in loop.run("--every", "1h").stderr
 
 
 def test_every_ends_when_the_loop_parks(box):

@@ -107,7 +107,11 @@ def test_a_failed_optional_query_does_not_lose_its_items(box, clock):
     box.write("data", "Bad gateway")
     assert (loop.tick(), "needs JSON objects" in loop.prompt, "gone" in loop.prompt) == ("sent", True, False)
     clock(days=1)
-    tick(loop, (1, {}))
+    assert (loop.tick(), loop.events) == ("sent", [])
+    for _ in range(2):
+        tick(loop, (1, {}))
+        box.write("data", "Bad gateway")
+        loop.run()
     assert loop.events == ["stuck"]
 
 
@@ -155,3 +159,10 @@ def test_odd_values_are_steady_and_secrets_are_not_stored(box):
 def test_a_table_loses_nothing(box, output, shown):
     box.write("data", output)
     assert box.output(fence("cat data", "as=table")) == shown
+
+
+def test_every_changed_item_is_named(box):
+    loop = Monitor(box, QUERY)
+    for state in ("CLEAN", "BEHIND"):
+        tick(loop, *((number, {"state": state}) for number in range(53)))
+    assert changes(loop)[-2:] == ["49 state: CLEAN → BEHIND", "also changed: 50, 51, 52"]

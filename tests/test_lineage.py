@@ -88,3 +88,16 @@ def test_a_named_payload_that_breaks_fails_its_own_loop(box):
 def test_an_odd_name_is_refused(box, loop, name):
     result = loop.run(f"--name={name}")
     assert (result.exit_code, "is not a name" in result.stderr, len(loops(box))) == (2, True, 1)
+
+
+@pytest.mark.parametrize(("new_path", "result"), [("a/moved.md", "done"), ("b/payload.md", "sent")])
+def test_being_done_does_not_move_to_another_folder(box, new_path, result):
+    Monitor(box, "!ls", until="find . -name finished", progress="true")
+    text = box.read("payload.md")
+    box.write("a/finished", "")
+    run(box, str(box.write("a/payload.md", text)))
+    shutil.rmtree("a")
+    box.write(new_path, text)
+    assert ("would be sent" in run(box, new_path, "--dry-run").stderr) == (result == "sent")
+    box.cli("run", new_path, "--", "echo", "OUTCOME: dispatch x")
+    assert [tick["result"] for tick in box.json_lines("log", new_path)] == ["done", result]

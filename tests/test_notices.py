@@ -118,3 +118,21 @@ def test_status_is_aligned_and_gives_the_cause(box, clock, monkeypatch):
     assert "HTTP 401: bad credentials" in box.cli("log", "digest").stdout
     monkeypatch.setenv("FORCE_COLOR", "1")
     assert "\x1b[31m\x1b[1mfailing" in box.cli("status").stdout
+
+
+def test_an_escalation_that_was_held_back_is_told_after_the_loop_has_moved_on(box, clock):
+    loop = Monitor(box, fence("cat data", "queue"))
+    for line in ("disk", "", "database", ""):
+        box.write("data", line)
+        loop.answer(f"OUTCOME: escalate-park the {line} is gone")
+        loop.run()
+    clock(hours=1)
+    assert [loop.tick(), loop.tick(), loop.events] == ["empty", "empty", ["agent", "agent"]]
+    assert 'escalated earlier: "escalate-park the database is gone"' in loop.notices[1]
+
+
+def test_a_slip_in_the_front_matter_does_not_silence_its_notify(box):
+    loop = Monitor(box)
+    loop.run()
+    box.write("payload.md", box.read("payload.md").replace("progress", "progres"))
+    assert ([loop.run().exit_code for _ in range(3)], loop.events) == ([2] * 3, ["failing"])

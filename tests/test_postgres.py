@@ -164,7 +164,7 @@ def test_machines_whose_clocks_differ_agree(box, shared):
 def test_the_password_reaches_nobody_and_outcome_still_works(box, shared):
     loop = Monitor(box, "!sh query", ping="env >> seen")
     box.write("query", "env >> seen; cat $PAYLOADLINT_STATE_PASSWORD_FILE")
-    loop.agent(f"sh query; {shlex.join(PROGRAM)} outcome payload.md dispatch x")
+    loop.agent(f"sh query; {shlex.join(PROGRAM)} outcome payload.md dispatch $(cat $PAYLOADLINT_STATE_PASSWORD_FILE)")
     result = loop.run()
     assert (result.exit_code, loop.log()[-1]["outcome"], result.stdout) == (0, "dispatch", "[masked]")
     stored = str(postgres.sql(shared, "SELECT * FROM payloadlint_loops, payloadlint_documents"))

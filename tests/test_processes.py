@@ -132,6 +132,7 @@ def test_a_loop_that_stays_busy_needs_attention(box, hangs_in):
     assert box.cli("forget", "payload.md").exit_code == 2
     with freeze_time(timedelta(minutes=21)):
         assert (loop.status()["state"], loop.status()["cause"].endswith("past its timeout")) == ("failing", True)
+        assert [loop.tick(), loop.tick(), loop.events] == ["busy", "busy", ["failing"]]
     box.write("go", "")
     tick.communicate()
     with freeze_time(timedelta(minutes=21)):

@@ -134,19 +134,20 @@ def test_review_watch_sees_every_page(box, place):
 @pytest.mark.parametrize("folder", ["out", "link"])
 def test_file_watch_minds_content_and_not_time(box, folder):
     loop = Starter(box, "file-watch", f"dir={folder}")
-    path = box.write("out/a b.txt", "one")
+    path = box.write('out/a "b".txt', "one")
     os.symlink("out", "link")
     loop.run()
     os.utime(path, (0, 0))
     assert loop.tick() == "unchanged"
     path.write_text("two")
     assert (loop.tick(), "consecutive-no-change-ticks: 0" in loop.prompt) == ("sent", True)
+    assert f'{folder}/a "b".txt checksum: ' in loop.prompt
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_a_plan_is_worked_through_in_partial_steps(box, line_end):
     loop = Starter(box, "plan", "plan=TODO.md")
-    items = "- [X] Begin\n" + "  1. [ ] The same step\n" * 5 + "```\n- [ ] An example\n```\n- [a link](x)\n"
+    items = "- [X] Begin\n" + "  1. [ ] The same step\n" * 5 + "- ```sh\n  - [ ] An example\n  ```\n- [a link](x)\n"
     box.write("TODO.md", items.replace("\n", line_end))
     tick_one = "awk '!done && sub(/\\[ \\]/, \"[x]\") { done = 1 } 1' TODO.md > new && mv new TODO.md"
     loop.agent(f"[ $(($(wc -l < calls) % 3)) != 0 ] || {{ {tick_one}; }}; cat reply")
@@ -154,11 +155,14 @@ def test_a_plan_is_worked_through_in_partial_steps(box, line_end):
     assert (loop.calls, loop.status()["state"], loop.data) == (15, "done", "[ ] The same step\n1 of 6 items left")
 
 
-def test_a_plan_with_no_checklist_is_not_done(box):
-    box.write("PLAN.md", "Some notes.\n")
+@pytest.mark.parametrize(
+    ("plan", "fault"), [("Notes.\n", "no checklist items"), ("- [x] A\n```\n- [ ] B\n", "a code fence")]
+)
+def test_a_plan_that_cannot_be_read_is_not_done(box, plan, fault):
+    box.write("PLAN.md", plan)
     box.cli("init", "plan")
     result = box.cli("run", "payload.md", "--", "true")
-    assert (result.exit_code, "PLAN.md has no checklist items" in result.stderr) == (3, True)
+    assert (result.exit_code, f"PLAN.md has {fault}" in result.stderr) == (3, True)
 
 
 class LogWatch(Starter):
@@ -236,3 +240,28 @@ def test_log_watch_in_a_burst(box):
         "[1399 of the 3000 new lines are left out here]",
     ]
     assert (shown[103:], loop.shown()) == (burst[-100:], [])
+
+
+def test_log_watch_when_an_empty_log_is_written_and_rotated(box):
+    loop = LogWatch(box)
+    for lines in ([], ["FATAL"]):
+        loop.append(*lines)
+        shutil.copy("app.log", "app.log.1")
+        os.truncate("app.log", 0)
+        assert (loop.shown(), loop.shown()) == (lines, [])
+
+
+def test_log_watch_says_what_it_could_not_show(box):
+    loop = LogWatch(box)
+    box.write("app.log", f"start {'x' * 9000} FATAL\n")
+    assert loop.shown() == ["[the log was replaced, so earlier lines may be missing]", "start [cut] FATAL"]
+
+
+@needs_jq
+def test_ci_watch_takes_each_green_head_for_progress(box):
+    loop = Starter(box, "ci-watch")
+    for head in "012345":
+        loop.github("pr-view", pull_request(7, headRefOid=head))
+        for status, conclusion in (("queued", ""), ("completed", "success")):
+            loop.github("run-list", [{"headSha": head, "status": status, "conclusion": conclusion}])
+            assert loop.tick() == "sent"

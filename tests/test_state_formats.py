@@ -1,6 +1,7 @@
 """State that any release stored must open whole. Never edit a file in tests/state; add one for a new format."""
 
 import contextlib
+import fcntl
 import sqlite3
 import zlib
 
@@ -111,3 +112,13 @@ def test_a_format_2_loop_carries_on(box):
         assert monitor.tick() == "sent"
     assert {"- cycle: 4", "15m ago: dispatch asked", "7 state: DIRTY → CLEAN"} <= set(monitor.prompt.split("\n"))
     assert (monitor.show("1")["reply"], monitor.log()[0]["tokens"]) == ("OUTCOME: dispatch asked", 12)
+
+
+def test_the_upgrade_waits_for_a_running_tick(box):
+    monitor = format_1_loop(box)
+    (box.state / "locks").mkdir()
+    with open(box.state / "locks" / Request("payload.md").load().identity.id, "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        result = monitor.run()
+        assert (result.exit_code, "has ended its tick" in result.stderr, len(monitor.log())) == (7, True, 3)
+    assert monitor.run().exit_code == 0

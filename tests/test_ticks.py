@@ -501,3 +501,37 @@ def test_progress_ids_are_bounded_and_those_still_printed_are_kept(box, monkeypa
         box.write("done", ids.replace(" ", "\n"))
         results.append(loop.tick())
     assert results == ["sent", "sent", "sent", "sent", "unchanged", "sent"]
+
+
+def test_an_outcome_from_the_command_is_masked(box):
+    loop = Monitor(box)
+    loop.agent(f"{shlex.join(PROGRAM)} outcome payload.md dispatch used hunter2hunter2")
+    loop.run("--set", "api_token=hunter2hunter2")
+    assert loop.log()[-1]["detail"] == "used [masked]"
+
+
+READS_ON = """n=$(cat "$PAYLOADLINT_CURSOR" 2> /dev/null || echo 0)
+tail -n +$((n + 1)) data
+wc -l < data > "$PAYLOADLINT_CURSOR"
+"""
+
+
+@pytest.mark.parametrize("query", [fence(READS_ON), "!sh reader"])
+def test_the_cursor_loses_no_line(box, clock, query):
+    loop = Monitor(box, query, max_sends=2)
+    box.write("reader", READS_ON)
+    box.write("data", "")
+    results = []
+    for line in ("same", "same", "held back"):
+        box.write("data", f"{box.read('data')}{line}\n")
+        results.append(loop.tick())
+    assert [*results, loop.tick("--force")] == ["sent", "sent", "held", "sent"]
+    assert "```data\nheld back\n```" in loop.prompt
+
+
+@pytest.mark.parametrize(("cursor", "fault"), [(TOKEN, "looks like a secret"), ("x" * 5000, "is over 4 KiB")])
+def test_a_cursor_that_cannot_be_stored_fails_the_tick(box, cursor, fault):
+    loop = Monitor(box, '!cat data > "$PAYLOADLINT_CURSOR"')
+    box.write("data", cursor)
+    result = loop.run()
+    assert (result.exit_code, fault in result.stderr) == (3, True)

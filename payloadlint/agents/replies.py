@@ -4,11 +4,13 @@ import json
 import re
 
 from payloadlint.agents.clients import claude, codex, copilot, gemini, opencode
-from payloadlint.agents.reply import Event, Reply
+from payloadlint.agents.reply import Event, Reply, of_type
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.jsontext import json_objects
 
 _READERS = (claude.read, codex.read, opencode.read, copilot.read, gemini.read)
+_STRAY_LINES = 3
+_SIGN_OF_PROSE = "```|OUTCOME"
 _MOST_DENIALS = 10
 _TOO_LARGE = "its JSON is too large to read, so whether it succeeded is unknown"
 
@@ -19,26 +21,23 @@ def unwrap(stdout: str, is_whole: bool = True) -> Reply:
     for read in _READERS if events else ():
         if reply := read(events):
             return _cleaned(reply)
-    # A wrapper may print much of its own before the client's one result.
-    last = _event(stdout.rstrip().rpartition("\n")[2])
-    if last and (reply := claude.read([last])):
-        return _cleaned(reply)
-    if not is_whole and re.search(r"""["\d\]}el]\s*\}\s*\]?\s*\Z""", stdout[-200:]) and not events:
+    if not is_whole and not events and re.search(r"\}\s*\]?\s*\Z", stdout[-200:]):
         return Reply("", _TOO_LARGE)
     return Reply(stdout)
 
 
 def _events(stdout: str) -> list[Event]:
-    """A few lines of other text may stand among them. Prose that merely quotes some JSON has none."""
-    if whole := json_objects(stdout):
+    """A client or its wrapper may print other lines too. A reply in prose that only quotes some JSON has none."""
+    start = re.match(rf"(?:.*\n){{0,{_STRAY_LINES}}}?(?=[{{\[])", stdout)
+    if start and (whole := json_objects(stdout[start.end() :])) and not re.search(_SIGN_OF_PROSE, start[0]):
         return whole
-    lines = [line for line in stdout.split("\n") if line.strip()]
-    events = [event for line in lines if (event := _event(line))]
-    if len(events) * 2 > len(lines):
-        return events
-    # After a line or two of warnings, one object that is spread over many.
-    spread = re.match(r"(?:.*\n){1,3}?(?=\{\n)", stdout)
-    return (spread and json_objects(stdout[spread.end() :])) or []
+    lines = [(line, _event(line)) for line in stdout.split("\n") if line.strip()]
+    events = [event for _, event in lines if event]
+    others = [line for line, event in lines if not event]
+    if not any(re.search(_SIGN_OF_PROSE, line) for line in others):
+        return events if len(others) <= max(len(events), _STRAY_LINES) else of_type(events, "result")
+    last = lines[-1][1]
+    return [last] if last and claude.read([last]) else []
 
 
 def _event(line: str) -> Event | None:

@@ -13,7 +13,6 @@ from payloadlint.store import location
 from payloadlint.store.base import Access
 from payloadlint.store.opening import open_local, open_shared, open_store
 from payloadlint.text.cleaning import visible
-from payloadlint.text.masking import mind
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -91,7 +90,6 @@ def copy_state(url: str) -> None:
     Example:
       payloadlint copy-state "$PAYLOADLINT_STATE_URL"
     """
-    mind({"url": url}, ())
     with open_local(location.state_folder(), Access.READ) as source:
         identities = source.identities()
         if not identities:

@@ -15,7 +15,7 @@ from payloadlint.text.cleaning import excerpt, plain
 from payloadlint.text.jsontext import as_text, json_documents
 
 TEXT = "(the payload's text)"
-_FAILED = "(failed)"  # the wording of an error varies; that it failed is the fact
+FAILED = "(failed)"  # the wording of an error varies; that it failed is the fact
 
 
 class Watched(NamedTuple):
@@ -86,7 +86,7 @@ def watch(
     for name, output in _named(outputs):
         answer = f"\n(exit status {output.status})" if output.status else ""
         if output.failed:
-            watched.snapshot[name] = watched.masked[name] = _FAILED
+            watched.snapshot[name] = watched.masked[name] = FAILED
             if name in before:  # unknown is not gone
                 watched.items[name] = before[name]
         elif output.since_last:

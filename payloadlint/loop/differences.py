@@ -12,7 +12,7 @@ from payloadlint.text.jsontext import as_text
 
 _MOST_LINES = 20
 _MOST_ITEM_LINES = 50
-_MOST_KEYS = 100
+_MOST_KEYS = 1000
 _LINE_WIDTH = 200
 _VALUE_WIDTH = 60
 _ABSENT = "(absent)"
@@ -42,25 +42,28 @@ def item_differences(before: Memory, after: Memory) -> str:
 
 
 def shown_key(key: str) -> str:
-    return excerpt(clean(unsealed(key)), _VALUE_WIDTH)
+    return excerpt(clean(unsealed(key)), _LINE_WIDTH)
 
 
-def listed(keys: Iterable[str]) -> str:
+def listed(keys: Iterable[str], most: int = _MOST_KEYS) -> str:
     shown = list(keys)
-    more = f" and {len(shown) - _MOST_KEYS} more" if len(shown) > _MOST_KEYS else ""
-    return ", ".join(map(shown_key, shown[:_MOST_KEYS])) + more
+    more = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(map(shown_key, shown[:most])) + more
 
 
 def _changed_items(before: Mapping[str, Fields], after: Mapping[str, Fields]) -> list[str]:
     new, gone = [key for key in after if key not in before], [key for key in before if key not in after]
     lines = [f"{word}: {listed(keys)}" for word, keys in (("new", new), ("gone", gone)) if keys]
-    for key, fields in after.items():
-        earlier = before.get(key, fields)
-        for name in dict.fromkeys([*fields, *earlier]) if fields != earlier else ():
+    changed = [key for key, fields in after.items() if before.get(key, fields) != fields]
+    for done, key in enumerate(changed):
+        if len(lines) >= _MOST_ITEM_LINES:
+            return [*lines, f"also changed: {listed(changed[done:])}"]
+        fields, earlier = after[key], before[key]
+        for name in dict.fromkeys([*fields, *earlier]):
             old, now = earlier.get(name, _ABSENT), fields.get(name, _ABSENT)
             if old != now:
                 lines.append(f"{shown_key(key)} {shown_key(name)}: {_changed_value(old, now)}")
-    return _at_most(_MOST_ITEM_LINES, lines)
+    return lines
 
 
 def _changed_value(before: object, after: object) -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from payloadlint.errors import QueryError
 from payloadlint.loop import context
+from payloadlint.loop.change import is_nothing
 from payloadlint.loop.items import BadItems, read_items
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.output import Output
@@ -35,7 +36,7 @@ def gather(payload: Payload, values: Values, environment: Mapping[str, str], scr
     files = {context.CURSOR_FILE: str(cursor_file), context.ASIDES_FILE: str(asides_file)}
     began = time.monotonic()
     with Runner(payload, values, {**environment, **files}) as runner:
-        if payload.until and (finished := runner.run([payload.until])[0].text.strip()):
+        if payload.until and not is_nothing(finished := runner.run([payload.until])[0].text):
             return Gathered(time.monotonic() - began, excerpt(finished, 200))
         outputs = runner.run([*payload.running(), *filter(None, [payload.progress])])
     seconds = time.monotonic() - began
@@ -43,23 +44,29 @@ def gather(payload: Payload, values: Values, environment: Mapping[str, str], scr
     asides = asides_file.read_text("utf-8").splitlines() if asides_file.exists() else []
     return Gathered(
         seconds,
-        outputs=tuple(_with_items(payload, _minding_cursor(output)) for output in outputs),
+        outputs=tuple(
+            _with_items(payload, output._replace(since_last=output.since_last or names_cursor(output)))
+            for output in outputs
+        ),
         progress=progress,
         asides=tuple(map(json.loads, asides)),
         cursor=_read_cursor(payload, cursor_file),
     )
 
 
-def _minding_cursor(output: Output) -> Output:
-    return output._replace(since_last=True) if context.CURSOR_FILE in output.query.command else output
+def names_cursor(output: Output) -> bool:
+    return context.CURSOR_FILE in output.query.command
 
 
 def _read_cursor(payload: Payload, file: Path) -> str:
     if not file.exists():
         return ""
-    if file.stat().st_size > _LONGEST_CURSOR:
-        raise QueryError(f"{payload.source.path}: ${context.CURSOR_FILE} holds over {_LONGEST_CURSOR} bytes")
-    return mask(file.read_text("utf-8", "replace"))
+    with file.open(encoding="utf-8", errors="replace") as opened:
+        cursor = opened.read(_LONGEST_CURSOR + 1)
+    if len(cursor) > _LONGEST_CURSOR or mask(cursor) != cursor:
+        fault = "is over 4 KiB" if len(cursor) > _LONGEST_CURSOR else "looks like a secret"
+        raise QueryError(f"{payload.source.path}: what is in ${context.CURSOR_FILE} {fault}, so it cannot be stored")
+    return cursor
 
 
 def _with_items(payload: Payload, output: Output) -> Output:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from payloadlint.loop.ledger import Ledger
 from payloadlint.loop.model import LoggedTick, Loop, Result
 from payloadlint.loop.planning import describe_stuck
+from payloadlint.loop.policy.clock import overrun
 from payloadlint.text.times import DAY, MINUTE, format_duration
 
 _GAPS_NEEDED = 2
@@ -76,10 +77,8 @@ def _why_parked(loop: Loop) -> str | None:
 def _why_failing(loop: Loop, is_running: bool) -> str | None:
     if loop.pending and not is_running:
         return "its last tick was killed"
-    if loop.pending and loop.clock > loop.pending.deadline:
-        return f"busy for {format_duration(round(loop.clock - loop.pending.started))}, past its timeout"
-    if not loop.pending and loop.busy_since and loop.clock - loop.busy_since > loop.timeout:
-        return f"busy for {format_duration(round(loop.clock - loop.busy_since))}, past its timeout"
+    if seconds := overrun(loop):
+        return f"busy for {format_duration(round(seconds))}, past its timeout"
     if loop.failures:
         return loop.error if loop.failures == 1 else f"{loop.failures} failures in a row: {loop.error}"
     return None

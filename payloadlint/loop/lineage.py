@@ -3,7 +3,8 @@
 import os
 
 from payloadlint.loop.digests import digest
-from payloadlint.loop.model import LoopIdentity
+from payloadlint.loop.model import Loop, LoopIdentity
+from payloadlint.loop.policy import orders
 from payloadlint.loop.request import Loaded, fingerprint
 from payloadlint.payload.model import Payload
 from payloadlint.store.base import Store
@@ -33,6 +34,18 @@ def predecessor(store: Store, loaded: Loaded) -> LoopIdentity | None:
     relinked = [other for other in local if other.given_path == own.given_path]
     moved = [other for other in local if not os.path.exists(other.path) and _has_text(store, other, loaded.payload)]
     return max(relinked or moved, key=lambda other: getattr(store.find(other.id), "last_action", 0) or 0, default=None)
+
+
+def take_over(store: Store, earlier: LoopIdentity, loaded: Loaded) -> None:
+    with store.transaction(loaded.identity.id):
+        if loop := store.find(earlier.id):
+            store.hand_over(earlier.id, loaded.identity, as_continued(loop, earlier, loaded))
+
+
+def as_continued(loop: Loop, earlier: LoopIdentity, loaded: Loaded) -> Loop:
+    """Every unedited starter has the same text, and work that was done in another folder may not be done here."""
+    is_same_place = earlier.path.startswith(os.path.join(os.path.realpath(loaded.require_payload().cwd), ""))
+    return loop if is_same_place or earlier.path == loaded.identity.path else orders.reopen(loop)
 
 
 def _with_same_values(store: Store, loaded: Loaded) -> list[LoopIdentity]:

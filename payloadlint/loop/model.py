@@ -102,6 +102,7 @@ class Loop(NamedTuple):
 
     notified: Mapping[str, float] = {}  # when a notice last went out on each topic
     escalation_untold: bool = False
+    escalation: str = ""  # the agent's words
     recovery_untold: bool = False
     stuck_untold: tuple[StuckItem, ...] = ()
 

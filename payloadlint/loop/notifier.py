@@ -22,7 +22,7 @@ from payloadlint.text.times import DAY
 
 _COMMAND_SECONDS = 60
 # A project's copy of notice.j2 may know of no others, and would word them as one of these.
-_IN_NOTICE_TEMPLATE = (Event.STALL, Event.AGENT, Event.FAILING, Event.MAX_SENDS)
+_NOTICE_TOPICS = {notices.PARKED, Event.FAILING, Event.MAX_SENDS}
 
 
 class Notifier:
@@ -98,9 +98,10 @@ class Notifier:
             "has_progress": bool(self._settings.progress),
             "stuck": describe_stuck(loop.stuck_untold, loop.steady_time),
             "denied": loop.denied,
+            "escalation": loop.escalation,
             "evidence": loop.done,
         }
-        template = "notice" if notice.event in _IN_NOTICE_TEMPLATE else "event"
+        template = "event" if _NOTICE_TOPICS.isdisjoint(notice.topics) else "notice"
         try:
             return clean(Templates(self._loaded.payload).fill(template, **values))
         except InputError:  # a broken override must not silence the loop

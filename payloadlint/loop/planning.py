@@ -8,7 +8,7 @@ from payloadlint.config.settings import Settings
 from payloadlint.loop import change, progress
 from payloadlint.loop.differences import differences, item_differences, listed
 from payloadlint.loop.digests import digest
-from payloadlint.loop.gathering import Gathered
+from payloadlint.loop.gathering import Gathered, names_cursor
 from payloadlint.loop.model import Loop, Memory, Result, StuckItem
 from payloadlint.loop.policy import sending, ticks
 from payloadlint.loop.policy.clock import has_passed
@@ -21,6 +21,7 @@ from payloadlint.text.times import MINUTE, format_duration
 
 _OUTCOME_SHOWN = 120
 _MOST_STUCK_LINES = 10
+_MOST_STUCK_KEYS = 50
 
 
 class Plan(NamedTuple):
@@ -48,25 +49,24 @@ def plan_tick(payload: Payload, loop: Loop, memory: Memory, gathered: Gathered, 
     read = memory._replace(items=watched.items, progress=seen_ids)
     shown_items = {name: {key: item[1] for key, item in items.items()} for name, items in watched.items.items()}
     delivered = read._replace(snapshot=watched.snapshot, shown_items=shown_items, cursor=gathered.cursor)
+    is_cursor_ahead = _is_cursor_ahead(memory, gathered)
+    has_news = watched.news or (is_cursor_ahead and not any(map(names_cursor, gathered.outputs)))
     observation = Observation(
         digest(json.dumps(watched.snapshot) + (json.dumps(shown_items, sort_keys=True) if shown_items else "")),
-        news=digest(json.dumps(watched.news)) if watched.news else "",
+        news=digest(json.dumps(watched.news)) if has_news else "",
         empty=change.are_queues_empty(gathered.outputs),
         progress=new_ids if gathered.progress else None,
-        stuck=_stuck_items(watched, settings, steady_now),
+        stuck=_stuck_items(loop, watched, settings, steady_now),
         masked_digest=digest(json.dumps(watched.masked)) if loop.seen_masked else "",
     )
 
     loop = ticks.observe(loop, observation, now)
     decision = sending.decide(loop, observation, settings, now, manner)
     if decision.result is not Result.SENT:
-        return Plan(
-            loop,
-            _with_remarks(decision, gathered),
-            observation,
-            _skipped(decision, read, delivered, gathered),
-            delivered,
-        )
+        # What comes after an empty queue is compared with that.
+        kept = delivered if decision.result is Result.EMPTY else read
+        kept = kept._replace(cursor=memory.cursor if is_cursor_ahead else gathered.cursor)
+        return Plan(loop, _with_remarks(decision, gathered), observation, kept, delivered)
     is_monitor = loop.kind == "monitor"
     briefing = Briefing(
         frame_of(loop, settings, now),
@@ -96,28 +96,30 @@ def describe_stuck(items: tuple[StuckItem, ...], steady_now: float) -> str:
     lines = []
     is_one_query = len({item.query for item in items}) == 1
     for (query, since), group in groupby(items, lambda item: (item.query, item.since)):
-        keys, age = listed(item.key for item in group), _age(steady_now - since)
+        keys, age = listed((item.key for item in group), _MOST_STUCK_KEYS), _age(steady_now - since)
         lines.append(f"{keys}: unchanged for {age}" + ("" if is_one_query else f" (in {excerpt(query, 40)})"))
     if len(lines) > _MOST_STUCK_LINES:
         lines[_MOST_STUCK_LINES:] = [f"… and {len(lines) - _MOST_STUCK_LINES} more lines"]
     return "\n".join(lines)
 
 
-def _stuck_items(watched: change.Watched, settings: Settings, steady_now: float) -> tuple[StuckItem, ...]:
+def _stuck_items(loop: Loop, watched: change.Watched, settings: Settings, steady_now: float) -> tuple[StuckItem, ...]:
     stuck = [
         StuckItem(name, key, since)
         for name, items in watched.items.items()
         for key, (since, _) in items.items()
-        if has_passed(settings.stuck_after, since, steady_now)
+        if watched.snapshot[name] != change.FAILED and has_passed(settings.stuck_after, since, steady_now)
     ]
+    # Of a query that failed, nothing new is known.
+    stuck += [item for item in loop.stuck if watched.snapshot.get(item.query) == change.FAILED]
     return tuple(sorted(stuck, key=lambda item: (item.since, item.query, len(item.key), item.key)))
 
 
-def _skipped(decision: Decision, read: Memory, delivered: Memory, gathered: Gathered) -> Memory:
-    """What comes after an empty queue is compared with that. The cursor moves only past nothing."""
-    memory = delivered._replace(cursor=read.cursor) if decision.result is Result.EMPTY else read
-    is_unread = any(output.since_last and not change.is_nothing(output.text) for output in gathered.outputs)
-    return memory if is_unread else memory._replace(cursor=gathered.cursor)
+def _is_cursor_ahead(memory: Memory, gathered: Gathered) -> bool:
+    """Whether it has moved past something that the agent must see. If a script moved it, we can only assume so."""
+    readers = [output for output in gathered.outputs if names_cursor(output)]
+    passed_nothing = bool(readers) and all(change.is_nothing(output.text) for output in readers)
+    return gathered.cursor != memory.cursor and not passed_nothing
 
 
 def _with_remarks(decision: Decision, gathered: Gathered) -> Decision:

@@ -48,7 +48,7 @@ def find_record(store: Store, identity: LoopIdentity, cycle: str = "last", befor
         raise InputError(f"`{excerpt(cycle)}` is not a cycle; give its number, or `last`")
     kept = store.kept_cycles(identity.id)
     if not kept:
-        raise InputError(f"{identity} has no kept record: no tick has been sent, or `keep` is 0")
+        raise InputError(f"{identity} has no kept record: no tick has been sent since records began, or `keep` is 0")
     for number in kept:
         record = store.record(identity.id, number) if cycle == "last" or int(cycle) == number else None
         if record and (before is None or record.at < before):

@@ -31,7 +31,8 @@ def rehearse(request: Request, environment: Mapping[str, str], manner: Manner, a
     context.refuse_recursion(loop_id, request.path)
     with open_store(Access.READ) as store, location.scratch_folder(loop_id) as scratch:
         ledger = _ledger(store, loaded)
-        loop = ledger.loop
+        is_own = ledger.identity.id == loop_id
+        loop = ledger.loop if is_own else lineage.as_continued(ledger.loop, ledger.identity, loaded)
         if loop.done is not None:
             return Rehearsal(Decision(Result.DONE, why_done(loop.done)), loop_id)
         if loop.pending and store.is_running(ledger.identity.id, loop.pending):

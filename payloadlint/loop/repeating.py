@@ -14,6 +14,7 @@ _SHORTEST_IDLE_PAUSE = 1
 
 def repeat(tick: Callable[[], Ending], interval: float, report: Callable[[str], None]) -> int:
     """The exit code. A failed tick does not end it; bad usage does."""
+    is_first = True
     while True:
         began = time.monotonic()
         try:
@@ -22,11 +23,14 @@ def repeat(tick: Callable[[], Ending], interval: float, report: Callable[[str], 
             report(str(error))
             ending = Ending(Result.FAILED, str(error))
         if ending.result is Result.DONE:
+            if is_first:
+                report(f"there is nothing to do: the loop is {ending.how_to_restart()}")
             return 0
         if ending.result in (Result.PARKED, Result.ESCALATED):
-            report(f"the loop is {ending.how_to_unpark()}")
+            report(f"the loop is {ending.how_to_restart()}")
             return PARKED
         if ending.exit_code == USAGE:
             return USAGE
+        is_first = False
         pause = interval or (0 if ending.result is Result.SENT else _SHORTEST_IDLE_PAUSE)
         signals.pause(pause - (time.monotonic() - began))

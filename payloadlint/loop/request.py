@@ -1,5 +1,6 @@
 """What a user asked to render or run, and the loop that this names."""
 
+import contextlib
 import json
 import os
 from collections.abc import Mapping
@@ -15,6 +16,7 @@ from payloadlint.loop.digests import digest
 from payloadlint.loop.model import LoopIdentity
 from payloadlint.loop.policy.sending import MONITOR_MAX_SENDS
 from payloadlint.payload.comments import has_lapsing_suppression
+from payloadlint.payload.frontmatter import find_front_matter, read_settings
 from payloadlint.payload.model import RENDERED_FORMS, Payload, field_named
 from payloadlint.prompt.values import Frame, Values
 from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
@@ -88,11 +90,15 @@ class Request(NamedTuple):
                 )
 
     def _fallback_settings(self) -> Settings:
-        """Where notices go when the payload cannot be read: by the flags, else by the project's settings."""
-        try:
-            return Projects().of_folder(os.path.dirname(os.path.realpath(self.path))).settings.overlaid(self.flags)
-        except InputError:
-            return _DEFAULTS.overlaid(self.flags)
+        """Where notices go when the payload cannot be read: by whichever layers of settings still can be."""
+        settings = _DEFAULTS
+        with contextlib.suppress(InputError):
+            settings = Projects().of_folder(os.path.dirname(os.path.realpath(self.path))).settings
+        with contextlib.suppress(InputError):
+            source = read_source(self.path)
+            if span := find_front_matter(source).own:
+                settings = settings.overlaid(read_settings(source, span, "", only=("notify", "ping"))[0])
+        return settings.overlaid(self.flags)
 
 
 class Loaded(NamedTuple):

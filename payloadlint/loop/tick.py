@@ -33,8 +33,9 @@ class Ending(NamedTuple):
     messages: tuple[str, ...] = ()  # for stderr
     loop_id: str = ""
 
-    def how_to_unpark(self) -> str:
-        return f"parked ({self.reason}); `payloadlint resume {self.loop_id}` restarts it"
+    def how_to_restart(self) -> str:
+        state = Result.DONE if self.result is Result.DONE else Result.PARKED
+        return f"{state} ({self.reason}); `payloadlint resume {self.loop_id}` restarts it"
 
 
 class Inputs(NamedTuple):
@@ -181,14 +182,15 @@ class Tick:
             closing = self._close(plan, delivery, **logged, **{"reason": answer.lost} if answer.lost else {})
         messages = [f"the agent was denied tool calls: {', '.join(reply.denied)}" if reply.denied else None]
         messages.append(answer.lost if closing.complete else closing.reason)
-        return self._ending(
-            closing.result, closing.reason or plan.decision.reason, _exit_code(closing, answer), *messages
-        )
+        reason = closing.loop.claim if closing.result is Result.ESCALATED else plan.decision.reason
+        return self._ending(closing.result, closing.reason or reason, _exit_code(closing, answer), *messages)
 
     def _close(self, plan: Plan, delivery: ticks.Delivery, **logged: Any) -> ticks.Closing:
         ledger, pending = self._ledger, self._ledger.loop.pending
         assert pending is not None
         checked = fingerprint(self._loaded.require_payload()) if self._loaded.request.check else None
+        if recorded := pending.outcome:  # the process that recorded it did not know the secrets among our values
+            delivery = delivery._replace(recorded=recorded._replace(detail=clean(recorded.detail)))
         closing = ticks.close(ledger.loop, plan.observation, delivery, checked)
         ledger.loop = closing.loop
         if closing.complete:

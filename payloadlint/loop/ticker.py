@@ -11,7 +11,7 @@ from payloadlint.loop import context, lineage
 from payloadlint.loop.ledger import Ledger
 from payloadlint.loop.model import LoggedTick, Result
 from payloadlint.loop.notifier import Notifier
-from payloadlint.loop.policy import ticks
+from payloadlint.loop.policy import notices, ticks
 from payloadlint.loop.policy.sending import Manner
 from payloadlint.loop.request import Loaded, Request
 from payloadlint.loop.tick import Ending, Tick
@@ -39,7 +39,7 @@ def render(request: Request, deliver: Callable[[str], None], rehearse_in: Mappin
     if ending.result is Result.BUSY:
         raise InputError(f"{request.path}: busy: {ending.reason}")
     if ending.result is Result.PARKED:
-        raise ParkedError(f"{request.path} is {ending.how_to_unpark()}")
+        raise ParkedError(f"{request.path} is {ending.how_to_restart()}")
     return ending
 
 
@@ -50,7 +50,9 @@ def _one_tick(request: Request, wait: float, act: Callable[[Tick], Ending]) -> E
         try:
             with open_store(Access.CREATE) as store, _claimed(store, loaded, wait) as (ledger, busy):
                 try:
-                    ending = _log_busy(ledger, busy) if busy else _attempt(loaded, ledger, notifier, scratch, act)
+                    ending = (
+                        _pass_busy(ledger, notifier, busy) if busy else _attempt(loaded, ledger, notifier, scratch, act)
+                    )
                 except (InputError, LintError, QueryError, OSError):
                     notifier.ping(ledger, failed=True)
                     raise
@@ -72,8 +74,7 @@ def _claimed(store: Store, loaded: Loaded, wait: float) -> Iterator[tuple[Ledger
                 if not is_free:
                     yield Ledger(store, earlier), "another tick is running"
                     return
-                with store.transaction(identity.id):
-                    store.hand_over(earlier.id, identity)
+                lineage.take_over(store, earlier, loaded)
         ledger = Ledger(store, identity)
         yield ledger, _settle_killed_tick(ledger) if locked else "another tick is running"
 
@@ -95,10 +96,12 @@ def _settle_killed_tick(ledger: Ledger) -> str | None:
     return None
 
 
-def _log_busy(ledger: Ledger, reason: str) -> Ending:
+def _pass_busy(ledger: Ledger, notifier: Notifier, reason: str) -> Ending:
     with ledger.change():
         ledger.log(LoggedTick(ledger.loop.clock, ledger.loop.cycle, Result.BUSY, reason))
         ledger.loop = ticks.found_busy(ledger.loop)
+    if notice := notices.about_hanging(ledger.loop):
+        notifier.send(notice, ledger)
     return Ending(Result.BUSY, reason)
 
 

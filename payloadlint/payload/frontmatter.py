@@ -36,8 +36,8 @@ def find_front_matter(source: Source) -> FrontMatter:
     return FrontMatter(range(first + 1, last), last + 1, Span(source.starts[keys[0]], source.starts[end]))
 
 
-def read_settings(source: Source, span: Span, folder: str) -> tuple[Layer, "Node"]:
-    """Our settings, and their YAML tree for positions."""
+def read_settings(source: Source, span: Span, folder: str, only: tuple[str, ...] = ()) -> tuple[Layer, "Node"]:
+    """Our settings, or `only` some of them, and their YAML tree for positions."""
     from payloadlint.text.yamltree import load_yaml
 
     # Editors and pastes put tabs and non-breaking spaces where YAML wants plain indentation.
@@ -54,7 +54,7 @@ def read_settings(source: Source, span: Span, folder: str) -> tuple[Layer, "Node
         line = source.text.rfind(key, span.start, (table.get(key) or table).span.start)
         return f"{source.path}:{source.file_position(max(line, span.start))[0]}"
 
-    return validate(raw, place, folder), table
+    return validate({key: raw[key] for key in raw if key in only or not only}, place, folder), table
 
 
 def _plain(source: Source, node: "Node") -> object:

@@ -121,13 +121,12 @@ class Store(ABC):
         self.execute("DELETE FROM @loops WHERE id = ?", loop_id)
         self.execute("DELETE FROM @documents WHERE loop = ?", loop_id)
 
-    def hand_over(self, old_id: str, identity: LoopIdentity) -> None:
+    def hand_over(self, old_id: str, identity: LoopIdentity, loop: Loop) -> None:
         """File a loop and its history under another identity."""
-        if loop := self.find(old_id):
-            self.forget(identity.id)
-            self.execute("UPDATE @documents SET loop = ? WHERE loop = ?", identity.id, old_id)
-            self.forget(old_id)
-            self.save(identity, loop)
+        self.forget(identity.id)
+        self.execute("UPDATE @documents SET loop = ? WHERE loop = ?", identity.id, old_id)
+        self.forget(old_id)
+        self.save(identity, loop)
 
     def copy_from(self, other: "Store", identity: LoopIdentity, loop: Loop) -> None:
         self.forget(identity.id)

@@ -128,8 +128,17 @@ class SqliteStore(Store):
         with self.transaction(""), self.decoding():
             for version in range(self._format(), FORMAT):  # read again, since another process may have been quicker
                 self._require_sound()
+                if not in_memory:
+                    self._require_no_ticks()
                 MIGRATIONS[version](self)
                 self.execute(f"PRAGMA user_version = {version + 1}")
+
+    def _require_no_ticks(self) -> None:
+        """A tick of the earlier version could not record its end, and its agent's work would be asked for again."""
+        for (loop_id,) in self.execute("SELECT id FROM loops"):
+            with self.lock(os.path.basename(str(loop_id))) as is_free:
+                if not is_free:
+                    raise StateError(f"{self.place} is upgraded once loop {loop_id} has ended its tick; try again then")
 
     def _create(self) -> None:
         """Build it aside and move it into place, so that the file is never seen empty or half made."""

@@ -5,7 +5,12 @@ from payloadlint.agents.reply import CUT_SHORT, Event, Reply, at, count, members
 
 def read(events: list[Event]) -> Reply | None:
     last = events[-1]
-    if "type" not in last and (isinstance(last.get("response"), str) or text_at(last, "error", "message")):
+    has_answer = isinstance(last.get("response"), str) or text_at(last, "error", "message")
+    if (
+        "type" not in last
+        and has_answer
+        and (last.keys() & {"session_id", "stats"} or last.keys() <= {"response", "error"})
+    ):
         tokens = count(at(model, "tokens", "total") for model in members(at(last, "stats", "models")))
         return Reply(text_at(last, "response"), _error(last) if last.get("error") else None, tokens)
     results = [event for event in of_type(events, "result") if "status" in event]

@@ -10,6 +10,13 @@ def has_passed(interval: float, since: float, now: float) -> bool:
     return now - since >= interval - min(5, interval / 100)
 
 
+def overrun(loop: Loop) -> float:
+    """How long the loop has been busy, if that is past its timeout; else 0."""
+    if loop.pending:
+        return loop.clock - loop.pending.started if loop.clock > loop.pending.deadline else 0
+    return loop.clock - loop.busy_since if loop.busy_since and loop.clock - loop.busy_since > loop.timeout else 0
+
+
 def at_time(loop: Loop, now: float) -> Loop:
     """If the clock has stepped back, move the past back with it, so that no wait is stuck or repeated."""
     step = now - loop.clock

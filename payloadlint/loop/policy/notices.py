@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from payloadlint.config.settings import Settings
 from payloadlint.loop.model import Loop
-from payloadlint.loop.policy.clock import has_passed
+from payloadlint.loop.policy.clock import has_passed, overrun
 from payloadlint.loop.policy.sending import FAILURES_TO_HOLD, has_reached_max_cost, has_reached_max_sends
 from payloadlint.text.times import DAY, HOUR
 
@@ -28,6 +28,7 @@ class Event(StrEnum):
 # `Loop.notified` is keyed by topic: an event, one of these, or an event and what it is about.
 PARKED = "parked"
 COST_UNREPORTED = "cost-unreported"
+HANGING = "hanging"
 _ESCALATION = "escalation"
 _MOST_CAUSES = 5  # a cause that is worded differently every time must not become a flood
 
@@ -52,16 +53,22 @@ def due(loop: Loop, settings: Settings) -> list[Notice]:
 
 
 def about_parking(loop: Loop) -> Notice | None:
-    if not loop.parked or loop.parked_by_hand:
-        return None
-    reminder = PARKED in loop.notified
     escalated = loop.escalation_untold and _is_untold_for(HOUR, _ESCALATION, loop)
+    if not loop.parked or loop.parked_by_hand:
+        # The hourly limit held it back, and the loop has moved on since.
+        return Notice(Event.AGENT, (_ESCALATION,)) if escalated and not loop.parked_by_hand else None
+    reminder = PARKED in loop.notified
     # An escalation that was told before, in this same situation, waits for the daily reminder.
     repeated = loop.parked == Event.AGENT and not reminder and not has_passed(DAY, loop.parked_at, loop.clock)
     if not escalated and (repeated or not _is_untold_for(DAY, PARKED, loop)):
         return None
     event = Event.AGENT if loop.escalation_untold and reminder else Event(loop.parked)
     return Notice(event, (PARKED, _ESCALATION) if loop.escalation_untold else (PARKED,), reminder)
+
+
+def about_hanging(loop: Loop) -> Notice | None:
+    """The one notice that a busy tick sends, since the tick that holds the lock may never get to."""
+    return Notice(Event.FAILING, (HANGING,)) if overrun(loop) and _is_untold_for(DAY, HANGING, loop) else None
 
 
 def _about_failures(loop: Loop) -> Notice | None:

@@ -19,6 +19,7 @@ def resume(loop: Loop) -> Loop:
         recovery_untold=False,
         denied=(),
         escalated_in=None,
+        escalation_untold=False,
         notified={topic: when for topic, when in loop.notified.items() if topic in caps},
         pending=loop.pending and loop.pending._replace(resumed=True),
     )
@@ -29,3 +30,8 @@ def give_outcome(loop: Loop, outcome: Outcome) -> Loop | None:
     if loop.pending and loop.pending.outcome is None:
         return loop._replace(pending=loop.pending._replace(outcome=outcome))
     return None if loop.awaited_log_number is None else ticks.take_outcome(loop, outcome)
+
+
+def reopen(loop: Loop) -> Loop:
+    """Ask `until` again."""
+    return loop._replace(done=None)

@@ -20,6 +20,7 @@ class Delivery(NamedTuple):
     failure: str | None = None
     interrupted: bool = False  # the agent was cut short, and may have acted
     outcomes: tuple[Outcome, ...] = ()  # those in its reply
+    recorded: Outcome | None = None  # the one from `payloadlint outcome`
     no_outcome: str | None = None  # what to say if it gave none; None if it owes none
 
 
@@ -121,8 +122,8 @@ def close(loop: Loop, observation: Observation, delivery: Delivery, checked: str
         return Closing(failed, Result.FAILED, delivery.failure)
     stalls = pending.escalating and not pending.resumed
     # The command and the reply may word the same outcome differently.
-    outcomes = [one for one in delivery.outcomes if not pending.outcome or one.word != pending.outcome.word]
-    outcomes += filter(None, [pending.outcome])
+    recorded = [delivery.recorded] if delivery.recorded else []
+    outcomes = recorded + [one for one in delivery.outcomes if not recorded or one.word != recorded[0].word]
     if delivery.no_outcome and len(outcomes) != 1:
         fault = f"no valid outcome: the agent gave {len(outcomes)} that differ" if outcomes else delivery.no_outcome
         failed = fail_agent(loop, fault, pending.started)
@@ -176,7 +177,7 @@ def take_outcome(loop: Loop, outcome: Outcome) -> Loop:
         return loop._replace(last_dispatch=loop.last_action, no_push=max(0, loop.no_push - loop.last_counted))
     if escalates(loop, outcome):
         if loop.situation != loop.escalated_in:
-            loop = loop._replace(escalated_in=loop.situation, escalation_untold=True)
+            loop = loop._replace(escalated_in=loop.situation, escalation_untold=True, escalation=claim)
         if not loop.parked:
             loop = loop._replace(parked="agent", parked_at=loop.clock)
     return loop
@@ -203,4 +204,4 @@ def fail_agent(loop: Loop, error: str, started: float, interrupted: bool = False
 
 def afresh(loop: Loop) -> Loop:
     loop = notices.forget(loop, notices.PARKED)
-    return loop._replace(no_change=0, no_push=0, parked=None, parked_sends=(), escalation_untold=False)
+    return loop._replace(no_change=0, no_push=0, parked=None, parked_sends=())
