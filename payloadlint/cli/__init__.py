@@ -29,6 +29,7 @@ _MODULES = {
     "explain": "explain",
     "hook": "hook",
     "panes": "panes",
+    "mcp": "mcp",
 }
 
 

@@ -10,6 +10,7 @@ from payloadlint import process
 from payloadlint.errors import QueryError
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.output import Output
+from payloadlint.queries.mcp.terms import terms_for
 from payloadlint.queries.scripts import Prepared
 from payloadlint.queries.tracing import SCRIPT_PATH, Trace, watched
 from payloadlint.queries.verdict import TROUBLE, Judge, Verdict
@@ -78,6 +79,7 @@ class Job:
 
     def _start(self) -> None:
         self._trace = Trace(parse_script(self.prepared.script))
+        terms = terms_for(self.payload.cwd, self.payload.settings, self._timeout)
         self._notes, writing_end = os.pipe()
         try:
             self.command = process.Command(
@@ -85,7 +87,7 @@ class Job:
                 stdin=os.fsencode(watched(self.prepared.script, self._arguments, writing_end)),
                 side=(self._notes, writing_end, self._trace.feed),
                 cwd=self.payload.cwd,
-                env=self._environment,
+                env=self._environment | terms.as_environment(),
                 timeout=self._timeout,
                 limit=self._limit + (_SLACK if self.options.truncate else 0),
                 keep=self.options.truncate,
@@ -160,12 +162,14 @@ class Job:
         ]
         if failure.culprit and len(parse_script(self.query.command).stages) > 1:
             lines.append(f"the command that failed: `{excerpt(self._readable(failure.culprit), 200)}`")
-        raise QueryError("\n".join(lines if said == cause else [*lines, said]))
+        raise QueryError("\n".join(lines if said.removeprefix("payloadlint: ") in (cause, "") else [*lines, said]))
 
 
 def _cause(said: str) -> str:
     """The line that most likely says what went wrong."""
     lines = [line.strip() for line in said.splitlines() if line.strip()]
+    if ours := [line for line in lines if line.startswith("payloadlint: ")]:
+        return excerpt(ours[0].removeprefix("payloadlint: "), 300)
     telling = [] if "Traceback (most" in said else [line for line in lines if re.search(TROUBLE, line)]
     return excerpt(telling[0] if telling else lines[-1], 300) if lines else ""
 

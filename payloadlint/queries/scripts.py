@@ -13,8 +13,10 @@ from payloadlint.payload.model import Payload, Query
 from payloadlint.prompt.values import Values
 from payloadlint.queries.binding import Binder
 from payloadlint.queries.evaluation import Given, evaluated_value
+from payloadlint.queries.mcp.terms import ANY_SERVER, CONFIG
 from payloadlint.shell.calls import calls_in
 from payloadlint.shell.meaning import programs
+from payloadlint.shell.syntax import parse_script
 
 
 class Prepared(NamedTuple):
@@ -35,13 +37,15 @@ def prepare(payload: Payload, values: Values, search_path: str, stamp_file: Call
         aliases = _aliases_used(query.command, payload.aliases)
         commands = [query.command, *aliases.values()]
         called = {call.words[0].text for command in commands for call in calls_in(command)}
-        for name in sorted(called & programs("agent-tools") - aliases.keys()):
-            if not shutil.which(name, path=search_path):
-                tools.setdefault(name, query.line)
         functions = [_function(name, binder.bind(command)) for name, command in aliases.items()]
-        if "payloadlint" in called and not shutil.which("payloadlint", path=search_path):
-            # cron's PATH seldom has the folder that we were started from.
-            functions.append(f'payloadlint() {{ {shlex.quote(sys.executable)} -P -m payloadlint "$@"; }}\n')
+        for name in sorted(called - aliases.keys() - parse_script(query.command).functions):
+            arguments = _our_arguments(name)
+            if arguments is None or shutil.which(name, path=search_path):
+                continue
+            if name in programs("agent-tools") and not os.path.exists(os.path.join(payload.cwd, CONFIG)):
+                tools.setdefault(name, query.line)
+            ours = shlex.join([sys.executable, "-P", "-m", "payloadlint", *arguments])
+            functions.append(f'{name}() {{ {ours} "$@"; }}\n')
         script = "".join(functions) + binder.bind(query.command)
         given = {name: Given(binder.placeholders[name], value) for name, value in binder.variables.items()}
         if fault := evaluated_value(script, given, values.arguments):
@@ -51,6 +55,15 @@ def prepare(payload: Payload, values: Values, search_path: str, stamp_file: Call
         missing = {**dict.fromkeys(binder.missing, query.line), **missing}
     _require(payload, missing, tools)
     return prepared
+
+
+def _our_arguments(name: str) -> list[str] | None:
+    """For a name that this program stands in for. That includes its own, which cron's PATH seldom has."""
+    if tool := re.fullmatch(r"mcp__([\w.-]+?)__([\w.-]+)", name):
+        return ["mcp", "--", *tool.groups()]
+    if name in programs("agent-tools"):
+        return ["mcp", ANY_SERVER, name]
+    return [] if name == "payloadlint" else None
 
 
 def _aliases_used(command: str, aliases: Mapping[str, str]) -> dict[str, str]:
@@ -86,7 +99,8 @@ def _require(payload: Payload, missing: dict[str, int], tools: dict[str, int]) -
     if tools:
         places = ", ".join(f"{name} (line {line})" for name, line in tools.items())
         faults.append(
-            f"no alias for the agent tool {places}; under `aliases`, give the shell command that does its job"
+            f"no alias for the agent tool {places}, and no {CONFIG} in {payload.cwd}; "
+            "name its MCP server there, or under `aliases` give a shell command that does its job"
         )
     if not os.path.isdir(payload.cwd):
         faults.append(f"`cwd` is not a folder: {payload.cwd}")

@@ -218,22 +218,22 @@ class Trace:
 
     def _exit_of(self, stage: Stage, status: int, place: _Place, passed_on: bool) -> Exit | None:
         """None where a block, a function or an assignment only repeats the status of a command inside it."""
-        program = stage.words[0].text if stage.words else None
-        if is_test(stage) or stage.node_type == "test_command" or (program and program not in self.script.functions):
+        if self._is_one_command(stage):
             return Exit(stage, status, place.callers, passed_on)
         accounted = self._accounted.get(status, 0) > place.since
         # Bash ends a piped `for` or `if`, and `(command)`, with no last note. Their status is that command's.
         if stage.compound and not (accounted and stage.node_type in ("subshell", "compound_statement")):
             inside = [one for one in self._latest.values() if one.stages and contains(stage.span, one.stages[0])]
             inner = max((one for one in inside if one.stages[0] is not stage), key=lambda one: one.since, default=None)
-            if (
-                inner
-                and inner.since >= place.since
-                and not inner.stages[0].compound
-                and not inner.stages[0].flow.tested
-            ):
-                return self._exit_of(inner.stages[0], status, inner, passed_on)
+            last = inner.stages[0] if inner and inner.since >= place.since else None
+            if inner and last and self._is_one_command(last) and not last.flow.tested:
+                return Exit(last, status, inner.callers, passed_on)
         return None if accounted else Exit(stage, status, place.callers, passed_on)
+
+    def _is_one_command(self, stage: Stage) -> bool:
+        if stage.words:
+            return stage.words[0].text not in self.script.functions
+        return is_test(stage) or stage.node_type == "test_command"
 
     def _record(self, exit_: Exit) -> None:
         self._accounted[exit_.status] = self._time

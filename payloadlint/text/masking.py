@@ -63,13 +63,18 @@ _exempt: set[str] = set()
 
 def mask(text: str) -> str:
     """`text` without the values of secret-looking variables and without well-known token shapes."""
-    for secret in _secrets():
-        text = text.replace(secret, MASK)
+    text = mask_values(text)
     for cue, pattern in _CUES:
         if cue in text:
             text = re.sub(pattern, MASK, text)
     if "://" in text and "@" in text:
         text = re.sub(_URL_PASSWORD, rf"://\1:{MASK}@", text)
+    return text
+
+
+def mask_values(text: str) -> str:
+    for secret in _secrets():
+        text = text.replace(secret, MASK)
     return text
 
 

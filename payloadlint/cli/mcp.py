@@ -1,0 +1,85 @@
+"""`mcp`: an MCP tool as a command."""
+
+import os
+import signal
+from importlib.util import find_spec
+
+import click
+
+from payloadlint.config.project import Projects
+from payloadlint.errors import InputError
+from payloadlint.queries.mcp.arguments import signature
+from payloadlint.queries.mcp.servers import Server, Servers, spelt
+from payloadlint.queries.mcp.terms import ANY_SERVER, CONFIG, Terms, inherited_terms, terms_for
+from payloadlint.text.cleaning import excerpt, plain
+from payloadlint.text.masking import mask, mask_values, mind
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("server")
+@click.argument("tool", required=False)
+@click.argument("arguments", nargs=-1, metavar="[ARG]...")
+@click.pass_context
+def mcp(context: click.Context, server: str, tool: str | None, arguments: tuple[str, ...]) -> None:
+    """Call a read-only tool of an MCP server, or list its tools.
+
+    SERVER is one in .mcp.json, or '*' for the one that offers TOOL. ARG is name=value, or a bare value for the next
+    required parameter. In a query, `mcp__SERVER__TOOL ARG...` is this command.
+
+    \b
+    Examples:
+      payloadlint mcp git
+      payloadlint mcp git git_log . max_count=3
+    """
+    if find_spec("mcp") is None:
+        raise InputError("MCP needs its SDK; install it with: pip install 'payloadlint[mcp]'")
+    inherited = inherited_terms()
+    terms = inherited or _own_terms()
+    mind({}, terms.not_secret)
+    servers = Servers(terms.folder)
+    text = _listing(servers.named(server), terms) if tool is None else _answer(servers, server, tool, arguments, terms)
+    try:
+        # A query masks token shapes itself, once it has judged change.
+        click.echo((mask_values if inherited else mask)(plain(text)), nl=bool(text) and not text.endswith("\n"))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        context.exit(128 + signal.SIGPIPE)  # as other writers end before `head`
+
+
+def _own_terms() -> Terms:
+    here = os.getcwd()
+    project = Projects().of_folder(here)
+    folder = here if os.path.exists(CONFIG) else project.settings.cwd or project.git_root or here
+    return terms_for(folder, project.settings, project.settings.query_timeout)
+
+
+def _answer(servers: Servers, name: str, tool: str, arguments: tuple[str, ...], terms: Terms) -> str:
+    # A server's name may itself hold the `__` that divides mcp__SERVER__TOOL.
+    for known in servers.names if name not in map(spelt, servers.names) else ():
+        if f"{name}__{tool}".startswith(f"{spelt(known)}__"):
+            name, tool = known, f"{name}__{tool}"[len(known) + 2 :]
+            break
+    named = None if name == ANY_SERVER else servers.named(name)
+    from payloadlint.queries.mcp import client
+
+    server = named or client.server_with(tool, servers, terms)
+    _warn_of_unset(server)
+    return client.call_tool(server, tool, arguments, terms)
+
+
+def _listing(server: Server, terms: Terms) -> str:
+    from payloadlint.queries.mcp import client
+
+    _warn_of_unset(server)
+    lines = []
+    for tool in client.list_tools(server, terms):
+        refused = "" if client.is_read_only(server, tool, terms) else "  (not read-only)"
+        lines.append(signature(tool.name, tool.input_schema) + refused)
+        if tool.description:
+            lines.append(f"    {excerpt(tool.description, 110)}")
+    return "\n".join(lines)
+
+
+def _warn_of_unset(server: Server) -> None:
+    for name in server.unset:
+        click.echo(f"warning: {name} is not set, so the MCP server `{server.name}` gets ${{{name}}} as it is", err=True)

@@ -1,0 +1,1 @@
+"""Calling the tools of MCP servers. Only `client` and `transports` need the SDK."""
