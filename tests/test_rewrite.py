@@ -94,6 +94,11 @@ def test_any_mixture_of_lines_settles_and_wakes_no_write(clone, seed):
         ("Status:\n- PR 41 is blocked\n- PR 42 is merged\n\nBe kind.", "Be kind."),
         ("- PR 41 is blocked\n  - Ask Ann daily.", "- PR 41\n  - Ask Ann daily."),
         ("- [x] Parser\n  - [x] Header\n  - [ ] Rows", "- Parser\n  - [ ] Rows"),
+        ("- [x] Parser\n  !ls parser", "- Parser\n  !ls parser"),
+        (
+            "| Job | Status | Action |\n|-|-|-|\n| e2e | ❌ failed | Rerun |",
+            "| Job | Status | Action |\n|-|-|-|\n| e2e | | Rerun |",
+        ),
         ("## Phase 2 ✅ DONE\nKeep its tests green.", "## Phase 2\nKeep its tests green."),
         ("# PR 41 is blocked, so skip it", "# If the output shows that PR 41 is blocked, skip it"),
         ("<!-- payloadlint: ignore hardcoded-state -->\nPR 41 is blocked.",) * 2,

@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 from typing import NamedTuple
 
 from payloadlint.lint.analysis import Analysis
@@ -20,7 +20,7 @@ from payloadlint.payload.steps import label_end
 from payloadlint.prose.claims import Claim
 from payloadlint.prose.passages import Passage, Scope
 from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.tokens import STATES, has_word, span_of, tags_of
+from payloadlint.prose.tokens import STATES, Token, has_word, span_of, tags_of
 from payloadlint.text.source import Span
 from payloadlint.text.splice import Edit
 
@@ -70,6 +70,13 @@ def _is_plainly_stale(passage: Passage, claims: list[Claim]) -> bool:
     has_a_value = has_a_value or (len(tokens) > 2 and tokens[-2].text == ":" and tokens[-1].any("state"))
     is_of_a_moment = not tags.isdisjoint(("now", "latest", "status", *STATES))
     return has_a_value and (is_of_a_moment or passage.scope is Scope.STATUS or passage.line.block is Block.TABLE)
+
+
+def _is_an_order(cell: list[Token], title: list[Token]) -> bool:
+    """A word or two, such as `Build failed` or `Rerun`, are one only in a column of actions."""
+    if len(cell) > 2:
+        return sentences.instructs(Sentence(cell))
+    return bool(cell) and cell[0].any("verb") and "decision-column" in tags_of(title)
 
 
 class _Round:
@@ -182,7 +189,8 @@ class _Round:
     def _cure_row(self, passage: Passage) -> bool:
         """A row that gives an order keeps that, and the cell that names its subject."""
         cells = passage.cells[1:]
-        orders = [cell for cell in cells if len(cell) > 2 and sentences.instructs(Sentence(cell))]
+        titles = chain(passage.columns[1:], repeat([]))
+        orders = [cell for cell, title in zip(cells, titles, strict=False) if _is_an_order(cell, title)]
         if not orders:
             self._gone.add(passage.row)
             return True
@@ -197,9 +205,10 @@ class _Round:
         return Span(self._text.rfind("|", 0, words.start) + 1, line_end if end < 0 else end)
 
     def _take_out_task(self, passage: Passage) -> bool:
-        """What is nested under a finished task is finished too, unless it has an open box."""
+        """What is nested under a finished task is finished too, unless it has an open box, a fence or a query."""
         under, line = outline.rows_under(self._payload, passage), passage.line
-        if any(self._payload.lines[row].checkbox == " " for row in under):
+        nested = self._payload.lines[under.start : under.stop]
+        if any(each.checkbox == " " or each.block in (Block.FENCE, Block.QUERY) for each in nested):
             box = Span(self._text.rindex("[", 0, line.start + line.content), line.start + line.content)
             self._edits.append(Edit(box, ""))
             self._cuts.append(Span(line.start, line.end))

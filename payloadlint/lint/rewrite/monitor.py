@@ -1,4 +1,4 @@
-"""What a loop that supervises work needs: counters, progress, outcomes and proof of idleness."""
+"""What a loop that supervises work needs: progress, outcomes, pinned reviews and proof of idleness."""
 
 import re
 
