@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import re
 import sqlite3
 import zlib
 
@@ -122,3 +123,8 @@ def test_the_upgrade_waits_for_a_running_tick(box):
         result = monitor.run()
         assert (result.exit_code, "has ended its tick" in result.stderr, len(monitor.log())) == (7, True, 3)
     assert monitor.run().exit_code == 0
+
+
+def test_a_format_1_loop_with_no_snapshot_opens(box):
+    monitor = format_1_loop(box, lambda dump: re.sub(r'INSERT INTO "snapshots".*', "", dump))
+    assert (monitor.tick("--force"), "- cycle: 4\n" in monitor.prompt) == ("sent", True)

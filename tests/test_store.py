@@ -5,7 +5,7 @@ import pytest
 from payloadlint.loop.model import LoggedTick, Loop, LoopIdentity, Memory, Outcome, PendingTick, Result, StuckItem
 from payloadlint.store import base
 from payloadlint.store.base import Access
-from payloadlint.store.opening import open_store
+from payloadlint.store.opening import open_local, open_store
 
 IDENTITY = LoopIdentity("a" * 12, "/srv/ü?%s@.md", None, {"x": "\0"}, ("1",))
 
@@ -59,3 +59,16 @@ def test_reading_state_that_does_not_exist_makes_none(box, each_store):
     assert box.cli("status").stdout == "No loops yet.\n"
     with open_store(Access.READ) as store:
         assert (store.shared, box.state.exists()) == (False, False)
+
+
+def test_a_copy_is_whole(box, store):
+    ticks = [LoggedTick(0, cycle, Result.SENT, "") for cycle in range(250)]
+    with open_local(str(box.root / "source"), Access.CREATE) as source:
+        with source.transaction(IDENTITY.id):
+            source.save_panes(IDENTITY.id, "tmux", {"number": 1})
+            for tick in ticks:
+                source.append(IDENTITY.id, tick)
+        with store.transaction(IDENTITY.id):
+            store.copy_from(source, IDENTITY, Loop(cycle=7))
+    assert (store.find(IDENTITY.id).cycle, store.journal(IDENTITY.id)) == (7, ticks)
+    assert (store.panes(IDENTITY.id, "tmux"), store.panes(IDENTITY.id, "other")) == ({"number": 1}, {})
