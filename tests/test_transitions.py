@@ -351,3 +351,48 @@ def test_a_run_of_failures_is_told_by_cause_then_daily_and_when_it_ends():
     assert told == [("took 12ms", False), ("HTTP 401", False), ("HTTP 403", False), ("took 1ms", True)]
     assert notices.with_failures(loop, 3) == loop
     assert changed(loop, notices.with_failures(loop, 2)) == {"failures": 2, "notified": {}, "recovery_untold": True}
+
+
+def test_only_five_causes_are_told():
+    loop, events = QUIET._replace(failures=3), []
+    for error in "abcdefg":
+        for notice in notices.due(loop._replace(error=error), SETTINGS):
+            events.append(notice.event)
+            loop = notices.mark_sent(loop, notice)
+    assert events == ["failing"] * 5
+
+
+def test_a_notice_settles_only_its_own_news():
+    loop = QUIET._replace(escalation_untold=True, recovery_untold=True, stuck_untold=(ITEM,), cost_unreported=True)
+    settled = [changed(loop, notices.mark_sent(loop, notice)) for notice in notices.due(loop, Settings(max_cost=1))]
+    assert settled == [
+        {"recovery_untold": False},
+        {"escalation_untold": False, "notified": {"escalation": NOW}},
+        {"stuck_untold": ()},
+        {"notified": {"cost-unreported": NOW}},
+    ]
+
+
+@pytest.mark.parametrize(("last_escalated_in", "is_news"), [(None, True), ("b", True), ("a", False)])
+def test_an_escalation_is_news_once_a_situation(last_escalated_in, is_news):
+    loop = ticks.take_outcome(QUIET._replace(situation="a", escalated_in=last_escalated_in), ESCALATE)
+    assert (loop.escalated_in, loop.escalation_untold, loop.escalation) == (
+        "a",
+        is_news,
+        "escalate-park help" * is_news,
+    )
+
+
+@pytest.mark.parametrize(("pending", "owed"), [({"resumed": True}, "a reason"), ({"counts": False}, None)])
+def test_a_tick_that_does_not_count(pending, owed):
+    sent = SENDING._replace(pending=PENDING._replace(**pending))
+    loop = ticks.close(sent, Observation("b", empty=True), ticks.Delivery(outcomes=(DISPATCH,))).loop
+    assert (loop.no_change, loop.no_push, loop.owed, loop.seen) == (2, 1, owed, "empty")
+
+
+def test_what_holds_a_loop():
+    costly = QUIET._replace(spending=(Spending(NOW, 2, 7), Spending(NOW, None, 1)), failed_at=NOW, agent_failures=2)
+    assert (sending.spent_in_a_day(costly, NOW)[1:], sending.spent_in_a_day(QUIET, NOW)[1:]) == ((2, 8), (None, None))
+    results = [sending.decide(costly, SAME, Settings(max_cost=cap), NOW, Manner()).result for cap in (2, 3)]
+    assert (results, changed(QUIET, orders.park(QUIET))) == (["held", "unchanged"], {"parked_by_hand": True})
+    assert ticks.configure(PARKED, "monitor", SETTINGS, "").parked == "stall"

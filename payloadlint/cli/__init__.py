@@ -74,10 +74,11 @@ def cli() -> None:
 
     \b
     Examples:
-      payloadlint init task                      write a starter payload.md
-      payloadlint check payload.md               find stale state; runs nothing
-      payloadlint render payload.md --dry-run    run the queries and show the prompt
-      payloadlint run payload.md -- claude -p    one tick, for a crontab line
+      payloadlint check                       find stale state in this folder's prompts
+      payloadlint rewrite PROMPT.md           turn a prompt into a payload
+      payloadlint init task                   write a starter payload.md
+      payloadlint run payload.md --dry-run    run the queries and show the prompt
+      payloadlint run payload.md -- AGENT     one tick, for a crontab line
 
     \b
     Exit codes: 0 fine, 1 findings, 2 usage or bad input, 3 query failed, 4 agent failed,
