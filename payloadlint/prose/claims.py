@@ -38,25 +38,21 @@ def find_claims(passages: list[Passage]) -> Iterator[Claim]:
     weights = data.table("weights")
     enough, enough_in_a_block = weights["enough"], weights["enough-beside-a-claim"]
     worded = [passage for passage in passages if passage.sentences]
-    weighed = [list(_weigh_statements(passage, enough_in_a_block)) for passage in worded]
-    stale = {index for index, found in enumerate(weighed) if any(each.reaches(enough) for each in found)}
-    for index, found in enumerate(weighed):
-        if found:
-            # Stale state comes in blocks, so a line that could be read either way is judged by its neighbours.
-            in_a_block = any(_are_siblings(worded[index], worded[other]) for other in stale & {index - 1, index + 1})
-            yield from _merged([each.claim for each in found if in_a_block or each.reaches(enough)])
+    weighed = {index: found for index, each in enumerate(worded) if (found := list(_weighed(each, enough_in_a_block)))}
+    stale = {index for index, found in weighed.items() if any(each.reaches(enough) for each in found)}
+    for index, found in weighed.items():
+        # Stale state comes in blocks, so a line that could be read either way is judged by its neighbours.
+        in_a_block = any(_are_siblings(worded[index], worded[other]) for other in stale & {index - 1, index + 1})
+        yield from _merged([each.claim for each in found if in_a_block or each.reaches(enough)])
 
 
 def weigh(evidence: Evidence) -> int:
     weights = data.table("weights")
-    total = 0
-    for name, signs in evidence:
-        total += sum(filter(None, map(weights[name].get, signs)))
-    return total
+    return sum(weights[table].get(sign, 0) for table, signs in evidence for sign in signs)
 
 
-def _weigh_statements(passage: Passage, least: int) -> Iterator[_Weighed]:
-    """Those that may turn out to be claims."""
+def _weighed(passage: Passage, least: int) -> Iterator[_Weighed]:
+    """Its statements that may turn out to be claims."""
     shared = None
     for statement in statements_in(passage):
         shared = weigh(passage_evidence(passage)) if shared is None else shared
@@ -73,6 +69,8 @@ def _are_siblings(one: Passage, other: Passage) -> bool:
 
 def _merged(claims: list[Claim]) -> list[Claim]:
     """The cells of a row, or a label and the parts of its value, are one claim."""
+    if len(claims) < 2:
+        return claims
     merged: list[Claim] = []
     for claim in sorted(claims, key=lambda claim: claim.span.start):
         if merged and claim.span.start < merged[-1].span.end:

@@ -121,10 +121,10 @@ def _wording(statement: Statement) -> Iterator[str]:
         yield "manner-follows"
     if head and head.any(*STATES, "mark") and is_specific(statement.subject):
         yield "numbered-thing-with-a-state"
-    if statement.verb:
-        yield from (f"later-{tag}" for tag in tags_of(statement.after_head) & {*STATES, "trouble", "number"})
-    else:
+    if not statement.verb:
         yield from _verbless_wording(statement)
+    elif not statement.tells_how:
+        yield from (f"later-{tag}" for tag in tags_of(statement.after_head) & {*STATES, "trouble", "number"})
 
 
 def _is_a_shouted_state(word: Token) -> bool:

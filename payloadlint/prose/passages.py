@@ -1,7 +1,7 @@
 """Paragraphs, list items, headings and table rows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import lru_cache, partial
 
@@ -39,8 +39,8 @@ class Passage:
         self.direct = False  # the scope comes from a lead-in or a checklist, which bind tighter than other headings
         self.lead: Passage | None = None
         self.heading: Passage | None = None
-        self.cells: list[list[Token]] = []
-        self.columns: list[list[Token]] = []  # the header's cells, for a row under one
+        self.cells: Sequence[list[Token]] = ()
+        self.columns: Sequence[list[Token]] = ()  # the header's cells, for a row under one
 
     @property
     def is_bound(self) -> bool:
@@ -57,13 +57,13 @@ def split_passages(payload: Payload) -> Iterator[Passage]:
     text = "\n".join(line.text for line in lines)
     # To tell whether a line wraps it is read, and most lines then turn out to be a passage by themselves.
     read = lru_cache(maxsize=4)(partial(words.tokenize, text))
-    columns: list[list[Token]] = []
+    columns: Sequence[list[Token]] = ()
     row = 0
     while row < len(lines):
         first, line = row, lines[row]
         row += 1
         if line.block is not Block.TABLE:
-            columns = []
+            columns = ()
         worded = line.block in (Block.TEXT, Block.HEADING, Block.TABLE) or (
             line.block is Block.QUOTE and _is_callout(lines, first)
         )

@@ -5,9 +5,10 @@ from itertools import dropwhile
 from payloadlint.payload.model import Block
 from payloadlint.prose.clauses import Mood
 from payloadlint.prose.passages import Scope
-from payloadlint.prose.statements import AFTER_A_STATE, Statement
+from payloadlint.prose.statements import Statement
 from payloadlint.prose.tokens import STATES, TOPICS, Tags, Token, has_word, is_next, is_specific, tags_of
 
+_NEARBY = 5
 _WORK = ("pr", "queue", "worker")
 
 
@@ -43,8 +44,8 @@ def _is_a_named_thing_in_a_state(statement: Statement) -> bool:
     if not (subject and verb and head and head.any(*STATES)) or statement.tells_how:
         return False
     rest = statement.after_head
-    if rest and not (rest[0].any(*AFTER_A_STATE, "determiner") or head.any("ing")):
-        return False  # `is operational policy`
+    if rest and not _says_where_or_since_when(rest):
+        return False
     is_perfect = verb.any("have") and (head.any("event") or has_word(statement.predicate[:2], ("been",)))
     if not (verb.any("be") or is_perfect):
         return False
@@ -58,6 +59,14 @@ def _is_a_named_thing_in_a_state(statement: Statement) -> bool:
     if not named or first.any("generic", "negation") or has_word(subject, ("=",)):
         return False
     return head.any("state") or "dated" in statement.tags or (last.any(*_WORK) and not rest)
+
+
+def _says_where_or_since_when(rest: list[Token]) -> bool:
+    """`…on main` and `…since Monday`, but not `…at midnight`, `…on merge` or the `policy` of `operational policy`."""
+    if not tags_of(rest).isdisjoint(("now", "since")):
+        return True
+    a_thing = rest[-1].any(*TOPICS, "name", "ref") and not rest[-1].any("plural", "verb")
+    return a_thing and rest[0].any("preposition")
 
 
 def _is_a_count_with_a_state(statement: Statement) -> bool:
@@ -113,7 +122,8 @@ def _is_plainly_asserted(statement: Statement) -> bool:
     if (listed or passage.line.block is Block.HEADING) and not numbered:
         return False
     if clause.mood is not Mood.STATEMENT:
-        return statement.is_passed_on
+        # After `Is it green?` or `If not, stop.` the order is one branch of a decision.
+        return statement.is_passed_on and not any(each.conditional for each in passage.sentences[:_NEARBY])
     # `2 checks failing: rerun them` and `Queue empty, stop` are cases.
     following = statement.following[:1]
     heads_a_case = any(other.verb and (other.link == "colon" or not statement.verb) for other in following)

@@ -7,12 +7,13 @@ from payloadlint.prose.clauses import Clause, Mood
 from payloadlint.prose.passages import Passage, Scope
 from payloadlint.prose.scopes import supposes_its_value
 from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.tokens import STATES, TOPICS, Token, has_word, is_next, tags_of
+from payloadlint.prose.tokens import STATES, TOPICS, Tags, Token, has_word, is_next, tags_of
 from payloadlint.prose.verbs import FINITE, has_finite_verb, order_verb
 
 _LONGEST_LABEL = 10
 # These languages put no space around their `if`.
-_UNSPACED_IFS = ("如果", "若", "場合", "なら", "たら")
+_UNSPACED_IFS = ("如果", "若", "場合", "なら", "たら", "면 ")
+# Any other word after a state makes it an adjective.
 AFTER_A_STATE = ("preposition", "now", "conjunction", "number", "adverb", "mark", "ref", *STATES)
 _LEAD_TO_A_STATEMENT = ("reason", "result", "contrast", "factive", "telling", "arrow")
 _HINTS = {*STATES, "number", "now", "latest", "mark", "ref", "version", "negation", "past", "ing", "event", "trouble"}
@@ -90,7 +91,7 @@ def statements_in(passage: Passage) -> Iterator[Statement]:
         for column, cell in zip_longest(passage.columns[1:], passage.cells[1:]):
             if words := list(takewhile(lambda token: token.text not in (",", ";", "—"), cell or [])):
                 yield Statement(passage, passage.sentences[0], None, words, column or [], topic=passage.cells[0])
-    elif text.isascii() or not any(word in text for word in _UNSPACED_IFS):
+    elif not any(word in text for word in _UNSPACED_IFS):
         yield from _statements_in_prose(passage, ticked)
 
 
@@ -99,11 +100,11 @@ def _statements_in_prose(passage: Passage, ticked: bool) -> Iterator[Statement]:
     for sentence in passage.sentences:
         is_first = sentence is passage.sentences[0]
         previous: Clause | None = None
-        for clause in sentence.clauses if ticked or not _asserts_nothing(sentence) else ():
+        for clause in sentence.clauses if ticked or not _asserts_nothing(passage, sentence) else ():
             if previous and _is_label(previous, clause):
                 label = [*label[-_LONGEST_LABEL:], *previous.tokens]
                 if supposes_its_value(previous.tokens) and not ticked and "dated" not in clause.tags:
-                    return
+                    break
                 if _is_a_value(clause):
                     yield Statement(passage, sentence, clause, clause.tokens, label, topic=previous.tokens)
             elif (ticked and is_first and not previous) or _may_be_a_claim(passage, sentence, clause):
@@ -114,7 +115,7 @@ def _statements_in_prose(passage: Passage, ticked: bool) -> Iterator[Statement]:
             label = sentence.tokens[:-1]
 
 
-def _asserts_nothing(sentence: Sentence) -> bool:
+def _asserts_nothing(passage: Passage, sentence: Sentence) -> bool:
     """Most sentences are one condition, order or question. Seeing that here saves working out their clauses."""
     tokens = sentence.tokens
     if not sentence.tags.isdisjoint(("now", "mark")):
@@ -123,7 +124,15 @@ def _asserts_nothing(sentence: Sentence) -> bool:
         return "person" not in sentence.tags
     if not sentence.tags.isdisjoint(_LEAD_TO_A_STATEMENT) or has_word(tokens, (":", ";", "—", "(", "|", "·", "which")):
         return False
-    return tokens[-1].text == "?" or (order_verb(tokens)[0] is not None and sentence.tags.isdisjoint(("be", "have")))
+    if tokens[-1].text == "?" or not _hints_at_state(passage, sentence.tags):
+        return True
+    return order_verb(tokens)[0] is not None and sentence.tags.isdisjoint(("be", "have"))
+
+
+def _hints_at_state(passage: Passage, tags: Tags) -> bool:
+    """By its own words, or by a place where any words may be a report."""
+    listed = bool(passage.line.marker and (passage.lead or passage.heading))
+    return listed or passage.scope is Scope.STATUS or not tags.isdisjoint(_HINTS)
 
 
 def _is_label(clause: Clause, following: Clause) -> bool:
@@ -149,8 +158,7 @@ def _is_a_run_in_title(passage: Passage) -> bool:
 
 def _may_be_a_claim(passage: Passage, sentence: Sentence, clause: Clause) -> bool:
     """A statement with a hint of state; or else `✅ Add a cache`, `…that are currently red`, `Say that CI is red`."""
-    may_be_reported = passage.scope is Scope.STATUS or (passage.line.marker and (passage.lead or passage.heading))
-    if clause.tags.isdisjoint(_HINTS) and not may_be_reported:
+    if not _hints_at_state(passage, clause.tags):
         return False
     if clause.mood is Mood.STATEMENT or "tick" in clause.tags:
         return clause.mood not in _UNREAL

@@ -30,7 +30,8 @@ _SILENCE = r"""(?x) (?:
     (?! \ (?:about|else|but|except|more|beyond|other|during|between|outside|to|of|that|overnight
         | on\ (?:week|sat|sun) | for\ (?!this|the\ rest|every|all)) )"""
 _WAITING = (
-    r"(?:(?:keep|keep on|continue|continue to|carry on) watch|keep an eye|stand by|(?:sit|hold|hang) tight)"
+    r"(?:(?:keep|keep on|continue|continue to|carry on) watch|keep an eye|stand by|(?:sit|hold|hang) tight"
+    r"|watch (?:see|for the (?:tick|cycle)))"
     r"(?: (?:on )?(?:it|them|things|the (?:situation|queue|prs?)))?(?: for now| as before)?"
 )
 _NO_REPLY = (
@@ -50,7 +51,7 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     for _, sentence in analysis.sentences_with("passive", "vigil", "quote", "code"):
         if _orders_passive_output(sentence, words):
             yield Problem(severity, sentence.span, f"{analysis.quote(sentence.span)} orders passive output", _ADVICE)
-    for passage, sentence in analysis.sentences_containing("keep", "continue", "carry on", "stand by", "tight"):
+    for passage, sentence in analysis.sentences_containing("keep", "continue", "carry on", "stand by", "tight", "wait"):
         if _orders_waiting(sentence) and not _is_a_branch(passage, sentence):
             yield Problem(severity, sentence.span, f"{analysis.quote(sentence.span)} orders no action", _ADVICE)
     for passage, sentence in analysis.sentences_containing(*_HINTS_OF_SILENCE):
