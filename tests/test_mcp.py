@@ -178,8 +178,8 @@ def test_check_counts_a_tool_as_live_and_starts_no_server(box):
     assert "live-query-first" in rules(box.read("payload.md").replace("mcp__old__", ""))
 
 
-@pytest.mark.parametrize("habit", ["", "fragile"])
-def test_an_old_server_with_a_paged_list(box, habit):
+@pytest.mark.parametrize("habit", ["fragile", "new"])
+def test_a_server_of_one_era_only_with_a_paged_list(box, habit):
     configure(box, old=old(habit))
     assert box.cli("mcp", "old").stdout == "first\necho TEXT [times=]\nlist_surfaces\nlast.one\n"
     assert nothing_is_left(box)

@@ -162,7 +162,9 @@ class Job:
         ]
         if failure.culprit and len(parse_script(self.query.command).stages) > 1:
             lines.append(f"the command that failed: `{excerpt(self._readable(failure.culprit), 200)}`")
-        raise QueryError("\n".join(lines if said.removeprefix("payloadlint: ") in (cause, "") else [*lines, said]))
+        first, _, rest = said.partition("\n")
+        lines.append(rest if first.removeprefix("payloadlint: ") == cause else said)
+        raise QueryError("\n".join(lines).rstrip())
 
 
 def _cause(said: str) -> str:

@@ -39,7 +39,7 @@ class Judge:
         unheeded = [one for one in self.trace.exits if not (self._is_cut_off(one) or self._is_handled(one))]
         for one in unheeded:
             if one.status not in self.ok and not self._is_answer(one) and not self._is_quietly_compared(one):
-                return Verdict(True, one.status, one.stage.text)
+                return Verdict(True, one.status, _culprit(one))
         if self._errs_unseen():
             return Verdict(True, status or 0, remark="it reported an error where bash shows no status")
         if status is not None and status not in self.ok and (failure := self._final_failure(status)):
@@ -67,7 +67,8 @@ class Judge:
 
     def _errs_unseen(self) -> bool:
         """Where a status cannot be seen, an error on stderr that no other command explains stands in for it."""
-        handled = all(map(self._is_handled, self.trace.unseen)) if self.trace.complete else bool(self._opt_outs)
+        followed = self.trace.complete and not self.script.error
+        handled = all(map(self._is_handled, self.trace.unseen)) if followed else bool(self._opt_outs)
         if handled:
             return False
         explained = any(one.status != _SIGPIPE and not self._is_answer(one) for one in self.trace.exits)
@@ -177,6 +178,11 @@ class Judge:
             if _stops_early(call):
                 return bool(self.stdout)
         return False
+
+
+def _culprit(exit_: Exit) -> str:
+    """An alias or an MCP tool is a function that hands on its arguments, and the author knows it by its call."""
+    return exit_.callers[-1].text if exit_.callers and exit_.stage.text.endswith('"$@"') else exit_.stage.text
 
 
 def _stops_early(call: Call) -> bool:

@@ -61,7 +61,7 @@ def is_predicate(call: Call) -> bool:
 
 def answers(call: Call) -> list[int] | None:
     """The statuses with which a call says "no"; None if it asks nothing."""
-    if call.program in programs("searches"):
+    if call.program in programs("searches") or (call.program == "awk" and "exit" in " ".join(call.arguments)):
         return [1]
     for key, statuses in data.table("commands")["answers"].items():
         program, *needed = key.split()

@@ -1,4 +1,4 @@
-"""A stdio MCP server of 2024-11-05 with a paged list, which misbehaves as its arguments say."""
+"""A stdio MCP server of 2024-11-05 with a paged list, which misbehaves, or is `new`, as its arguments say."""
 
 import json
 import os
@@ -30,6 +30,8 @@ def called(arguments):
 
 
 def answer(method, params):
+    if "new" in HABITS and method in ("initialize", "server/discover"):
+        return {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}} if method != "initialize" else None
     if method == "initialize":
         return {
             "protocolVersion": "2024-11-05",
@@ -57,6 +59,8 @@ def main():
     for request in map(json.loads, sys.stdin):
         if "id" in request and "mute" not in HABITS:
             result = answer(request["method"], request.get("params") or {})
+            if result and "new" in HABITS:
+                result |= {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
             reply = {"result": result} if result else {"error": {"code": -32601, "message": "Method not found"}}
             print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
 

@@ -87,11 +87,12 @@ async def _use(
     server: Server,
     terms: Terms,
     work: Callable[[Client], Awaitable[Result]],
-    mode: Literal["auto", "legacy"] = "auto",
+    mode: Literal["auto", "legacy"] = "legacy",
 ) -> Result:
+    """The old handshake comes first. Some old servers hang or die on the new one, while a new one refuses the old."""
     link = Link(server)
     outcome: list[Result | PayloadlintError] = []
-    connected = False
+    connected = failed = False
     reason = "it did not answer in time"
     try:
         async with anyio.create_task_group() as tasks:
@@ -104,14 +105,14 @@ async def _use(
                     outcome.append(error)
             tasks.cancel_scope.cancel()
     except Exception as error:  # the SDK lets through whatever its transport and its parser raise
-        reason = _innermost(error)
+        reason, failed = _innermost(error), True
     for result in outcome:  # a server that is slow or rude in parting has still answered
         if isinstance(result, PayloadlintError):
             raise result
         return result
+    if mode == "legacy" and failed and not connected:
+        return await _use(server, terms, work, "auto")
     if link.exit_status is not None:
-        if mode == "auto" and not connected:  # some old servers die of a first request that they do not know
-            return await _use(server, terms, work, "legacy")
         reason = f"it exited with status {link.exit_status}"
     raise QueryError(_explained(link, "interrupted" if signals.received() else link.fault or reason))
 

@@ -51,7 +51,7 @@ class Link:
         async def watch(response: httpx2.Response) -> None:
             assert isinstance(response.stream, httpx2.AsyncByteStream)
             response.stream = _Counted(response.stream, self)
-            # An old server answers the new handshake with some 4xx, and any server may refuse a GET or DELETE.
+            # A 400 has its reason in its body, and any server may refuse a GET or a DELETE.
             if response.request.method == "POST":
                 refused = response.status_code > 400
                 self.fault = f"HTTP {response.status_code} {response.reason_phrase}" if refused else ""
