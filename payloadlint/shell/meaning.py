@@ -61,7 +61,8 @@ def is_predicate(call: Call) -> bool:
 
 def answers(call: Call) -> list[int] | None:
     """The statuses with which a call says "no"; None if it asks nothing."""
-    if call.program in programs("searches") or (call.program == "awk" and "exit" in " ".join(call.arguments)):
+    # `exit !found` makes a test of awk, where `exit 1` is how its program gives up.
+    if call.program in programs("searches") or (call.program == "awk" and "exit !" in " ".join(call.arguments)):
         return [1]
     for key, statuses in data.table("commands")["answers"].items():
         program, *needed = key.split()
