@@ -49,6 +49,7 @@ def _output_edits(payload: Payload, outputs: Sequence[Output], templates: Templa
             name=query.options.name,
             output=as_table(output.text) if query.options.layout and not output.failed else output.text,
             failed=output.failed,
+            status=output.status,
             truncated=query.options.truncate if output.cut else None,
         )
         if output.status or output.stderr:
