@@ -79,3 +79,9 @@ def unknown_name(what: str, name: str, known: Iterable[str]) -> str:
     guess = nearest(name, choices)
     advice = f"did you mean `{guess}`?" if guess else f"choose from {', '.join(choices)}"
     return f"unknown {what} `{name[:80]}`; {advice}"
+
+
+def needs_extra(what: str, extra: str) -> str:
+    """It names a path, since the name alone would fetch whatever PyPI has under it."""
+    how = f"pipx install --force '/path/to/payloadlint[{extra}]'"
+    return f"{what} needs the extra payloadlint[{extra}]; install it from where you got payloadlint, as in: {how}"

@@ -4,8 +4,6 @@ import threading
 import pytest
 
 import payloadlint
-from payloadlint.hosts.loader import Loader
-from payloadlint.lint.discovery import driver_of
 from tests.support import CLEAN, FRAME
 
 CLAIM = "PR 41 is blocked"
@@ -194,7 +192,6 @@ def test_a_payload_that_a_driver_sends_as_it_is(box, text, line):
     (found,) = box.findings("--select", "inert-query")
     assert (found["path"], found["line"], found["severity"]) == ("payload.md", line, "error")
     assert found["help"].endswith("at go.sh:4 write: payloadlint run payload.md -- claude -p {prompt} --model opus")
-    assert driver_of("payload.md", Loader({})).line == 4
 
 
 def test_a_frame_that_the_driver_fills_is_not_inert(box):

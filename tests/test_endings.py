@@ -75,7 +75,9 @@ def test_every_goes_on_through_failures_until_done(box):
 
 def test_every_ends_when_the_loop_parks(box):
     loop = Monitor(box, park_threshold=2, resend_after="0s")
-    assert [loop.run("--every", "10ms").exit_code for _ in range(2)] == [6, 6]
+    results = [loop.run("--every", "10ms") for _ in range(2)]
+    assert [result.exit_code for result in results] == [6, 6]
+    assert "the loop is parked (no progress in 2 ticks)" in results[0].stderr
     assert (loop.calls, "payloadlint resume" in loop.run("--every", "1h").stderr) == (3, True)
 
 

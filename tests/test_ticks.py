@@ -10,6 +10,8 @@ import pytest
 from freezegun import freeze_time
 
 from payloadlint.lint import engine
+from payloadlint.loop import ticker
+from payloadlint.loop.request import Request
 from tests.support import FRAME, PROGRAM, TOKEN, Monitor, fence
 
 
@@ -535,3 +537,17 @@ def test_a_cursor_that_cannot_be_stored_fails_the_tick(box, cursor, fault):
     box.write("data", cursor)
     result = loop.run()
     assert (result.exit_code, fault in result.stderr) == (3, True)
+
+
+def test_a_query_sees_the_cycle_that_its_prompt_shows(box):
+    loop = Monitor(box, "!cat data; echo in <cycle>")
+    for cycle in (1, 2):
+        loop.run()
+        assert f"- cycle: {cycle}\n" in loop.prompt
+        assert f"one\nin {cycle}\n" in loop.prompt
+
+
+def test_a_tick_is_running_while_its_prompt_is_printed(box):
+    loop, states = Monitor(box), []
+    ticker.render(Request("payload.md"), lambda prompt: states.append(loop.status()["state"]))
+    assert states == ["running"]

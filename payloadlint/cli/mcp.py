@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import click
 
 from payloadlint.config.project import Projects
-from payloadlint.errors import InputError
+from payloadlint.errors import InputError, needs_extra
 from payloadlint.queries.mcp.arguments import signature
 from payloadlint.queries.mcp.servers import Server, Servers, spelt
 from payloadlint.queries.mcp.terms import ANY_SERVER, CONFIG, Terms, inherited_terms, terms_for
@@ -32,7 +32,7 @@ def mcp(context: click.Context, server: str, tool: str | None, arguments: tuple[
       payloadlint mcp git git_log . max_count=3
     """
     if find_spec("mcp") is None:
-        raise InputError("MCP needs its SDK; install it with: pip install 'payloadlint[mcp]'")
+        raise InputError(needs_extra("MCP", "mcp"))
     inherited = inherited_terms()
     terms = inherited or _own_terms()
     mind({}, terms.not_secret)

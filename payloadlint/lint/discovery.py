@@ -11,7 +11,7 @@ from payloadlint.hosts.loader import Loader
 from payloadlint.hosts.prompt import Prompt, PromptFile
 from payloadlint.hosts.table import ANY_OTHER, row_of, slashed
 from payloadlint.lint.search import Search
-from payloadlint.payload.model import Driver, Host
+from payloadlint.payload.model import Host
 from payloadlint.text.source import Source, read_source
 
 
@@ -123,13 +123,6 @@ def _sent_files(root: str, loader: Loader) -> dict[str, Host]:
     finder = Finder(loader)
     finder.add_path(os.path.relpath(root))
     return {os.path.realpath(target.path): target.host for target in finder.targets if target.host}
-
-
-def driver_of(path: str, loader: Loader) -> Driver | None:
-    """The first driver in its project that hands this file to an agent."""
-    folder = os.path.dirname(path) or "."
-    host = _sent_files(git_root_of(folder) or folder, loader).get(os.path.realpath(path))
-    return host.driver if host else None
 
 
 def among(targets: Iterable[Target], paths: Iterable[str]) -> list[Target]:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 
-from payloadlint.errors import StateError
+from payloadlint.errors import StateError, needs_extra
 from payloadlint.store.base import Access, Store
 from payloadlint.store.location import state_folder, state_url
 from payloadlint.store.sqlite import SqliteStore
@@ -32,10 +32,7 @@ def open_shared(url: str, access: Access) -> Iterator[Store]:
     try:
         from payloadlint.store.postgres import PostgresStore
     except ImportError as error:
-        raise StateError(
-            f"state in PostgreSQL needs the extra payloadlint[postgres] ({error}); "
-            "install it as you did payloadlint, as in: pipx install --force '/path/to/payloadlint[postgres]'"
-        ) from None
+        raise StateError(f"{needs_extra('state in PostgreSQL', 'postgres')} ({error})") from None
     with contextlib.closing(PostgresStore(address)) as store, contextlib.closing(SqliteStore("")) as nothing:
         nothing.stand_in()
         yield store if store.open(create=access is Access.CREATE) else nothing
