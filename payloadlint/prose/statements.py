@@ -39,7 +39,7 @@ class Statement:
     ) -> None:
         self.passage, self.sentence, self.clause = passage, sentence, clause
         self.words, self.label, self.topic = words, label, topic
-        self.tags = tags_of(words)
+        self.tags = clause.tags if clause and words is clause.tokens else tags_of(words)
         self.subject, self.verb, self.predicate = _split(words)
         self.form = "sentence" if self.verb else "phrase"
         if topic is not None and not self.verb:
@@ -118,7 +118,7 @@ def _statements_in_prose(passage: Passage, ticked: bool) -> Iterator[Statement]:
 def _asserts_nothing(passage: Passage, sentence: Sentence) -> bool:
     """Most sentences are one condition, order or question. Seeing that here saves working out their clauses."""
     tokens = sentence.tokens
-    if not sentence.tags.isdisjoint(("now", "mark")):
+    if not sentence.tags.isdisjoint(("dated", "mark")):
         return False
     if tokens[0].any("condition"):
         return "person" not in sentence.tags
@@ -126,7 +126,8 @@ def _asserts_nothing(passage: Passage, sentence: Sentence) -> bool:
         return False
     if tokens[-1].text == "?" or not _hints_at_state(passage, sentence.tags):
         return True
-    return order_verb(tokens)[0] is not None and sentence.tags.isdisjoint(("be", "have"))
+    runs_on = not sentence.tags.isdisjoint(("be", "have", "now")) and has_word(tokens, (",", "and"))
+    return not runs_on and order_verb(tokens)[0] is not None
 
 
 def _hints_at_state(passage: Passage, tags: Tags) -> bool:

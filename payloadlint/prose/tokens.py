@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, lru_cache
 from itertools import accumulate, compress, count, islice, pairwise
-from operator import attrgetter, not_
+from operator import attrgetter
 from typing import cast
 
 from payloadlint.config import data
@@ -90,7 +90,7 @@ def shared(tags: Tags) -> Tags:
 
 def places_of(tokens: list[Token], tags: Tags) -> list[int]:
     """The index of each token that has one of these tags."""
-    return list(compress(count(), map(not_, map(tags.isdisjoint, map(_TAGS, tokens)))))
+    return [index for index, token in enumerate(tokens) if not tags.isdisjoint(token.tags)]
 
 
 def has_word(tokens: Iterable[Token], words: Collection[str]) -> bool:
