@@ -277,4 +277,4 @@ def test_a_faulty_file(box):
 def test_without_the_sdk_the_message_says_how_to_get_it(box, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     result = box.cli("mcp", "it")
-    assert (result.exit_code, "pip install 'payloadlint[mcp]'" in result.stderr) == (2, True)
+    assert (result.exit_code, "needs the extra payloadlint[mcp]; install it" in result.stderr) == (2, True)
