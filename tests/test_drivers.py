@@ -265,3 +265,15 @@ def test_the_api_follows_a_driver(box):
     box.write("a.md", STALE)
     found = payloadlint.check(box.write("go.sh", loop("claude < a.md")), select=["hardcoded-state"])
     assert [os.path.basename(finding.path) for finding in found] == ["a.md"]
+
+
+@pytest.mark.parametrize(
+    ("lead", "is_the_prompt"),
+    [("Follow these instructions:", True), ("Iteration $i of 10.", True), ("Summarise:", False)],
+)
+def test_a_few_words_may_introduce_the_prompt(box, lead, is_the_prompt):
+    box.write("task.md", STALE)
+    box.write("go.sh", loop(f'claude -p "{lead} $(cat task.md)"'))
+    assert [found["path"] for found in box.findings("go.sh", "--select", "hardcoded-state")] == [
+        "task.md"
+    ] * is_the_prompt

@@ -195,6 +195,8 @@ class _Code:
             return named
         written = [piece for piece in pieces if piece.origin in (Origin.WRITTEN, Origin.INHERITED)]
         whole = [p for p in written if p.node in command or len(tracer.own_words(p.node)) >= _WORDS_IN_A_PROMPT]
+        if files:  # `Follow these instructions: $(cat task.md)` only introduces the prompt
+            whole = [piece for piece in whole if not _introduces(tracer.own_words(piece.node))]
         return ([piece for piece in pieces if piece in files or piece in whole] or written or pieces)[:1]
 
     def _is_named_as_a_prompt(self, node: Node) -> bool:
@@ -217,6 +219,12 @@ class _Code:
     def _prompt_file(self, node: Node, paths: tuple[str, ...], host: Host | None) -> PromptFile:
         name = next(iter(self._tracer.values(node)), unquote(self._tracer.written(node)))
         return PromptFile(name, *self._code.source.file_position(node.start_byte), paths, host)
+
+
+def _introduces(words: list[str]) -> bool:
+    return len(words) < _WORDS_IN_A_PROMPT and bool(
+        re.search("(?i)follow|instruction|prompt|iteration", " ".join(words))
+    )
 
 
 def _is_text_file(name: str) -> bool:

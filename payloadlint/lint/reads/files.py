@@ -69,8 +69,8 @@ def _rank(payload: Payload, passage: Passage, sentence: Sentence, offset: int) -
     """By the last verb before the file, in its sentence or else in the lead-in."""
     affirmed = sentence.affirmed()
     own = next((token for token in affirmed if token.start - 2 <= offset < token.end), None)
-    if own is None or (own.any("code") and " " in own.raw):
-        return None  # banned, or an argument of some command
+    if own is None or (own.any("code", "quote") and " " in own.raw):
+        return None  # banned, an argument of some command, or the end of a longer name
     if payload.source.text[offset - 1 : offset] == "@":
         return Rank.ORDERED
     lead = passage.lead.sentences[-1].affirmed() if passage.lead and passage.lead.sentences else []
@@ -102,6 +102,7 @@ def _located(payload: Payload, path: str) -> str:
 
 
 def _showing(path: str) -> str:
+    path = f"./{path}" if path.startswith("-") else path
     written = path.replace("YYYY-MM-DD", "$(date +%F)") if re.fullmatch(r"[\w~./*-]+", path) else shlex.quote(path)
     if path.endswith("/") or "*" in path:
         return f"ls -lt {written}"

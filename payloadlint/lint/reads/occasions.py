@@ -16,6 +16,7 @@ _CONDITIONS = ("if", "when", "unless", "once", "only if", "in case")
 # `If it exists` and `when you wake` rule out no tick.
 _NO_REAL_CONDITION = r"(?i)\b(?:each|every|wake|woken|triggered|invoked|fires|starts?|exists?|present)\b"
 _AFTER_WORK = r"(?i)(?<!look )\bafter (?!wak)|\bbefore (?:you |each |every )?(?:commit|push|merg|finish|mark|declar)"
+_NOT_THE_AGENTS = r"(?i)\bused to\b|\b(?:tell|ask|remind|instruct)\b.* to "
 
 
 def passages_for_every_tick(analysis: Analysis) -> Iterator[Passage]:
@@ -48,7 +49,9 @@ def opens_a_special_case(text: str) -> bool:
 
 
 def is_conditional_at(payload: Payload, sentence: Sentence, offset: int) -> bool:
-    """Whether its own sentence ties this place to a condition, or to work that is still to be done."""
+    """Whether its own sentence ties this place to a condition, to someone else, or to work that is still to be done."""
+    if re.search(_NOT_THE_AGENTS, payload.source.text[max(sentence.span.start, offset - 200) : offset]):
+        return True
     for clause in sentence.clauses:
         governs = clause.mood is Mood.CONDITION and clause.opener in _CONDITIONS and clause.span.end <= offset
         if governs and not re.search(_NO_REAL_CONDITION, payload.text_at(clause.span)):

@@ -116,4 +116,8 @@ def _asks_an_unknown_program(call: Call) -> bool:
     leading = re.match(r"(?:[a-z][a-z-]*(?: |$)){1,3}", " ".join(arguments))
     words = leading[0].split() if leading else []
     acts = set(table["acting"].split()) & {*re.split("[-_./]", program), *(word.lstrip("-") for word in arguments)}
-    return bool(words) and words[-1] in table["asking"].split() and not acts and not call.has("-f", "-w", "-i")
+    if not words or words[-1] not in table["asking"].split():
+        return False
+    rest = arguments[len(words) :]
+    sets = words[-1] == "status" and bool(rest) and not rest[0].startswith("-")  # `task status 12 done`
+    return not (acts or sets or call.has("-f", "-w", "-i"))
