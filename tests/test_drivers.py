@@ -269,7 +269,7 @@ def test_the_api_follows_a_driver(box):
 
 @pytest.mark.parametrize(
     ("lead", "is_the_prompt"),
-    [("Follow these instructions:", True), ("Iteration $i of 10.", True), ("Summarise:", False)],
+    [("Follow these instructions:", True), ("Iteration $i of 10.", True), ("Summarise this report:", False)],
 )
 def test_a_few_words_may_introduce_the_prompt(box, lead, is_the_prompt):
     box.write("task.md", STALE)
