@@ -115,7 +115,8 @@ def test_the_journal_of_a_database_that_was_moved_aside_is_not_replayed(box):
     loop.run()
     path = box.state / "state.sqlite3"
     with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as killed:
-        killed.executescript("PRAGMA cache_size = 1; BEGIN; UPDATE documents SET content = zeroblob(200000)")
+        # Once the second change overflows the cache, the journal holds the pages of the first for good.
+        killed.executescript("PRAGMA cache_size = 1; BEGIN; DELETE FROM loops; CREATE TABLE t AS SELECT zeroblob(1e6)")
         journal = path.with_name("state.sqlite3-journal").read_bytes()
     path.rename(box.root / "aside")
     path.with_name("state.sqlite3-journal").write_bytes(journal)
