@@ -176,3 +176,13 @@ def test_kills_at_random_moments(box, each_store):
 
 def test_many_loops_on_one_state(box, each_store):
     assert run_at_once(box.root / "stress", 6, rounds=2) == []
+
+
+def test_a_tick_under_a_locale_that_is_not_utf_8(box):
+    loop = Monitor(box)
+    box.write("data", "café ✅\n")
+    env = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    tick = box.spawn("run", "payload.md", "--", "sh", "-c", "cat > prompt; echo 'OUTCOME: dispatch ✅'", env=env)
+    assert (tick.communicate(), tick.returncode) == (("OUTCOME: dispatch ✅\n", ""), 0)
+    assert "café ✅" in box.read("prompt")
+    assert loop.log()[-1]["result"] == "sent"

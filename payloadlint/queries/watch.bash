@@ -3,7 +3,7 @@
 __pl_pid=$$ __pl_level=0 __pl_count=0
 # A note costs ten times what a builtin does, so a shell stops writing them after this many.
 __pl_limit=20000
-# In bash 3.2 a trap overwrites PIPESTATUS, and `<(…)` cannot be told from its parent.
+# In bash 3.2 a trap overwrites PIPESTATUS, and `<(cmd)` cannot be told from its parent.
 [[ ${BASHPID-} || ($__pl_script != *PIPESTATUS* && $__pl_script != *[\<\>]\(*) ]] || __pl_limit=0
 
 # The second argument is there to be the next `$_`.
