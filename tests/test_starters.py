@@ -1,6 +1,9 @@
+import gzip
 import json
 import os
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -144,6 +147,14 @@ def test_file_watch_minds_content_and_not_time(box, folder):
     assert f'{folder}/a "b".txt checksum: ' in loop.prompt
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file system takes only UTF-8 names")
+def test_file_watch_takes_a_name_that_is_not_utf_8(box, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    loop = Starter(box, "file-watch", "dir=out")
+    box.write(os.fsdecode(b"out/caf\xe9"), "one")
+    assert (loop.tick(), "out/caf\ufffd" in loop.data) == ("sent", True)
+
+
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_a_plan_is_worked_through_in_partial_steps(box, line_end):
     loop = Starter(box, "plan", "plan=TODO.md")
@@ -163,6 +174,18 @@ def test_a_plan_that_cannot_be_read_is_not_done(box, plan, fault):
     box.cli("init", "plan")
     result = box.cli("run", "payload.md", "--", "true")
     assert (result.exit_code, f"PLAN.md has {fault}" in result.stderr) == (3, True)
+
+
+@pytest.mark.parametrize("item", ["\ufeff- [ ] A", "- [~] A", "- [] A", "- [⏳] A", "> - [ ] A"])
+def test_a_box_that_is_not_ticked_is_open(box, item):
+    loop = Starter(box, "plan", "plan=TODO.md")
+    box.write("TODO.md", f"{item}\n- [ x] B\n- [1] A source\n- [x](a link)\n")
+    assert (loop.tick(), loop.data) == ("sent", "[ ] A\n1 of 2 items left")
+
+
+def compress(name):
+    Path(name).write_bytes(gzip.compress(Path("app.log").read_bytes()))
+    os.remove("app.log")
 
 
 class LogWatch(Starter):
@@ -206,6 +229,8 @@ def test_log_watch_loses_nothing_to_a_dry_run_or_a_failed_agent(box):
         lambda: os.rename("app.log", "app.log.1"),
         lambda: os.rename("app.log", "app.log-20260504"),
         lambda: (shutil.copy("app.log", "app.log.1"), os.truncate("app.log", 0)),
+        lambda: compress("app.log.1.gz"),
+        lambda: compress("app.log-20260504.gz"),
     ],
 )
 def test_log_watch_survives_rotation(box, rotate):
@@ -255,6 +280,8 @@ def test_log_watch_says_what_it_could_not_show(box):
     loop = LogWatch(box)
     box.write("app.log", f"start {'x' * 9000} FATAL\n")
     assert loop.shown() == ["[the log was replaced, so earlier lines may be missing]", "start [cut] FATAL"]
+    box.write("app.log", "")
+    assert (loop.shown(), loop.shown()) == (["[the log was replaced, so earlier lines may be missing]"], [])
 
 
 @needs_jq
