@@ -42,7 +42,6 @@ class Exit(NamedTuple):
     stage: Stage
     status: int
     callers: tuple[Stage, ...]  # the calls of the functions that it ran in
-    passed_on: bool  # its pipeline's status was not 0 either
 
 
 class _Note(NamedTuple):
@@ -105,7 +104,7 @@ class Trace:
         """Earlier stages whose status no note followed: those of the last pipeline of a piped `for` or `if`."""
         open_ = [place for place in self._latest.values() if place.piping and place.stages]
         pipelines = [(place, self.script.pipeline_of(place.stages[0])) for place in open_]
-        return [Exit(stage, 1, place.callers, False) for place, pipeline in pipelines for stage in pipeline[:-1]]
+        return [Exit(stage, 1, place.callers) for place, pipeline in pipelines for stage in pipeline[:-1]]
 
     def accounts_for(self, status: int) -> bool:
         return status in self._accounted
@@ -192,7 +191,7 @@ class Trace:
     def _leave(self, place: _Place, note: _Note) -> None:
         """`exit 3` and `return 3` show only in `$?`. With no number they pass on a status that has been traced."""
         if note.status and len(place.stages[0].words) > 1:
-            self._record(Exit(place.stages[0], note.status, place.callers, True))
+            self._record(Exit(place.stages[0], note.status, place.callers))
 
     def _settle(self, place: _Place, note: _Note) -> None:
         """Give the note's statuses to the pipeline that has ended."""
@@ -203,7 +202,7 @@ class Trace:
         if pipeline and pipeline[0].background:
             return
         ended = [
-            self._exit_of(stage, status, place, bool(note.status))
+            self._exit_of(stage, status, place)
             for stage, status in zip(pipeline, note.statuses, strict=False)
             if status
         ]
@@ -214,12 +213,12 @@ class Trace:
             self._accounted[note.status] = self._time
         # A block whose redirection fails runs no command, and sets `$?` alone.
         elif unexplained and (block := self._locator.redirected_block(place.offset, place.function)):
-            self._record(Exit(block, note.status, place.callers, True))
+            self._record(Exit(block, note.status, place.callers))
 
-    def _exit_of(self, stage: Stage, status: int, place: _Place, passed_on: bool) -> Exit | None:
+    def _exit_of(self, stage: Stage, status: int, place: _Place) -> Exit | None:
         """None where a block, a function or an assignment only repeats the status of a command inside it."""
         if self._is_one_command(stage):
-            return Exit(stage, status, place.callers, passed_on)
+            return Exit(stage, status, place.callers)
         accounted = self._accounted.get(status, 0) > place.since
         # Bash ends a piped `for` or `if`, and `(command)`, with no last note. Their status is that command's.
         if stage.compound and not (accounted and stage.node_type in ("subshell", "compound_statement")):
@@ -227,8 +226,8 @@ class Trace:
             inner = max((one for one in inside if one.stages[0] is not stage), key=lambda one: one.since, default=None)
             last = inner.stages[0] if inner and inner.since >= place.since else None
             if inner and last and self._is_one_command(last) and not last.flow.tested:
-                return Exit(last, status, inner.callers, passed_on)
-        return None if accounted else Exit(stage, status, place.callers, passed_on)
+                return Exit(last, status, inner.callers)
+        return None if accounted else Exit(stage, status, place.callers)
 
     def _is_one_command(self, stage: Stage) -> bool:
         if stage.words:
@@ -238,7 +237,7 @@ class Trace:
     def _record(self, exit_: Exit) -> None:
         self._accounted[exit_.status] = self._time
         spans = (stage.span for stage in (exit_.stage, *exit_.callers))
-        self.last = self._exits.setdefault((exit_.status, exit_.passed_on, *spans), exit_)
+        self.last = self._exits.setdefault((exit_.status, *spans), exit_)
 
 
 def is_test(stage: Stage) -> bool:

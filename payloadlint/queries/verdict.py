@@ -88,15 +88,14 @@ class Judge:
     def _is_handled(self, exit_: Exit) -> bool:
         """Whether the script tests this status, or has opted out, here or around a call of the function."""
         chain = (*exit_.callers, exit_.stage)
-        piped = exit_.stage.piped
+        writers = [one for one in self._around(exit_) if one.piped]
         for opt_out in self._opt_outs:
+            piped = exit_.stage.piped or any(contains(opt_out.covers, writer) for writer in writers)
             applies = opt_out.earlier_stages if piped else opt_out.last_stages
             if applies and any(contains(opt_out.covers, stage) for stage in chain):
                 return True
         for stage in reversed(chain):
-            # `if` and `||` see a pipeline's last stage. An earlier one is rescued only if the fallback runs.
-            hidden = stage.piped and not has_pipefail(self.script)
-            if hidden and not (stage.flow.rescued and exit_.passed_on):
+            if stage.flow.behind_pipe and not has_pipefail(self.script):
                 return False
             if stage.flow.tested or stage.flow.rescued:
                 return True
@@ -104,11 +103,17 @@ class Judge:
                 break
         return False
 
+    def _around(self, exit_: Exit) -> list[Stage]:
+        """The command, the calls that led to it, and the blocks that any of them stands in."""
+        chain = (*exit_.callers, exit_.stage)
+        return [outer for outer in self.script.stages if any(contains(outer.span, stage) for stage in chain)]
+
     def _is_quietly_compared(self, exit_: Exit) -> bool:
         """In `if [ "$(probe 2>/dev/null)" = up ]`, the author has judged by the output, and expects it to fail."""
         chain = (*exit_.callers, exit_.stage)
         quiet = not self.stderr or any(map(_diverts_errors, chain))
-        return quiet and any(stage.flow.compared for stage in chain) and not any(stage.piped for stage in chain)
+        compared = any(stage.flow.compared for stage in chain)
+        return quiet and compared and not any(stage.flow.behind_pipe for stage in chain)
 
     def _is_answer(self, exit_: Exit) -> bool:
         stage, status, call = exit_.stage, exit_.status, _call(exit_.stage)

@@ -38,6 +38,7 @@ class Flow(NamedTuple):
 
     tested: bool = False  # by `if`, `while` or `!`
     rescued: bool = False  # by a later `||`
+    behind_pipe: bool = False  # a pipe stands between it and any such test, which sees only the last stage
     before_and: bool = False
     substituted: bool = False
     compared: bool = False  # it fills an argument of a command that is tested or rescued; its own status is neither
@@ -186,7 +187,7 @@ class _Walker:
             in_condition = in_condition and child.type not in ("then", "do_group")
             if child.type in _STATEMENTS and kind not in _SIMPLE:
                 statements.append(self._span(child))
-                self._chain(child, flow._replace(tested=True) if in_condition else flow, depth + 1)
+                self._chain(child, flow._replace(tested=True, behind_pipe=False) if in_condition else flow, depth + 1)
             elif child.child_count:
                 self._descend(child, flow, depth + 1)
         if statements or not depth:
@@ -195,7 +196,7 @@ class _Walker:
     def _chain(self, node: Node, flow: Flow, depth: int) -> None:
         background = node.next_sibling is not None and node.next_sibling.type == "&"
         pipelines = self._pipelines(node)
-        rescued, following = flow.rescued, ""
+        rescued, following = False, ""
         for pipeline in reversed(pipelines):
             parts = pipeline.parts
             rescued = rescued or following == "||"
@@ -205,7 +206,8 @@ class _Walker:
                 piped = part is not parts[-1]
                 own = flow._replace(
                     tested=flow.tested or pipeline.negated,
-                    rescued=rescued,
+                    rescued=flow.rescued or rescued,
+                    behind_pipe=piped or (flow.behind_pipe and not (rescued or pipeline.negated)),
                     before_and=flow.before_and or following == "&&",
                     feeds=flow.feeds or piped,
                 )
