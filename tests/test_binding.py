@@ -91,6 +91,52 @@ def test_an_argument_that_stays_text_is_not_refused(box, command):
     assert box.output(fence(command), "--arg", NASTY, "--arg", "2") == NASTY
 
 
+@pytest.mark.parametrize(
+    ("command", "value"),
+    [
+        ('sed "s/a/$1/"', "touch pwned/e;#"),
+        ('sed "s/a/$1/"', "b/w pwned\n#"),
+        ("sed 's|a|<v>|'", "touch pwned|e #"),
+        ('sed -ne p -e "/$1/p"', "a/e touch pwned #"),
+        ('sed --expression="s,a,$1,"', "touch pwned,e;#"),
+        ('sed -n "${1}p"', "1e touch pwned #"),
+        ('sed "$1"', "s/a/touch pwned/e"),
+        ('sed "s/a/touch pwned/$1"', "e"),
+        ('sed "s/a/echo $1/e"', "b; touch pwned"),
+        ('sed "a $1"', "b\ne touch pwned"),
+        ('{ edit="s/a/$1/"; sed "$edit"; }', "touch pwned/e;#"),
+        ("""sh -c 'sed "s/a/$1/"' sh "$1\"""", "touch pwned/e;#"),
+        ('find . -name "*.md" -exec sed "s/.*/$1/" {} +', "touch pwned/e;#"),
+        ('echo "$1" | xargs -I{} sed "s/.*/{}/" payload.md', "touch pwned/e;#"),
+    ],
+)
+def test_a_value_cannot_become_a_sed_command(box, command, value):
+    result = box.render(f"!echo a | {command}", "--arg", value, "--set", f"v={value}")
+    assert (result.exit_code, " stands in " in result.stderr) == (2, True)
+    assert not (box.work / "pwned").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "value", "printed"),
+    [
+        ('sed "s/a/$1/"', "it's done; see #12", "it's done; see #12"),
+        ('sed "s/a/$1/"', r"fix\/e", "fix/e"),
+        ("sed 's/a/<v>/g'", "2026-01-02 10:00", "2026-01-02 10:00"),
+        ('sed -E "s|[a|]|$1|"', "/srv/web/e", "/srv/web/e"),
+        ('sed -e "s/b/c/" -e "s#${none}a#$1#"', "feature/e2e", "feature/e2e"),
+        (r'sed "s/a/${1//\//\\/}/"', "feature/web", "feature/web"),
+        ('{ edit="s|a|$1|"; sed "$edit"; }', "feature/web", "feature/web"),
+        ('sed -n "/$1/p"', "^a$", "a"),
+        ('sed -n "${1}p"', "1,$", "a"),
+        ('sed "s/[^/]*/$1/"', "two words", "two words"),
+        ('sed "c $1"', "fix/web; see #12", "fix/web; see #12"),
+        ('sed s/a/b/ "$1"', "/dev/stdin", "b"),
+    ],
+)
+def test_an_ordinary_value_works_in_sed(box, command, value, printed):
+    assert box.output(f"!echo a | {command}", "--arg", value, "--set", f"v={value}") == printed
+
+
 def test_a_count_made_from_a_value_can_be_compared(box):
     query = "!n=$(echo <repo> | wc -c); [[ $n -gt 3 ]] && echo $(($(echo <repo> | wc -l) + 1))"
     assert box.output(query, "--set", "repo=acme/app") == "2"

@@ -6,14 +6,15 @@ code. So each value is followed through the script's variables and functions to 
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from enum import Enum, auto
 from typing import NamedTuple
 
 from tree_sitter import Node
 
+from payloadlint.shell import sed
 from payloadlint.shell.calls import SHELLS, Call, code_words, wrapped_calls
-from payloadlint.shell.syntax import Script, Stage, Word, parse_script
+from payloadlint.shell.syntax import Script, Stage, Word, parse_script, unquote
 from payloadlint.text.source import Span
+from payloadlint.text.splice import replacement, spliced
 
 _REFERENCE = r"(?<!\\)\$(?:(\d|[@*]|[A-Za-z_]\w*)|\{!?(\w+|[@*]))|(?<![\w$#{-])([A-Za-z_]\w*)"
 _COPY = r"""["']*\$(?:[\w@*]+|\{[\w@*]+(?:\[[@*]\]|:?[-=][^{}$]*)?\})["']*"""
@@ -28,6 +29,7 @@ _ARITHMETIC = {
 _IN_AN_OFFSET = r"\$\{\w+(?:\[.\])?:(?![-=?+])[^{}]*$"  # as in ${text:$n}, which the grammar cannot always read
 _NUMERIC_TESTS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 _CODE_OPTIONS = {"python": "-c", "node": "-[ep]|--eval", "perl": r"-\w*[eE]", "ruby": r"-\w*e", "php": "-r"}
+_EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
 _MAX_DEPTH = 3
 
 
@@ -37,29 +39,32 @@ class Given(NamedTuple):
     whole: bool = True  # False once a command or an edit has made something else of it
 
 
-class _Use(Enum):
-    ARITHMETIC = auto()
-    NAME = auto()  # of a variable, or an index
-    SHELL = auto()
-    PROGRAM = auto()  # in another language
+class _Use(NamedTuple):
+    """A kind of place where text is evaluated."""
+
+    strict: str  # what a whole value may not hold there
+    lenient: str  # what a source of other text may not
+    message: str
 
 
-# For each use: what a whole value may not hold, what a source of other text may not, and what to say.
-_DANGERS = {
-    _Use.ARITHMETIC: (r"[^\d-]|.-", r"\[", "stands in shell arithmetic, so its value must be a whole number"),
-    _Use.NAME: (r"\[", r"\[", "names a shell variable or an index, so its value may hold no `[`"),
-    _Use.SHELL: (
-        r"[^\w@%+=:,./-]",
-        r"[;&|$`<>()\n]",
-        "stands in code that a second shell reads, where its value would not stay literal; "
-        """pass it as an argument instead: sh -c '… "$1"' sh VALUE""",
-    ),
-    _Use.PROGRAM: (
-        r"""["'`\\\n]|[$@#]\{|\w\(""",
-        r"""["'`\\]""",
-        "stands in a program's code, where its value would not stay literal; pass it as an argument instead",
-    ),
-}
+_AS_NUMBER = _Use(r"[^\d-]|.-", r"\[", "stands in shell arithmetic, so its value must be a whole number")
+_AS_NAME = _Use(r"\[", r"\[", "names a shell variable or an index, so its value may hold no `[`")
+_IN_SHELL = _Use(
+    r"[^\w@%+=:,./-]",
+    r"[;&|$`<>()\n]",
+    "stands in code that a second shell reads, where its value would not stay literal; "
+    """pass it as an argument instead: sh -c '… "$1"' sh VALUE""",
+)
+_IN_PROGRAM = _Use(
+    r"""["'`\\\n]|[$@#]\{|\w\(""",
+    r"""["'`\\]""",
+    "stands in a program's code, where its value would not stay literal; pass it as an argument instead",
+)
+_AMONG_SED_COMMANDS = _Use(
+    r"[^\d,$]",
+    r"[;\n]|\b[ew][\s#]",  # a further command, or the flag that runs or writes
+    "stands in a sed program, where its value would be read as commands",
+)
 
 
 def evaluated_value(command: str, variables: Mapping[str, Given], arguments: Sequence[str]) -> str | None:
@@ -89,10 +94,9 @@ class _Flows:
         for match in self.references:
             values = self.held.get(self._name(match), ())
             for use, whole in self._uses(match, code) if values else ():
-                strict, lenient, message = _DANGERS[use]
                 for given in sorted(values):
-                    if re.search(strict if whole and given.whole else lenient, given.value):
-                        yield f"{given.label} {message}"
+                    if re.search(use.strict if whole and given.whole else use.lenient, given.value):
+                        yield f"{given.label} {use.message}"
         # A second shell's own code may in turn evaluate the arguments that it is given.
         for stage in self.script.stages if depth < _MAX_DEPTH else ():
             for call in filter(lambda call: call.program in SHELLS, _possible_calls(stage)):
@@ -159,11 +163,11 @@ class _Flows:
         ancestors = self.script.ancestors(*match.span())
         if (direct := self._arithmetic(ancestors, match)) is not None:
             edited = match[2] and not re.match(r"\}|:?[-=]", self.script.text[match.end() :])
-            yield _Use.ARITHMETIC, direct and not edited
+            yield _AS_NUMBER, direct and not edited
         # An index, or the name that `-v`, `unset` or `read` is given.
         naming = r"""(?:\w\[[^\]\s]*|(?:(?:\[|test|printf) -v|unset|read(?: -r)?) +["']*)$"""
         if match[0].startswith("${!") or re.search(naming, self.script.text[: match.start()][-80:]):
-            yield _Use.NAME, True
+            yield _AS_NAME, True
         for span, use in code:
             if span.start <= match.start() < span.end:
                 inner = (node for node in ancestors if node.type == "command_substitution")
@@ -209,7 +213,7 @@ def _possible_calls(stage: Stage) -> list[Call]:
     """A shell or an interpreter counts wherever it stands, so also behind `docker exec` or `find -exec`."""
     calls = wrapped_calls(stage)
     later = [Call(stage.words[index:], stage) for index in range(1, len(stage.words))]
-    return calls + [call for call in later if call.program in SHELLS or _language(call) in _CODE_OPTIONS]
+    return calls + [call for call in later if _language(call) in (*SHELLS, *_CODE_OPTIONS, *sed.NAMES)]
 
 
 def _language(call: Call) -> str:
@@ -219,6 +223,10 @@ def _language(call: Call) -> str:
 def _code_in(script: Script, stage: Stage) -> Iterator[tuple[Span, _Use]]:
     """The stretches of the script that this stage hands to something that runs them."""
     for call in _possible_calls(stage):
+        if call.program in sed.NAMES:
+            for program in sed.program_words(call):
+                yield from _sed_code(script, stage, program)
+            continue
         language, operands = _language(call), call.operands(("-F", "-v", "-f", "-o"))
         code = list(code_words(call) or (call.words[1:] if call.program in ("watch", "parallel", "trap") else ()))
         if language in _CODE_OPTIONS:
@@ -227,17 +235,57 @@ def _code_in(script: Script, stage: Stage) -> Iterator[tuple[Span, _Use]]:
         elif language in ("awk", "gawk", "mawk") and not call.has("-f"):
             code = operands[:1]
         is_shell = language not in (*_CODE_OPTIONS, "awk", "gawk", "mawk")
-        use = _Use.SHELL if is_shell else _Use.PROGRAM
+        use = _IN_SHELL if is_shell else _IN_PROGRAM
         yield from ((Span(word.start, word.end), use) for word in code)
         interprets = call.program in SHELLS or language in _CODE_OPTIONS
         reads_stdin = call.program == "ssh" or (interprets and (not operands or call.has("-s", "-")))
-        # `xargs -I` writes its input into the code.
-        filled_in = code and any(outer.program == "xargs" and outer.values("-I") for outer in wrapped_calls(stage))
-        if filled_in or (reads_stdin and not code):
+        if (code and _xargs_marks(stage)) or (reads_stdin and not code):
             yield Span(stage.pipeline.start, stage.span.start), use
             yield from ((span, use) for span in _input_texts(script, stage))
         if call.program in ("source", ".", *SHELLS) and operands and operands[0].text.startswith("<("):
             yield Span(operands[0].start, operands[0].end), use
+
+
+def _xargs_marks(stage: Stage) -> list[str]:
+    """What `xargs -I` replaces with its input."""
+    return [word.text for outer in wrapped_calls(stage) if outer.program == "xargs" for word in outer.values("-I")]
+
+
+def _sed_code(script: Script, stage: Stage, program: Word) -> Iterator[tuple[Span, _Use]]:
+    """Each expansion in a sed program. Its value has to stay within the pattern or the text that it stands in."""
+    expansions = list(_expansions(script.root, program))
+    marked = spliced(script.text[: program.end], [replacement(*span, "\0") for span in expansions])
+    pieces = sed.pieces(unquote(marked[program.start :]))
+    closers = [closer for character, closer in pieces if character == "\0"]
+    for span, closer in zip(expansions, closers, strict=False):
+        use = _before_sed_delimiter(closer) if closer else _AMONG_SED_COMMANDS
+        if ("e", "") in pieces:  # the program hands its text to a shell
+            yield span, _IN_SHELL
+        # An edit such as ${path//\//\\/} is how an author escapes the delimiter.
+        edited = re.match(r"\$\{\w+[/#%]", script.text[span.start : span.end])
+        yield span, use._replace(strict=use.lenient) if edited else use
+    if any(mark in program.text for mark in _xargs_marks(stage)):
+        piped_in = Span(stage.pipeline.start, stage.span.start)
+        yield piped_in, _AMONG_SED_COMMANDS._replace(strict=_AMONG_SED_COMMANDS.lenient)
+
+
+def _before_sed_delimiter(delimiter: str) -> _Use:
+    end = re.escape(delimiter)
+    unescaped = rf"(?<!\\){end}|\\\\{end}"
+    return _AMONG_SED_COMMANDS._replace(
+        strict=rf"{unescaped}|\n|\\$",
+        message=f"stands in a sed program, where a bare {delimiter!r}, a line break or a last backslash would end it",
+    )
+
+
+def _expansions(root: Node, word: Word) -> Iterator[Span]:
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        if node.type in _EXPANSIONS and word.start <= node.start_byte and node.end_byte <= word.end:
+            yield Span(node.start_byte, node.end_byte)
+        elif node.start_byte < word.end and word.start < node.end_byte:
+            pending += reversed(node.children)
 
 
 def _input_texts(script: Script, stage: Stage) -> Iterator[Span]:
