@@ -57,6 +57,25 @@ def test_what_hides_nothing_is_not(box, command):
     assert ("swallowed-error" in rules(fence(command)), box.render(fence(command)).exit_code) == (False, 3)
 
 
+@pytest.mark.parametrize(
+    ("command", "broken"),
+    [
+        ("timeout 5 mcp__s__echo a", True),
+        ("ls | xargs -n1 read_screen", True),
+        ("find . -exec mcp__s__echo {} +", True),
+        ("sh -c 'mcp__s__echo a'", True),
+        ("time env A=1 mcp__s__echo a", True),
+        ("A=1 mcp__s__echo a | timeout 5 cat", False),
+        ("time mcp__s__echo a", False),
+        ("eval mcp__s__echo a", False),
+        ('timeout 5 echo "$(mcp__s__echo a)"', False),
+        ("timeout 5 payloadlint mcp s echo a", False),
+    ],
+)
+def test_no_program_can_start_a_tool_by_its_short_name(command, broken):
+    assert ("broken-query" in rules(fence(command))) == broken
+
+
 def test_a_skill_is_not_told_of_fence_options():
     text = "Queue: !`gh pr list --limit 100 || true`"
     skill, ours = (payloadlint.check(text, host=host, select=["swallowed-error"])[0].help for host in ("skill", None))

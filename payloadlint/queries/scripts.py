@@ -15,7 +15,7 @@ from payloadlint.queries.binding import Binder
 from payloadlint.queries.evaluation import Given, evaluated_value
 from payloadlint.queries.mcp.terms import ANY_SERVER, CONFIG
 from payloadlint.shell.calls import calls_in
-from payloadlint.shell.meaning import programs
+from payloadlint.shell.meaning import mcp_tool, programs
 from payloadlint.shell.syntax import parse_script
 
 
@@ -59,10 +59,9 @@ def prepare(payload: Payload, values: Values, search_path: str, stamp_file: Call
 
 def _our_arguments(name: str) -> list[str] | None:
     """For a name that this program stands in for. That includes its own, which cron's PATH seldom has."""
-    if tool := re.fullmatch(r"mcp__([\w.-]+?)__([\w.-]+)", name):
-        return ["mcp", "--", *tool.groups()]
-    if name in programs("agent-tools"):
-        return ["mcp", ANY_SERVER, name]
+    if found := mcp_tool(name):
+        server, tool = found
+        return ["mcp", "--", server, tool] if server else ["mcp", ANY_SERVER, tool]
     return [] if name == "payloadlint" else None
 
 

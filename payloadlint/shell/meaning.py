@@ -47,6 +47,13 @@ def _reads_something(call: Call, command: str) -> bool:
     return call.program not in data.table("commands")["wrappers"] or len(call.words) == 1
 
 
+def mcp_tool(name: str) -> tuple[str | None, str] | None:
+    """The server, if the name gives one, and the tool that a command stands for."""
+    if match := re.fullmatch(r"mcp__([\w.-]+?)__([\w.-]+)", name):
+        return match[1], match[2]
+    return (None, name) if name in programs("agent-tools") else None
+
+
 def is_search(call: Call) -> bool:
     """A grep, or the like: status 1 means that it found nothing."""
     return call.program in programs("searches") or (call.program == "git" and subcommands(call)[:1] == ["grep"])

@@ -8,8 +8,8 @@ from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.gh import forwards_arguments, gh_command, is_editable, known_fields
 from payloadlint.lint.problems import Fix, Problem, quoted
 from payloadlint.payload.model import Host, Query
-from payloadlint.shell.calls import Call
-from payloadlint.shell.meaning import valued_options
+from payloadlint.shell.calls import Call, calls_in
+from payloadlint.shell.meaning import mcp_tool, valued_options
 from payloadlint.shell.syntax import Word, parse_script
 from payloadlint.text.splice import Edit
 
@@ -28,6 +28,8 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     for query, call in analysis.calls:
         if call.program == "find":
             yield from _newer_than_a_time(query, call)
+        elif tool := mcp_tool(call.words[0].text):
+            yield from _tool_out_of_reach(query, call, *tool)
         elif command := gh_command(call):
             yield from _repository_as_operand(query, call, command)
             yield from _unknown_fields(query, call, command)
@@ -35,6 +37,22 @@ def check(analysis: Analysis) -> Iterator[Problem]:
                 yield Problem("warning", query.locate(*call.span), *refusal)
             elif command == "pr checks":
                 yield from _status_as_answer(analysis.payload.host, query, call)
+
+
+def _tool_out_of_reach(query: Query, call: Call, server: str | None, tool: str) -> Iterator[Problem]:
+    """A tool's name is a function of the query's own shell, which no program can start."""
+    outers = [
+        outer.program
+        for outer in calls_in(query.command)
+        if outer.stage.span == call.stage.span and outer.span.start < call.span.start
+    ]
+    if starters := [program for program in outers if program not in ("time", "eval")]:
+        yield Problem(
+            "warning",
+            query.locate(*call.span),
+            f"{quoted(call.program)} is a shell function, which {quoted(starters[-1])} cannot start",
+            f"write `payloadlint mcp {server or 'SERVER'} {tool}`",
+        )
 
 
 def _status_as_answer(host: Host, query: Query, call: Call) -> Iterator[Problem]:
