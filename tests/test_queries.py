@@ -70,6 +70,8 @@ def test_the_cause_comes_first_then_the_place_and_the_culprit(box):
         ("python3 -c 'raise KeyError(1)'", "KeyError: 1"),
         ("echo 'Error: expired'; exit 1", "Error: expired"),
         ("echo data; exit 5", "exit status 5"),
+        ("time cat nope 2>/dev/null | wc -l", "exit status 1"),
+        ("time -p sh -c 'echo expired >&2; exit 1'", "expired"),
     ],
 )
 def test_the_first_line_of_a_failure(box, command, cause):

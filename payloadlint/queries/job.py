@@ -24,6 +24,8 @@ _SLACK = 8192
 _PROGRESS_LIMIT = 16 * 1024 * 1024
 _STDERR_BYTES = 2000
 _STDERR_LINES = 10
+# What `time` reports, in bash's, GNU's and BSD's words.
+_TIMING = r"(?:real|user|sys)\s+[\dm.,]+s?|\s*[\d.]+ ?(?:user|real) .*|\d+inputs\+.*"
 
 
 class _Failure(NamedTuple):
@@ -169,7 +171,7 @@ class Job:
 
 def _cause(said: str) -> str:
     """The line that most likely says what went wrong."""
-    lines = [line.strip() for line in said.splitlines() if line.strip()]
+    lines = [line.strip() for line in said.splitlines() if line.strip() and not re.fullmatch(_TIMING, line)]
     if ours := [line for line in lines if line.startswith("payloadlint: ")]:
         return excerpt(ours[0].removeprefix("payloadlint: "), 300)
     telling = [] if "Traceback (most" in said else [line for line in lines if re.search(TROUBLE, line)]

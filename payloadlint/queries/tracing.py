@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from payloadlint.queries.locating import Locator, contains
+from payloadlint.shell.optouts import has_pipefail
 from payloadlint.shell.syntax import Script, Stage
+from payloadlint.text.source import Span
 
 SCRIPT_PATH = "/dev/fd/86"
 _TOP = 2  # the script's own depth: one for being sourced, one for the function that writes the note
@@ -91,6 +93,9 @@ class Trace:
         self._latest: dict[int, _Place] = {}  # by process
         self._origins: dict[tuple[int, int], tuple[int, int]] = {}  # of subshells that have run nothing we know yet
         self._accounted: dict[int, int] = {}  # when each status was last traced to a command
+        self._jobs: dict[int, _Place] = {}  # by process: what its parent had last noted when it started
+        self._shells: set[int] = set()  # the processes that write notes
+        self._collected: set[Span] = set()  # the jobs whose status is known
         self._time = 0
         self._unread = b""
 
@@ -101,10 +106,17 @@ class Trace:
 
     @property
     def unseen(self) -> list[Exit]:
-        """Earlier stages whose status no note followed: those of the last pipeline of a piped `for` or `if`."""
+        """Commands with no status: jobs, and earlier stages in the last pipeline of a piped `for` or `if`."""
         open_ = [place for place in self._latest.values() if place.piping and place.stages]
         pipelines = [(place, self.script.pipeline_of(place.stages[0])) for place in open_]
-        return [Exit(stage, 1, place.callers) for place, pipeline in pipelines for stage in pipeline[:-1]]
+        unseen = [Exit(stage, 1, place.callers) for place, pipeline in pipelines for stage in pipeline[:-1]]
+        # `wait JOB` has that job's status as its own.
+        waits = any(len(stage.words) == 2 and stage.words[0].text == "wait" for stage in self.script.stages)
+        for stage in self.script.stages:
+            uncollected = stage.background and stage.span not in self._collected
+            if uncollected and (stage.piped or (self._is_one_command(stage) and not waits)):
+                unseen.append(Exit(stage, 1, ()))
+        return unseen
 
     def accounts_for(self, status: int) -> bool:
         return status in self._accounted
@@ -120,9 +132,42 @@ class Trace:
                 self.reached_end = True
             elif numbers == "blind":
                 self.complete = False
+            elif started := re.fullmatch(r"started (\d{1,9}) (\d{1,9})", numbers):
+                self._start_job(int(started[1]), int(started[2]))
+            elif ended := re.fullmatch(r"ended (\d{1,9}) (\d{1,9})", numbers):
+                self._end_job(int(ended[1]), int(ended[2]))
+
+    def _start_job(self, pid: int, parent: int) -> None:
+        place = self._latest.get(parent)
+        if place and place.stages and place.stages[0].background and not place.stages[0].piped:
+            self._jobs[pid] = place
+
+    def _end_job(self, pid: int, status: int) -> None:
+        started = self._jobs.pop(pid, None)
+        place = self._last_in_job(pid) if pid in self._shells else started
+        if place is None or (place.piping and has_pipefail(self.script)):
+            return
+        stage = place.stages[0]
+        self._collected.add(stage.span)
+        claimed = any(one.status == status and one.stage.text.startswith("wait ") for one in self.exits)
+        if status and self._is_one_command(stage) and not (claimed or stage.flow.tested):
+            self._record(Exit(stage, status, place.callers))
+
+    def _last_in_job(self, pid: int) -> _Place | None:
+        """A job that is a shell may end with no last note. Its status is then that of the command it was running."""
+        place = self._latest.get(pid)
+        # If there is a last note, it may repeat a command of the parent's.
+        if place is None or not place.stages or place.stages[0].background:
+            return None
+        chain = (*place.callers, place.stages[0])
+        # `jobs` lists a pipeline by its first process, but its status is that of the last.
+        writers = [stage.span for stage in self.script.stages if stage.background and stage.piped]
+        piped = any(contains(writer, stage) for writer in writers for stage in chain)
+        return place if any(stage.flow.detached for stage in chain) and not piped else None
 
     def _follow(self, note: _Note) -> None:
         self._time += 1
+        self._shells.add(note.pid)
         origin = self._origins.get((note.parent, note.number - 1), (note.parent, note.number - 1))
         place = self._places.get(origin)
         following = _Place(note.pid) if note.number == 0 else place and self._next(origin, place, note)

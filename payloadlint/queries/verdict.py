@@ -13,9 +13,14 @@ from payloadlint.shell.syntax import Stage
 _SIGPIPE = 141
 # How programs that outlive SIGPIPE report it. A bare "Broken pipe" is also what a lost connection says.
 _BROKEN_PIPE = r"BrokenPipeError|EPIPE|\[Errno 32\]|os error 32|signal 13|(?:write error|output[\w ]*): Broken pipe"
-TROUBLE = r"(?i)error|fatal|fail|denied|not found|no such|cannot|could ?n[o']t|unable|unknown|invalid|refused"
+TROUBLE = (
+    r"(?i)error|fatal|fail|denied|not found|no such|cannot|could ?n[o']t|unable|unknown|invalid|refused"
+    r"|unauthori[sz]ed|forbidden|timed out|\bHTTP\S* [45]\d\d\b"
+)
+_KILLED = (129, 130, 137, 143)  # by HUP, INT, KILL and TERM
 _PYTHON_CANNOT_FLUSH = 120
 _CURL_CANNOT_WRITE = 23
+_XARGS_SAW_A_SIGNAL = 125
 
 
 class Verdict(NamedTuple):
@@ -121,6 +126,8 @@ class Judge:
             return True
         if call is None or self._cannot_read_input(stage):
             return False
+        if stage.flow.detached and status in _KILLED:
+            return any(one.program in ("kill", "pkill") for one in calls_in(self.script.text))
         if call.program in ("return", "false"):
             return status == 1 and any(caller.flow.before_and for caller in exit_.callers[-1:])
         if call.program in programs("file-readers") and _diverts_errors(stage) and status in (1, 2):
@@ -135,7 +142,8 @@ class Judge:
             return status == 123 and answers(call) is not None and not self._complained("xargs", call.program)
         if call.program == "find" and status == 1:
             searches = [inner.program for inner in calls_in(stage.text) if is_search(inner)]
-            return bool(searches) and not self._complained("find", *searches)
+            # Only `+` passes the search's status on. After `\;` the status is find's own.
+            return call.has("+") and bool(searches) and not self._complained("find", *searches)
         asking = [one for one in wrapped_calls(stage) if status in (answers(one) or ())]
         return bool(asking) and not self._complained(*(set(wrappers) - {"command"}))
 
@@ -165,6 +173,8 @@ class Judge:
         if exit_.status == (_CURL_CANNOT_WRITE if call.program == "curl" else _PYTHON_CANNOT_FLUSH):
             return True
         if _diverts_errors(stage):
+            if any(outer.program == "xargs" for outer in wrapped_calls(stage)):
+                return exit_.status == _XARGS_SAW_A_SIGNAL
             return exit_.status == 1 and call.program.rstrip("0123456789.") in programs("pipe-catchers")
         return re.search(_BROKEN_PIPE, self.stderr) is not None and not self._complained(call.program)
 

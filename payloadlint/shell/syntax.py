@@ -43,6 +43,7 @@ class Flow(NamedTuple):
     substituted: bool = False
     compared: bool = False  # it fills an argument of a command that is tested or rescued; its own status is neither
     feeds: bool = False  # what it prints goes into a pipe, whose reader may leave early
+    detached: bool = False  # it is, or is part of, a background job
     function: str | None = None  # the one that it stands in
 
 
@@ -210,6 +211,7 @@ class _Walker:
                     behind_pipe=piped or (flow.behind_pipe and not (rescued or pipeline.negated)),
                     before_and=flow.before_and or following == "&&",
                     feeds=flow.feeds or piped,
+                    detached=flow.detached or background,
                 )
                 self.stages.append(
                     Stage(
