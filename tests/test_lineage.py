@@ -101,3 +101,21 @@ def test_being_done_does_not_move_to_another_folder(box, new_path, result):
     assert ("would be sent" in run(box, new_path, "--dry-run").stderr) == (result == "sent")
     box.cli("run", new_path, "--", "echo", "OUTCOME: dispatch x")
     assert [tick["result"] for tick in box.json_lines("log", new_path)] == ["done", result]
+
+
+@pytest.mark.parametrize(("new_path", "is_said"), [("a/moved.md", False), ("b/payload.md", True)])
+def test_a_takeover_from_another_folder_is_said(box, new_path, is_said):
+    Monitor(box, "!ls")
+    run(box, str(box.write("a/payload.md", box.read("payload.md"))))
+    os.remove("a/payload.md")
+    box.write(new_path, box.read("payload.md"))
+    said = [f"continues the loop of {box.work}/a/payload.md" in run(box, new_path).stderr for _ in range(2)]
+    assert said == [is_said, False]
+
+
+def test_two_payloads_with_one_name_are_told_so(box):
+    Monitor(box, name="queue").run()
+    box.write("other.md", box.read("payload.md") + "Another job.\n")
+    assert "payload.md has the name `queue` too" in run(box, "other.md").stderr
+    box.write("other.md", box.read("other.md") + "An edit.\n")
+    assert run(box, "other.md").stderr == ""

@@ -44,8 +44,29 @@ def take_over(store: Store, earlier: LoopIdentity, loaded: Loaded) -> None:
 
 def as_continued(loop: Loop, earlier: LoopIdentity, loaded: Loaded) -> Loop:
     """Every unedited starter has the same text, and work that was done in another folder may not be done here."""
-    is_same_place = earlier.path.startswith(os.path.join(os.path.realpath(loaded.require_payload().cwd), ""))
-    return loop if is_same_place or earlier.path == loaded.identity.path else orders.reopen(loop)
+    return loop if _is_same_place(earlier, loaded) else orders.reopen(loop)
+
+
+def is_doubtful(earlier: LoopIdentity, loaded: Loaded) -> bool:
+    """Whether only their text links the two, from one folder to another."""
+    return not _is_same_place(earlier, loaded) and earlier.given_path != loaded.identity.given_path
+
+
+def namesake(store: Store, loop: Loop, loaded: Loaded) -> LoopIdentity | None:
+    """Another payload on this machine, with other text, that last ticked under this one's name."""
+    own = loaded.identity
+    if own.name is None or loaded.payload is None or loop.text == digest(loaded.payload.source.text):
+        return None
+    for last in store.identities():
+        is_another_file = last.path != own.path and last.given_path != own.given_path and os.path.exists(last.path)
+        if last.id == own.id and last.machine == own.machine and is_another_file:
+            return last
+    return None
+
+
+def _is_same_place(earlier: LoopIdentity, loaded: Loaded) -> bool:
+    folder = os.path.join(os.path.realpath(loaded.require_payload().cwd), "")
+    return earlier.path.startswith(folder) or earlier.path == loaded.identity.path
 
 
 def _with_same_values(store: Store, loaded: Loaded) -> list[LoopIdentity]:

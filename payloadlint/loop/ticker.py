@@ -75,6 +75,11 @@ def _claimed(store: Store, loaded: Loaded, wait: float) -> Iterator[tuple[Ledger
                     yield Ledger(store, earlier), "another tick is running"
                     return
                 lineage.take_over(store, earlier, loaded)
+            if lineage.is_doubtful(earlier, loaded):
+                sys.stderr.write(
+                    f"payloadlint: this continues the loop of {earlier.path}, which had the same text and is gone. "
+                    f"To start afresh: payloadlint forget {identity.id}\n"
+                )
         ledger = Ledger(store, identity)
         yield ledger, _settle_killed_tick(ledger) if locked else "another tick is running"
 
@@ -108,6 +113,8 @@ def _pass_busy(ledger: Ledger, notifier: Notifier, reason: str) -> Ending:
 def _attempt(loaded: Loaded, ledger: Ledger, notifier: Notifier, scratch: str, act: Callable[[Tick], Ending]) -> Ending:
     """However the tick ends, that is recorded and due notices go out."""
     _warn_of_passing_state(loaded, ledger)
+    if other := lineage.namesake(ledger.store, ledger.loop, loaded):
+        sys.stderr.write(f"payloadlint: {other.path} has the name `{other.name}` too, so the two share one loop\n")
     if ledger.loop.interrupted:
         location.remove_abandoned_scratch(ledger.identity.id, scratch)
     tick = Tick(loaded, ledger, scratch)
