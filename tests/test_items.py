@@ -123,7 +123,7 @@ def test_a_failed_optional_query_does_not_lose_its_items(box, clock):
         ('[{"number": 1}', "needs JSON objects"),
         ("[" * 5000, "needs JSON objects"),
         ('[{"id": 1}]', "item 1 is missing its key `number`; it has id"),
-        ('[{"number": 1}, {"number": null}]', "item 2 is missing its key"),
+        ('[{"number": 1}, {"number": null}]', "item 2 is missing its key `number`; it is empty"),
         ('[{"number": 1}, {"number": "1"}]', "is repeated"),
     ],
 )

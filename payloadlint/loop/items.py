@@ -23,9 +23,8 @@ def read_items(text: str, key: str) -> dict[str, Fields]:
     items: dict[str, Fields] = {}
     for number, fields in enumerate(objects, 1):
         if fields.get(key) in (None, ""):
-            raise BadItems(
-                f"item {number} is missing its key `{key}`; it has {excerpt(', '.join(fields)) or 'nothing'}"
-            )
+            found = "it is empty" if key in fields else f"it has {excerpt(', '.join(fields)) or 'nothing'}"
+            raise BadItems(f"item {number} is missing its key `{key}`; {found}")
         if (name := as_text(fields[key])) in items:
             raise BadItems(f"the key `{key}` is repeated: two items have `{excerpt(name)}`")
         items[name] = fields

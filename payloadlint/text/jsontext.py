@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-_BLANK = re.compile(r"\s*")
+_BLANK = re.compile(r"[\s\ufeff]*")
 
 
 def json_documents(text: str, decoder: json.JSONDecoder | None = None) -> list[Any] | None:
