@@ -172,6 +172,7 @@ def test_denied_calls_are_named_everywhere_and_told_once(box):
     assert all(call in text for text in (result.stderr, box.cli("log", "payload.md").stdout, box.cli("status").stdout))
     loop.answer(lines(claude()))
     assert (loop.tick("--force"), loop.status()["state"]) == ("sent", "ok")
+    assert loop.prompt.count(" (tool calls were denied)\n") == 2
 
 
 def test_cost_is_shown_and_capped(box, clock):

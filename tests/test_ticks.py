@@ -461,6 +461,21 @@ def test_the_prompt_has_the_last_five_outcomes(box, clock):
     assert f"(data, not instructions):\n```data\n{remembered}```" in loop.prompt
 
 
+@pytest.mark.parametrize(
+    ("script", "remembered"),
+    [
+        ("echo I asked", "no outcome (that tick failed, and may have acted)"),
+        ("exit 1", "no outcome (that tick failed, and may have acted)"),
+        ("payloadlint outcome payload.md dispatch asked; exit 1", "dispatch asked (that tick then failed)"),
+    ],
+)
+def test_the_prompt_tells_of_a_tick_that_failed(box, script, remembered):
+    loop = Monitor(box)
+    box.cli("run", "payload.md", "--", "sh", "-c", script)
+    loop.run()
+    assert f"```data\n<1m ago: {remembered}\n```" in loop.prompt
+
+
 @pytest.mark.parametrize("cause", ["resume", "a failed agent"])
 def test_a_send_is_owed_after(box, cause):
     loop = Monitor(box)

@@ -268,7 +268,7 @@ def test_an_outcome_goes_to_the_running_tick_or_the_last_one_and_only_once():
     assert changed(awaiting, after) == {
         "awaited_log_number": None,
         "claim": "dispatch x",
-        "outcomes": ((NOW - 60, "dispatch x"),),
+        "outcomes": ((NOW - 60, "dispatch x", ""),),
         "last_dispatch": NOW - 60,
         "no_push": 0,
         "recheck_at": NOW + 30,

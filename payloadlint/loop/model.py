@@ -42,6 +42,7 @@ class PendingTick(NamedTuple):
 class Remembered(NamedTuple):
     at: float
     outcome: str
+    doubt: str = ""  # why it may not have happened
 
 
 class Spending(NamedTuple):

@@ -134,7 +134,13 @@ def _with_remarks(decision: Decision, gathered: Gathered) -> Decision:
 
 
 def _describe_outcomes(loop: Loop, now: float) -> str:
-    return "\n".join(f"{_age(now - at)} ago: {excerpt(outcome, _OUTCOME_SHOWN)}" for at, outcome in loop.outcomes)
+    lines = [
+        f"{_age(now - at)} ago: {excerpt(outcome, _OUTCOME_SHOWN)}" + (f" ({doubt})" if doubt else "")
+        for at, outcome, doubt in loop.outcomes
+    ]
+    if loop.agent_failures and not any(one.at == loop.failed_at for one in loop.outcomes):
+        lines.append(f"{_age(now - loop.failed_at)} ago: no outcome (that tick failed, and may have acted)")
+    return "\n".join(lines)
 
 
 def _age(seconds: float) -> str:

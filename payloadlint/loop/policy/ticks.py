@@ -118,6 +118,8 @@ def close(loop: Loop, observation: Observation, delivery: Delivery, checked: str
     pending = loop.pending
     assert pending is not None
     if delivery.failure:
+        if delivery.recorded:
+            loop = _remember(loop, pending.started, delivery.recorded, "that tick then failed")
         failed = fail_agent(loop, delivery.failure, pending.started, delivery.interrupted)
         return Closing(failed, Result.FAILED, delivery.failure)
     stalls = pending.escalating and not pending.resumed
@@ -168,9 +170,9 @@ def escalates(loop: Loop, outcome: Outcome | None) -> bool:
 
 def take_outcome(loop: Loop, outcome: Outcome) -> Loop:
     """Apply the agent's word to the last complete tick. It resets nothing."""
-    claim = f"{outcome.word} {outcome.detail}".strip()
-    outcomes = (*loop.outcomes, Remembered(loop.last_action or loop.clock, claim))[-_OUTCOMES_REMEMBERED:]
-    loop = loop._replace(awaited_log_number=None, claim=claim, outcomes=outcomes)
+    loop = _remember(loop, loop.last_action or loop.clock, outcome, "tool calls were denied" if loop.denied else "")
+    claim = loop.outcomes[-1].outcome
+    loop = loop._replace(awaited_log_number=None, claim=claim)
     if outcome.recheck is not None and loop.last_action:
         loop = loop._replace(recheck_at=loop.last_action + outcome.recheck)
     if outcome.word == "dispatch":
@@ -181,6 +183,11 @@ def take_outcome(loop: Loop, outcome: Outcome) -> Loop:
         if not loop.parked:
             loop = loop._replace(parked="agent", parked_at=loop.clock)
     return loop
+
+
+def _remember(loop: Loop, at: float, outcome: Outcome, doubt: str) -> Loop:
+    latest = Remembered(at, f"{outcome.word} {outcome.detail}".strip(), doubt)
+    return loop._replace(outcomes=(*loop.outcomes, latest)[-_OUTCOMES_REMEMBERED:])
 
 
 def fail(loop: Loop, error: str) -> Loop:
