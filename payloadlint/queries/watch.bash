@@ -25,7 +25,7 @@ __pl_note() {
 __pl_collect_jobs() {
     builtin local IFS=$' \n' job
     for job in $(builtin jobs -p); do __pl_collect "$job"; done
-    # `jobs` forgets those that have ended. What still runs is no job but a `>(…)` or the like, and may never end.
+    # `jobs` forgets those that have ended. What still runs is no job but a `>(cmd)` or the like, and may never end.
     for job in $__pl_jobs; do builtin kill -0 "$job" || __pl_collect "$job"; done
     __pl_jobs=
 }
