@@ -80,6 +80,89 @@ def test_where_the_agent_does_the_reading(host, text, severity):
     assert [finding.severity for finding in found] == [severity] * bool(severity)
 
 
+def opening_errors(text):
+    found = payloadlint.check(text, host="verbatim", select=["live-query-first"])
+    return any(finding.severity == "error" for finding in found)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Call the tool `list_my_tickets`, and stop if there are none.",
+        "1. `workers(action=list)`\n2. Restart the missing ones.",
+        "```bash\ntracker ready\n```\nClaim one.",
+        "```\ntracker cron list\n```\nRestart the failed ones.",
+        "## Mail\n`mailer search is:unread`\n\nAnswer each.",
+        "Execute `tracker` and act on it.",
+        "Summarise the open PRs.",
+        "Run the linter and fix its warnings.",
+        "Work through TODO.md, one item at a time.",
+        "Implement the next story in prd.json.",
+        "Pick the oldest PR and rebase it.",
+        "Start by scanning the inbox.",
+        "Choose by reading:\n- the board\n- the notes",
+        "@notes/plan.md\n\nCarry on.",
+        "## Inputs\n- notes/plan.md",
+        "## Rules\n1. Check the inbox",
+        "Every 30 minutes check the inbox.",
+        "Your job is to check the queue.",
+        "Always check the inbox first.",
+        "Spawn a subagent to check the inbox.",
+        "Make sure the gateway is running.",
+        "Go through the mail and answer it.",
+        "If there are unread messages, answer them.",
+        "Is the server up? If not, restart it.",
+        "## Checks (hourly)\n- Mail\n- Calendar",
+        "- Calendar check\n- Weather",
+        "Read claude-progress.txt and go on.",
+        "Read the open issues and CLAUDE.md.",
+        "# Heartbeat rules\n- Check the inbox",
+    ],
+)
+def test_the_ways_to_order_a_read(text):
+    assert not opening_errors(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Add a `get_orders` endpoint.",
+        "`web_search` is broken. Write a poem.",
+        "Build a tool to monitor the tills.",
+        "Draft a post. Append it to posts.md.",
+        "Build a game. Make sure the tests pass.",
+        "Read the style guide, then write a poem.",
+        "## Last checks\n- Mail: quiet\n- Calendar: free",
+        "Read jobs/digest-prompt.md and do as it says.",
+        "Run `/tidy-up` and report.",
+        "- Review: Fridays\n- Post a greeting",
+        "```bash\nmkdir out\n```\nBuild a game.",
+    ],
+)
+def test_what_only_looks_like_a_read(text):
+    assert opening_errors(text)
+
+
+@pytest.mark.parametrize(
+    ("procedure", "late"),
+    [
+        ("## Each iteration\n- Read PLAN.md", False),
+        ("## Workflow\n```sh\ngit status\n```", False),
+        ("Do this first:\n- Read PLAN.md", False),
+        ("## Each iteration\n- Post a greeting\n- Read PLAN.md", True),
+        ("## After each iteration\n- Read PLAN.md", True),
+        ("## Git workflow\n- Run `git status`", True),
+    ],
+)
+def test_a_read_that_opens_the_procedure_is_in_time_after_any_goals(procedure, late):
+    assert opening_errors("## Goals\n" + "- Build a game.\n" * 20 + f"\n{procedure}\n") == late
+
+
+@pytest.mark.parametrize(("lines", "late"), [(7, False), (8, True)])
+def test_a_read_in_a_later_step_must_come_soon(lines, late):
+    assert opening_errors("## Notes\n" + "- Be brief.\n" * lines + "## Plan\nRead PLAN.md.\n") == late
+
+
 def test_a_long_prompt_that_opens_with_a_read_is_sound():
     assert "long-payload" not in rules("1. Read TASKS.md.\n" + "Be brief.\n" * 40, host="verbatim")
 

@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from payloadlint.config.project import upwards
-from payloadlint.lint.first_read import DECIDING_VERBS, READING_VERBS, first_read
+from payloadlint.lint.first_read.vocabulary import words
 from payloadlint.lint.problems import Severity
 from payloadlint.payload.model import Block, Line, Payload, Query
 from payloadlint.prose.clauses import Mood
@@ -17,10 +17,8 @@ from payloadlint.shell.meaning import is_live
 from payloadlint.text.source import STDIN, Span
 
 MOST_PROSE_LINES = 3
-# A prompt that an agent follows by itself may set the scene first, and name its goal.
-_MOST_LINES_BEFORE_A_READ = 15
-_MOST_WORK_BEFORE_A_READ = 1
-_SETTING_UP = READING_VERBS | wordset("run call use execute open get find see identify verify")
+# With the verbs that read.
+_SETTING_UP = wordset("run call use execute open get find see identify verify")
 _RENDER_FLAG_WITH_VALUE = r"--(?:set|arg|key|name|jobs|format|replay|[\w-]*timeout)"
 _RENDER = rf"""payloadlint render(?: +(?:{_RENDER_FLAG_WITH_VALUE} +\S+|-[^\s`]+))* +("[^"]+"|'[^']+'|[^\s`'"|;&)]+)"""
 
@@ -74,18 +72,10 @@ def _may_exist(name: str, payload: Payload) -> bool:
 
 
 def _by_its_orders(payload: Payload, passages: list[Passage], sound: Opening) -> Opening:
-    read = first_read(payload, passages)
-    if read is None:
-        return sound._replace(fault="missing")
-    if payload.steps and read.row < sound.rows.stop:
-        too_late, doubtful = read.work_before > _MOST_WORK_BEFORE_A_READ + 1, False
-    else:
-        before = sum(line.block not in (Block.BLANK, Block.MARKUP, Block.FRAME) for line in payload.lines[: read.row])
-        too_late = read.work_before > _MOST_WORK_BEFORE_A_READ or before > _MOST_LINES_BEFORE_A_READ
-        doubtful = bool(payload.steps and read.work_before)
-    if not (too_late or doubtful):
-        return sound
-    return sound._replace(fault="missing", late_read=read.row, severity="error" if too_late else "warning")
+    from payloadlint.lint.first_read.timing import first_read_fault
+
+    fault = first_read_fault(payload, passages)
+    return sound._replace(fault="missing", late_read=fault.late_read, severity=fault.severity) if fault else sound
 
 
 def _by_its_queries(payload: Payload, passages: list[Passage], sound: Opening) -> Opening:
@@ -126,7 +116,7 @@ def _introduces_frame(lines: list[Line], row: int) -> bool:
 
 def _is_decision(sentence: Sentence) -> bool:
     verbs = [clause.verb for clause in sentence.clauses if clause.verb]
-    if any(each.verb and each.verb.text in DECIDING_VERBS for each in sentence.orders()):
+    if any(each.verb and each.verb.text in words("deciding") for each in sentence.orders()):
         return True
     # `When you wake, run this` and `Check whether…` set up the query rather than branch on its output.
     branches = any(
@@ -135,4 +125,4 @@ def _is_decision(sentence: Sentence) -> bool:
         and clause.opener not in ("whether", "so that", "in order")
         for clause in sentence.clauses
     )
-    return branches and not all(verb.text in _SETTING_UP for verb in verbs)
+    return branches and not all(verb.text in _SETTING_UP or verb.text in words("reading") for verb in verbs)

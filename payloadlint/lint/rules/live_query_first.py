@@ -47,7 +47,7 @@ def _why_none(analysis: Analysis) -> tuple[str, str]:
         return message, "correct the path, which starts from the project's root"
     if opening.late_read is not None:
         number = _line_number(payload, opening.late_read)
-        message = f"the agent is first told to read on line {number}, after it has been set to work"
+        message = f"the agent is first told to read on line {number}, too late to guide what comes before"
         return message, "move that read to the top, so that the agent reads before it acts"
     if payload.host.forms and (misplaced := _misplaced_query(payload)):
         return misplaced

@@ -1,0 +1,20 @@
+"""Files that hold state, and texts that are as fixed as the prompt itself."""
+
+from payloadlint.lint.first_read.vocabulary import matches, words
+from payloadlint.prose.tokens import Token
+
+
+def names_a_state_file(tokens: list[Token]) -> bool:
+    names = (token.text.rpartition("/")[2] for token in tokens if _is_a_file(token))
+    return any(matches("state-file", name) or not matches("standing-file", name) for name in names)
+
+
+def names_only_standing_texts(tokens: list[Token]) -> bool:
+    """`CLAUDE.md` or `the guide`, but not `CLAUDE.md and the open issues`."""
+    if names_a_state_file(tokens) or not any(token.text in words("standing") or _is_a_file(token) for token in tokens):
+        return False
+    return not any(token.any("pr", "queue", "issue", "git") and not token.any("name") for token in tokens)
+
+
+def _is_a_file(token: Token) -> bool:
+    return "." in token.text and matches("file", token.text)
