@@ -112,6 +112,15 @@ def test_loop_prompts_are_found_and_what_is_written_about_them_is_not(box, in_gi
     assert paths(box) == set(wanted)
 
 
+@pytest.mark.parametrize("name", ["jobs/news_cron.md", "HEARTBEAT-MAIL.md", "daily-prompt.md"])
+def test_a_file_named_for_a_schedule_is_a_plain_prompt_but_is_not_searched_for(box, name):
+    box.write("PROMPT.md", PLAIN)
+    box.write(name, "Read TASKS.md and do the first task.\n")
+    assert [finding for finding in box.findings(name) if finding["severity"] == "error"] == []
+    box.write(name, PLAIN)
+    assert paths(box) == {"PROMPT.md"}
+
+
 def test_folders_above_the_project_say_nothing(box, monkeypatch):
     monkeypatch.chdir(box.write("docs/src/app/PROMPT.md", PLAIN).parent)
     assert paths(box) == {"PROMPT.md"}

@@ -43,6 +43,12 @@ LOOP_WORD = r"(?<![a-z])(?:ralph|loops?|cron|routine|heartbeat|tick|scheduled|re
 _PROMPT = r"(?<![a-z])prompt(?![a-z])"
 _TEXT = r"\.(?:md|markdown|txt)$"
 
+# Such a file is as often about a loop, so a search passes over it. Whoever names one means a prompt.
+NAMED_FOR_A_SCHEDULE = Row(
+    rf"(?<![a-z])(?:cron|heartbeat|(?:hourly|daily|nightly|weekly)[^/]*prompt)(?![a-z])[^/]*{_TEXT}",
+    searched=False,
+    may_be_ours=True,
+)
 # The first row that matches a path decides.
 TABLE = (
     Row(r"(?-i:[/.]payload\.md$)", PAYLOADLINT),
@@ -76,6 +82,7 @@ TABLE = (
         unless=rf"{_WRITINGS}|{_APPLICATION}|{_ABOUT}[^/]*$|(?<!prompt).plan\.md$",
         may_be_ours=True,
     ),
+    NAMED_FOR_A_SCHEDULE,
 )
 ANY_OTHER = Row("", PAYLOADLINT, searched=False)
 # Only these can match a row that is searched, which spares the rest of a large tree from the patterns.

@@ -9,7 +9,7 @@ from payloadlint.errors import InputError, PlacedError
 from payloadlint.hosts.containers import DRIVERS, container_of, read_container
 from payloadlint.hosts.loader import Loader
 from payloadlint.hosts.prompt import Prompt, PromptFile
-from payloadlint.hosts.table import ANY_OTHER, row_of, slashed
+from payloadlint.hosts.table import ANY_OTHER, NAMED_FOR_A_SCHEDULE, row_of, slashed
 from payloadlint.lint.search import Search
 from payloadlint.payload.model import Host
 from payloadlint.text.source import Source, read_source
@@ -54,7 +54,9 @@ class Finder:
 
     def _host_by_driver(self, path: str) -> Host | None:
         """A file with no sign of what sends it is judged as a search of its repository would judge it."""
-        if not (path.endswith((".md", ".txt")) and os.path.isfile(path)) or row_of(slashed(path)) is not ANY_OTHER:
+        if not (path.endswith((".md", ".txt")) and os.path.isfile(path)):
+            return None
+        if row_of(slashed(path)) not in (ANY_OTHER, NAMED_FOR_A_SCHEDULE):
             return None
         root = git_root_of(os.path.dirname(path))
         try:
