@@ -8,6 +8,8 @@ from pathlib import Path, PurePosixPath
 
 import click
 
+from payloadlint.hosts.loader import Loader
+from payloadlint.text.source import read_source
 from tests.support import PROGRAM
 
 
@@ -27,12 +29,15 @@ def measure(labels, clones, report):
         claims = [(f["severity"], f["line"], f["end_line"]) for f in named if f["rule"] == "hardcoded-state"]
         count.update(count_claims(name, label, content.decode(errors="replace"), claims, report))
         count.update(count_adoption(name, label, named, searched, report))
+        if label.get("opens_live"):
+            count.update(count_rewrite(name, label, content, report))
     return [
         f"prompts read: {len(prompts)} of {len(labels)}",
         *describe_claims(count),
         f"found by a search, of those with a finding: {share(count['found'], count['findable'])}",
         f"sound prompts that an error blocks: {share(count['blocked'], count['sound'])}",
         f"prompts with no first read that are caught: {share(count['blind_caught'], count['blind'])}",
+        f"prompts with a first read whose rewrite has no error: {share(count['rewritten'], count['live'])}",
     ]
 
 
@@ -97,6 +102,26 @@ def count_adoption(name, label, named, searched, report):
         if not searched:
             report(f"not found: {name}")
     return count
+
+
+def count_rewrite(name, label, content, report):
+    """Every job in the file must be rewritten, and then pass `check`. Neither command runs anything."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, label["path"])
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        jobs = [part.job for part in Loader({}).parts(read_source(str(path))) or () if part.job]
+        for number, choice in enumerate([["--job", job] for job in jobs] or [[]]):
+            output = f"{number}.payload.md"
+            command = [*PROGRAM, "rewrite", path, *choice, "-o", output]
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+            if Path(folder, output).exists():
+                command = [*PROGRAM, "check", "--format", "concise", "--quiet", output]
+                done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+            if done.returncode:
+                report(f"not rewritten: {name} {(done.stdout + done.stderr)[:300]!r}")
+                return Counter(live=1)
+    return Counter(live=1, rewritten=1)
 
 
 def describe_claims(count):
