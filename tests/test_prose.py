@@ -7,7 +7,8 @@ import pytest
 import payloadlint
 from payloadlint.config import data
 from payloadlint.prose.claims import find_claims, weigh
-from payloadlint.prose.evidence import passage_evidence, statement_evidence
+from payloadlint.prose.evidence import statement_evidence
+from payloadlint.prose.layout import passage_evidence
 from payloadlint.prose.passages import Scope
 from payloadlint.prose.patterns import is_error
 from payloadlint.prose.scopes import read_passages
@@ -135,7 +136,8 @@ def test_a_statement_has_parts(text, parts):
 
 
 @pytest.mark.parametrize(
-    "text", ["If CI is red, stop.", "Restart failed jobs.", "Is CI red?", "Done when:\n- CI is up"]
+    "text",
+    ["If CI is red, stop.", "Restart failed jobs.", "Is CI red?", "Done when:\n- CI is up", "Confirm:\n- [x] CI is up"],
 )
 def test_what_is_not_asserted_is_no_statement(text):
     assert [statement for statement in statements(text) if statement.head and statement.verb] == []
@@ -162,6 +164,10 @@ def test_what_is_not_asserted_is_no_statement(text):
         ("The branch is deployed on merge", False),
         ("If it passes, stop. Report that CI is green.", False),
         ("Coverage: 61%", False),
+        ("PR 41 is red after the rebase", True),
+        ("Phase 2 is complete only after review", False),
+        ("Phase 2 is complete after review", False),
+        ("## Keep quiet\n- The queue is empty", False),
     ],
 )
 def test_only_a_pattern_is_an_error(text, error):
@@ -178,6 +184,9 @@ def test_only_a_pattern_is_an_error(text, error):
         ("A build is stale", ("subject", "generic")),
         ("Updated: 2026-03-04", ("value", "date")),
         ("Verdict: red or green", ("form", "choice")),
+        ("[2026-03-04 09:30] Mailer up", ("line", "opens-with-a-date")),
+        ("## Tone (revised 2026-03-04)", ("form", "edit-stamp")),
+        ("Done when:\n- ✅ CI is green", ("line", "ticked-criterion")),
     ],
 )
 def test_a_statement_shows_its_signs(text, sign):

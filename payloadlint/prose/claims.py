@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from payloadlint.config import data
 from payloadlint.prose.clauses import Clause
-from payloadlint.prose.evidence import Evidence, passage_evidence, statement_evidence
+from payloadlint.prose.evidence import Evidence, statement_evidence
+from payloadlint.prose.layout import passage_evidence
 from payloadlint.prose.passages import Passage
 from payloadlint.prose.patterns import is_error
 from payloadlint.prose.sentences import Sentence

@@ -1,16 +1,14 @@
 """The signs that a statement shows, by name. rules/data/weights.toml says what each one means and is worth."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from payloadlint.payload.model import Block
 from payloadlint.payload.steps import label_end
-from payloadlint.prose.clauses import Clause
-from payloadlint.prose.passages import Passage, Scope
+from payloadlint.prose.clauses import Clause, Mood
 from payloadlint.prose.patterns import is_no_change
-from payloadlint.prose.sentences import Sentence
 from payloadlint.prose.statements import AFTER_A_STATE, Statement
-from payloadlint.prose.tokens import STATES, TOPICS, Token, has_word, is_next, is_specific, places_of, tags_of
-from payloadlint.prose.verbs import order_verb
+from payloadlint.prose.tokens import STATES, TOPICS, Tags, Token, has_word, is_next, is_specific, places_of, tags_of
 
 # Each table of weights, with the signs to look up in it.
 Evidence = Iterator[tuple[str, Iterable[str]]]
@@ -21,92 +19,49 @@ _HEADS = (
     "ratio", "measured", "number", "ref", "version", "negation", "yes-or-no", "past", "ing", "quote", "url", "code",
     "name", "generic", "determiner", "preposition",
 )  # fmt: skip
-_LONGEST_TITLE = 5
 _NEARBY = 24
 _STATES_AND_MARKS = frozenset({*STATES, "mark"})
+_REPORTING = (*STATES, "past", "ref", "date", "trouble", "ratio", "measured")
 _MARKS = ("tick", "cross", "caution", "mark")
-
-
-def passage_evidence(passage: Passage) -> Evidence:
-    yield "line", _line(passage)
-    if (above := passage.lead or passage.heading) and above.sentences:
-        title = above.sentences[-1]
-        yield "heading", title.tags
-        if passage.line.marker and _titles_a_report(title):
-            yield "line", ("item-of-a-report",)
-        if title.orders():
-            yield "line", ("under-an-order",)
-    if passage.columns:
-        yield "first-column", tags_of(passage.columns[0])
-        yield "other-columns", tags_of(token for column in passage.columns[1:] for token in column)
 
 
 def statement_evidence(statement: Statement) -> Evidence:
     yield "form", (statement.form, *_wording(statement))
     yield statement.form, (_head(statement),)
     yield "words", statement.tags
+    yield "beside", statement.sentence.tags - statement.tags
     if statement.verb:
         yield "verb", (_tense(statement, statement.verb),)
     if statement.form == "value":
-        yield "value-of", tags_of([*statement.subject, *statement.label[-4:]])
+        yield "value-of", _naming([*statement.subject, *statement.label[-4:]])
     yield "subject", _subject(statement)
     if statement.label:
-        yield "label", (*tags_of(statement.label), *_label(statement))
+        yield "label", (*_naming(statement.label), *_label(statement))
     if statement.clause:
         yield "place", _place(statement, statement.clause)
 
 
-def _titles_a_report(title: Sentence) -> bool:
-    """`Already implemented`, `Known issues` and `Recent changes` make a claim of any item, whatever it says."""
-    words = [token for token in title.tokens if token.any("word")]
-    if not 0 < len(words) <= _LONGEST_TITLE or title.conditional or "schedule" in title.tags:
-        return False
-    return words[-1].any(*STATES, "dated", "inventory") or (words[0].any("latest", *STATES) and not title.orders())
-
-
-def _line(passage: Passage) -> Iterator[str]:
-    line = passage.line
-    yield f"{passage.scope.name.lower()}-list" if passage.direct else passage.scope.name.lower()
-    if line.block is Block.HEADING:
-        yield "heading"
-    if line.checkbox:
-        yield "ticked" if line.checkbox == "x" else "open-box"
-    if line.marker[:1].isdigit():
-        yield "numbered-item"
-    elif line.marker and (passage.heading or passage.lead):
-        yield "item"
-    if passage.lead and line.marker and passage.scope is Scope.PLAIN:
-        yield "under-a-lead-in"
-    if passage.ends_in_colon:
-        yield "lead-in"
-    if passage.tokens[0].any("tick"):
-        yield "opens-with-a-tick"
-    if "~~" in line.text:
-        yield "struck-out"
-    if any("slot" in sentence.tags for sentence in passage.sentences):
-        yield "has-a-blank"
-    if passage.cells:
-        yield "row"
-        if len(passage.cells[-1]) > 1 and order_verb(passage.cells[-1])[0]:
-            yield "row-ends-in-an-order"
-        if all(token.any(*STATES, "mark", "ratio", "comparison") for token in passage.cells[0]):
-            yield "row-is-a-case"
+def _naming(words: list[Token]) -> Tags:
+    """`Version` names a setting, and `Current version` does not."""
+    tags = tags_of(words)
+    return tags - {"setting"} if "latest" in tags else tags
 
 
 def _wording(statement: Statement) -> Iterator[str]:
     words, tags, head, sentence = statement.words, statement.tags, statement.head, statement.sentence
     if "mark" in tags:
-        yield next(mark for mark in _MARKS if mark in tags)
-        if statement.form == "value" and statement.clause and words[0].any("mark"):
-            yield "value-opens-with-a-mark"
-    if not tags.isdisjoint(STATES) and any(map(_is_a_shouted_state, words)):
+        yield from _marking(statement)
+    if not tags.isdisjoint(STATES) and any(_is_a_shouted_state(words, index) for index in range(len(words))):
         yield "shouted-state"
     elif statement.passage.line.block is Block.HEADING and statement.topic is None and "mark" not in tags:
         yield "plain-heading"
     if is_no_change(words, tags):
         yield "no-change"
-    if words[0].any("number") and has_word(words[1:3], ("of", "/")) and "number" in tags_of(words[2:5]):
+    if "number" in tags_of(words[:2]) and has_word(words[1:3], ("of", "/")) and "number" in tags_of(words[2:5]):
         yield "share"
+    yield from _timing(statement)
+    if "negation" in tags:
+        yield from _shortfall(statement)
     if "ref" in tags and head and (statement.verb or not tags.isdisjoint((*STATES, "mark"))):
         yield "about-a-ref"
     if has_word(words, ("=",)):
@@ -123,12 +78,53 @@ def _wording(statement: Statement) -> Iterator[str]:
         yield "numbered-thing-with-a-state"
     if not statement.verb:
         yield from _verbless_wording(statement)
+    elif head and _tense(statement, statement.verb) == "present" and _is_an_adjective(head, statement.after_head):
+        yield "adjective"
     elif not statement.tells_how:
         yield from (f"later-{tag}" for tag in tags_of(statement.after_head) & {*STATES, "trouble", "number"})
 
 
-def _is_a_shouted_state(word: Token) -> bool:
-    return word.raw.isupper() and word.any(*STATES) and len(word.raw) > 2 and not word.any("code")
+def _marking(statement: Statement) -> Iterator[str]:
+    words = statement.words
+    yield next(mark for mark in _MARKS if mark in statement.tags)
+    if not words[0].any("mark"):
+        if any(word.any("mark") and before.any("preposition", "generic", "manner") for before, word in pairwise(words)):
+            yield "mark-is-named"
+    elif statement.form == "value" and statement.clause:
+        yield "value-opens-with-a-mark"
+    elif statement.topic is None and statement.sentence.tags.isdisjoint(_REPORTING):
+        yield "mark-is-a-bullet"
+
+
+def _timing(statement: Statement) -> Iterator[str]:
+    tags, head, sentence = statement.tags, statement.head, statement.sentence
+    if "date" in tags and "edited" in tags and statement.topic and "latest" not in sentence.tags:
+        yield "edit-stamp"
+    elif "date" in sentence.tags and "past" in tags:
+        yield "dated-event"
+    if head and head.any("past", "achieved") and has_word(statement.words, ("already",)):
+        yield "already-done"
+    if head and head.any("switched-off"):
+        yield "switched-off"
+    if statement.has_a_proviso:
+        yield "proviso"
+
+
+def _shortfall(statement: Statement) -> Iterator[str]:
+    """What is not there or does not work, which a prompt mentions so that it will change."""
+    words, predicate = statement.words, statement.predicate
+    if statement.verb and has_word(predicate[:1], ("no",)) and not tags_of(predicate[:4]).isdisjoint(TOPICS):
+        yield "absent"
+    elif any(word.any("negation") and after.any("achieved", "functioning") for word, after in pairwise(words)):
+        yield "falls-short"
+
+
+def _is_a_shouted_state(words: list[Token], index: int) -> bool:
+    """`DONE`, but not the adjective of `SCHEDULED TASKS`."""
+    word = words[index]
+    if not (word.any(*STATES) and word.raw.isupper()) or len(word.raw) < 3 or word.any("code", "colour"):
+        return False
+    return not (is_next(words, index + 1, "plural") and words[index + 1].raw.isupper())
 
 
 def _is_mostly_states(tokens: list[Token]) -> bool:
@@ -145,12 +141,17 @@ def _verbless_wording(statement: Statement) -> Iterator[str]:
         yield "none-in-a-state"
     if head is None:
         return
-    if head.any("number") and not statement.tags.isdisjoint((*STATES, "past")):
+    if (head.any("number") or words[0].any("number")) and not statement.tags.isdisjoint((*STATES, "past")):
         yield "count-with-a-state"
     elif head.any("number") and len(words) < 3:
         yield "bare-number"
-    elif head.any(*STATES, "past", "ing") and is_next(rest, 0, "word") and not rest[0].any(*AFTER_A_STATE):
+    elif _is_an_adjective(head, rest):
         yield "adjective"
+
+
+def _is_an_adjective(head: Token, rest: list[Token]) -> bool:
+    describes = head.any(*STATES, "past", "ing") and not head.any("takes-object")
+    return describes and is_next(rest, 0, "word") and not rest[0].any("determiner", *AFTER_A_STATE)
 
 
 def _head(statement: Statement) -> str:
@@ -159,11 +160,16 @@ def _head(statement: Statement) -> str:
         return "none"
     if head.any("number") and is_next(rest, 0, "duration"):
         return "duration"
-    if head.text in ("at", "on") and tags_of(rest[:3]) & {"number", "version", "git", "ref"}:
+    if head.text in ("at", "on") and any(map(_is_a_position, rest[:3])) and not rest[0].any("setting"):
         return "position"
-    if head.any("lasting") and (statement.verb or not head.any(*STATES)):
+    if head.any("lasting") and (statement.verb or not head.any(*STATES) or has_word(rest[:1], ("in",))):
         return "lasting"
     return next((tag for tag in _HEADS if tag in head.tags), "other")
+
+
+def _is_a_position(word: Token) -> bool:
+    """`40%` and `main`, but not a path."""
+    return word.any("number", "version", "ref") or (word.any("git") and "/" not in word.text)
 
 
 def _tense(statement: Statement, verb: Token) -> str:
@@ -183,16 +189,19 @@ def _subject(statement: Statement) -> Iterator[str]:
         yield "numbered" if label_end(line) > line.content else "none"  # `Phase 2 DONE`
         return
     tags = tags_of(subject)
-    if not tags.isdisjoint(TOPICS):
-        yield "known"
     if statement.form in ("sentence", "phrase") and statement.head:
-        yield _kind_of_subject(subject)
+        yield "counted" if statement.words[0].text == "all" else _kind_of_subject(subject)
+        # `The current task is in TASK.md` only says where to look.
+        describes = statement.verb and not statement.head.any("preposition", "determiner", "generic")
+        if describes and "as-it-stands" in tags_of(subject[:2]):
+            yield "as-it-stands"
         yield from tags & {"name", "figure", "latest"}
 
 
 def _kind_of_subject(subject: list[Token]) -> str:
     first = subject[0]
-    end = next((index for index, word in enumerate(subject) if index and word.any("preposition")), len(subject))
+    ends = (index for index, word in enumerate(subject) if index and word.any("preposition", "negation"))
+    end = next(ends, len(subject))
     noun = subject[end - 1]
     if is_specific(subject):
         return "numbered"
@@ -202,7 +211,8 @@ def _kind_of_subject(subject: list[Token]) -> str:
         return "addressee"
     if first.any("pronoun") and len(subject) == 1:
         return "pronoun"
-    if first.any("generic", "relative") or (first.any("ing", *STATES) and not first.any(*TOPICS, "lasting")):
+    names_a_kind = first is not noun and first.any("ing", *STATES) and not first.any(*TOPICS, "lasting")
+    if names_a_kind or first.any("generic", "relative"):
         return "generic"
     if noun.any("meta", "query-output", "setting") or first.text == "this":
         return "part-of-the-prompt"
@@ -212,13 +222,21 @@ def _kind_of_subject(subject: list[Token]) -> str:
 def _label(statement: Statement) -> Iterator[str]:
     label, head = statement.label, statement.head
     lists_things = head and not statement.verb and head.any("number", "name", "ref", "negation", "yes-or-no")
-    if all(token.any(*STATES, "mark", "punct") for token in label):
+    if label[0].any("achieved", "held-up") and len(label) < 3 and _names_work(statement):
+        yield "work-in-a-state"
+    elif all(token.any(*STATES, "mark", "punct") for token in label):
         yield "state-of-things" if lists_things else "state-defined"
     if statement.form == "value" and statement.subject:
         if next((token for token in label if token.any("word")), label[0]).any("latest", "dated"):
             yield "opens-with-a-time"
         if statement.subject[-1].any("status"):
             yield "ends-in-status"
+
+
+def _names_work(statement: Statement) -> bool:
+    """After `Done:`, `login and search` does. `merged and deployed` defines the label."""
+    after_a_colon = statement.clause is not None and statement.clause.link == "colon"
+    return after_a_colon and not statement.verb and statement.tags.isdisjoint((*STATES, "generic", "number", "past"))
 
 
 def _place(statement: Statement, clause: Clause) -> Iterator[str]:
@@ -228,9 +246,9 @@ def _place(statement: Statement, clause: Clause) -> Iterator[str]:
         yield "announced"
     elif statement.passage.line.checkbox != "x":
         yield clause.mood.name.lower()
-    if sentence is not statement.passage.sentences[0]:
+    if sentence is not next((each for each in statement.passage.sentences if "word" in each.tags), sentence):
         yield "later-sentence"
-    if following := statement.following:
+    if (following := statement.following) and not (clause.tokens[0].any("tick") and clause.mood is Mood.STATEMENT):
         if following[0].link in ("colon", "arrow"):
             yield "is-a-label"
         if following[0].verb and not statement.verb:

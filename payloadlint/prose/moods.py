@@ -33,6 +33,8 @@ def _assign_own_mood(clause: Clause, previous: Clause | None, following: Clause 
     if "factive" in clause.tags:
         _strip_factive(clause)
     verb, banned = (None, False) if clause.link in ("condition", "relative") else order_verb(clause.tokens)
+    if following and following.link == "condition" and len(clause.tokens) == 1 and clause.tokens[0].any("checking"):
+        verb = clause.tokens[0]  # `Check if…`
     after = previous.mood if previous else None
     if _is_condition(clause, following, is_order=verb is not None):
         clause.mood = Mood.CONDITION
@@ -98,7 +100,7 @@ def _suppose_main_clause(before: list[Clause], condition: Clause) -> None:
     if condition.detached and condition.link == "condition":
         return
     for clause in reversed(before):
-        pointed = "date" in condition.tags or not clause.tags.isdisjoint(("ref", "now", "numbered"))
+        pointed = "date" in condition.tags or not clause.tags.isdisjoint(("ref", "now", "numbered", "switched-off"))
         asserted = condition.opener in _LEAVE_IT_ASSERTED and pointed
         if clause.mood is Mood.STATEMENT and not asserted:
             clause.mood = Mood.SUPPOSED
@@ -147,4 +149,4 @@ def _is_an_excuse(clause: Clause, previous: Clause | None) -> bool:
 
 
 def _is_an_aside_about_now(clause: Clause) -> bool:
-    return clause.link in ("open", "aside") and "dated" in clause.tags
+    return clause.link in ("open", "aside") and ("dated" in clause.tags or clause.tags >= {"date", "past"})

@@ -82,23 +82,6 @@ def split_passages(payload: Payload) -> Iterator[Passage]:
             yield passage
 
 
-def sibling_blocks(passages: list[Passage]) -> Iterator[list[Passage]]:
-    """The passages that have words, in runs with one layout and no line between them."""
-    block: list[Passage] = []
-    for passage in passages:
-        if block and not _is_sibling(block[-1], passage):
-            yield block
-            block = []
-        if passage.sentences:
-            block.append(passage)
-    yield block
-
-
-def _is_sibling(above: Passage, passage: Passage) -> bool:
-    one, other = above.line, passage.line
-    return passage.row == above.end_row and one.block is other.block and one.marker[-1:] == other.marker[-1:]
-
-
 def _is_callout(lines: list[Line], row: int) -> bool:
     return any(re.match(_CALLOUT, line.text) for line in lines[max(0, row - 1) : row + 1] if line.block is Block.QUOTE)
 

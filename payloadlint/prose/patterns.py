@@ -112,7 +112,7 @@ def _is_plainly_asserted(statement: Statement) -> bool:
     if passage.scope not in (Scope.PLAIN, Scope.STATUS):
         return False
     blank = "slot" in tags_of([*statement.subject, *statement.predicate[:2]])
-    if blank or not statement.tags.isdisjoint(("habit", "modal", "comparison")):
+    if blank or statement.has_a_proviso or not statement.tags.isdisjoint(("habit", "modal", "comparison")):
         return False
     numbered = is_specific(statement.subject)
     if clause is None:

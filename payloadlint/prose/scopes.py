@@ -8,7 +8,7 @@ from payloadlint.payload.steps import label_end
 from payloadlint.prose.clauses import Mood
 from payloadlint.prose.passages import Passage, Scope, split_passages
 from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.tokens import TOPICS, Tags, Token, is_specific, says_now, tags_of
+from payloadlint.prose.tokens import TOPICS, Tags, Token, is_specific, says_now, tags_of, text_of
 from payloadlint.prose.verbs import has_finite_verb
 
 _SUPPOSING_TAG = r"(?i)\s*<(/?)[\w-]*(?:example|template|format|sample|criteria|_if\b|when|condition|goal|verif|done)"
@@ -66,7 +66,9 @@ class _Scopes:
         # Each item under `Done when` or `Exit criteria` is a test to apply; one under `Rules` may be anything.
         is_a_checklist = not inherits and own is Scope.CRITERIA
         is_a_checklist = is_a_checklist and (
-            heading.tokens[-1].any("condition") or "checklist" in tags_of(heading.tokens)
+            heading.tokens[-1].any("condition")
+            or "checklist" in tags_of(heading.tokens)
+            or "when to " in text_of(heading.tokens)
         )
         self._sections.append(_Section(heading, heading.scope if inherits else own, is_a_checklist))
         self._leads.clear()
@@ -124,6 +126,8 @@ def _scope_under(lead: Passage) -> Scope | None:
     line = lead.line
     if not lead.sentences or line.block is Block.TABLE:
         return None
+    if line.checkbox == "x":
+        return Scope.STATUS
     last, text = lead.sentences[-1], line.text.strip()
     # A short line in bold, or with no full stop, is a title too: `Acceptance criteria`, `Page me if`.
     unfinished = not (last.tokens[-1].any("punct") or line.marker or ":" in text)
@@ -144,7 +148,9 @@ def announced_scope(sentence: Sentence, titled: bool) -> Scope:
         return scope
     # `Known problems, don't page me` is a title with a remark.
     bans = sentence.clauses[0].mood is Mood.BAN if titled else Mood.BAN in moods
-    if bans or tokens[0].any("ban") or tokens[0].text == "not":
+    if bans and sentence.clauses[0].mood is Mood.STATEMENT and sentence.clauses[0].tokens[-1].any("status"):
+        return Scope.STATUS  # `These are done, do not redo them`
+    if bans or tokens[0].any("ban") or "not" in (tokens[0].text, tokens[-1].text):
         return Scope.BANNED if len(tokens) < _LONGEST_BAN else Scope.CRITERIA
     if "as-a-rule" in sentence.tags or "before-criteria" in tags_of(tokens[-2:]):
         return Scope.CRITERIA
@@ -155,7 +161,8 @@ def announced_scope(sentence: Sentence, titled: bool) -> Scope:
     verbs = tags_of(clause.verb for clause in sentence.orders() if clause.verb)
     if verbs & {"speech", "filling"}:
         return Scope.SAMPLE
-    return Scope.CRITERIA if verbs & {"checking", "sorting"} else scope
+    lists_cases = verbs & {"checking", "sorting"} or (verbs and "silence" in sentence.tags)  # `Stay quiet`
+    return Scope.CRITERIA if lists_cases else scope
 
 
 def label_scope(tokens: list[Token]) -> Scope:
@@ -168,7 +175,7 @@ def label_scope(tokens: list[Token]) -> Scope:
         return Scope.SAMPLE
     if _announces_criteria(words, tags):
         return Scope.CRITERIA
-    reports = not tags.isdisjoint(("status", "latest", "now"))
+    reports = not tags.isdisjoint(("status", "latest", "now")) and not words[-1].any("standing")
     return Scope.STATUS if reports and not (len(words) > _LONGEST_TITLE and has_finite_verb(tokens)) else Scope.PLAIN
 
 

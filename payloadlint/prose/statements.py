@@ -17,7 +17,8 @@ _UNSPACED_IFS = ("如果", "若", "場合", "なら", "たら", "면 ")
 AFTER_A_STATE = ("preposition", "now", "conjunction", "number", "adverb", "mark", "ref", *STATES)
 _LEAD_TO_A_STATEMENT = ("reason", "result", "contrast", "factive", "telling", "arrow")
 _HINTS = {*STATES, "number", "now", "latest", "mark", "ref", "version", "negation", "past", "ing", "event", "trouble"}
-_HINTS |= {"outcome-verb", "sameness", "git"}
+_HINTS |= {"outcome-verb", "sameness", "git", "date", "as-it-stands"}
+_OF_A_MOMENT = ("dated", "date", "tick")
 _UNREAL = (Mood.CONDITION, Mood.QUESTION, Mood.BAN)
 
 
@@ -65,6 +66,15 @@ class Statement:
         """`is merged by the bot` and `is stale after a week` say how things work; `is blocked by lint` does not."""
         return is_next(self.after_head, 0, "manner") and self.tags.isdisjoint(("now", "obstructed"))
 
+    @property
+    def has_a_proviso(self) -> bool:
+        """`is complete only after review` says when to call it so; `is red after the rebase` does not."""
+        verb, head, rest = self.verb, self.head, self.after_head
+        if not (verb and head and is_next(rest, 0, "proviso")) or not verb.any("be") or verb.any("was"):
+            return False
+        names_an_event = head.any("state") and rest[0].text != "only" and is_next(rest, 1, "determiner", "latest")
+        return not (names_an_event or head.any("ing", "obstructed") or "now" in self.tags)
+
     def extent(self) -> list[Token]:
         """The words to point at: a whole row or ticked task, a label with its whole value, or else the clause."""
         passage, words = self.passage, self.words
@@ -85,7 +95,9 @@ class Statement:
 def statements_in(passage: Passage) -> Iterator[Statement]:
     text = passage.line.text
     ticked = passage.line.checkbox == "x" or "~~" in text
-    if not ticked and passage.is_bound and all(each.tags.isdisjoint(("dated", "tick")) for each in passage.sentences):
+    if passage.line.checkbox == "x" and _is_a_standing_rule(passage):
+        return
+    if not ticked and passage.is_bound and all(each.tags.isdisjoint(_OF_A_MOMENT) for each in passage.sentences):
         return
     if passage.cells:
         for column, cell in zip_longest(passage.columns[1:], passage.cells[1:]):
@@ -93,6 +105,19 @@ def statements_in(passage: Passage) -> Iterator[Statement]:
                 yield Statement(passage, passage.sentences[0], None, words, column or [], topic=passage.cells[0])
     elif not any(word in text for word in _UNSPACED_IFS):
         yield from _statements_in_prose(passage, ticked)
+
+
+def _is_a_standing_rule(passage: Passage) -> bool:
+    """A ticked box is only a bullet before `Never force-push`, or under `Before you commit` or `Confirm:`."""
+    if passage.tokens[0].text in ("never", "always", "do not", "don't"):
+        return True
+    above = passage.lead or passage.heading
+    if above is None or above.line.checkbox or not above.sentences:
+        return False
+    title = above.sentences[-1]
+    if title.tokens[0].text == "before" and is_next(title.tokens, 1, "addressee", "ing"):
+        return True
+    return above.ends_in_colon and title.clauses[-1].tokens[0].any("confirming")
 
 
 def _statements_in_prose(passage: Passage, ticked: bool) -> Iterator[Statement]:
@@ -103,7 +128,8 @@ def _statements_in_prose(passage: Passage, ticked: bool) -> Iterator[Statement]:
         for clause in sentence.clauses if ticked or not _asserts_nothing(passage, sentence) else ():
             if previous and _is_label(previous, clause):
                 label = [*label[-_LONGEST_LABEL:], *previous.tokens]
-                if supposes_its_value(previous.tokens) and not ticked and "dated" not in clause.tags:
+                reports = ticked or not clause.tags.isdisjoint(("dated", "switched-off"))
+                if not reports and supposes_its_value(previous.tokens):
                     break
                 if _is_a_value(clause):
                     yield Statement(passage, sentence, clause, clause.tokens, label, topic=previous.tokens)
@@ -118,7 +144,7 @@ def _statements_in_prose(passage: Passage, ticked: bool) -> Iterator[Statement]:
 def _asserts_nothing(passage: Passage, sentence: Sentence) -> bool:
     """Most sentences are one condition, order or question. Seeing that here saves working out their clauses."""
     tokens = sentence.tokens
-    if not sentence.tags.isdisjoint(("dated", "mark")):
+    if not sentence.tags.isdisjoint(("dated", "date", "mark")):
         return False
     if tokens[0].any("condition"):
         return "person" not in sentence.tags
@@ -163,7 +189,7 @@ def _may_be_a_claim(passage: Passage, sentence: Sentence, clause: Clause) -> boo
         return False
     if clause.mood is Mood.STATEMENT or "tick" in clause.tags:
         return clause.mood not in _UNREAL
-    marked = "dated" in clause.tags or clause.tokens[-1].any("mark")
+    marked = ("dated" in clause.tags and clause.opener != "what") or clause.tokens[-1].any("mark")
     return clause.mood is Mood.SUPPOSED and (marked or _is_passed_on(sentence, clause))
 
 
@@ -202,7 +228,8 @@ def _split(words: list[Token]) -> tuple[list[Token], Token | None, list[Token]]:
 
 def _verb_index(words: list[Token]) -> int | None:
     for index, word in enumerate(words):
-        if word.any(*FINITE) or (word.any("possessive") and is_next(words, index + 1, "now", "adverb")):
+        contracted = word.any("possessive") and is_next(words, index + 1, "now", "adverb")
+        if contracted or (word.any(*FINITE) and word.raw != "AM"):
             return index
     return next((index for index in range(1, len(words) - 1) if _is_main_verb(*words[index - 1 : index + 2])), None)
 
@@ -226,6 +253,8 @@ def _is_said_of_something(words: list[Token], index: int) -> bool:
         return index > 0
     if word.text == "=" or (word.text == "at" and is_next(words, index + 1, "number")):
         return True
+    if index == 0 and word.any("ing") and not word.any(*STATES) and is_next(words, 1, "state"):
+        return False  # `Trading halted`
     if not word.any(*STATES) and (word.any("lasting", *TOPICS) or not word.any("past", "ing")):
         return False
     return index + 1 == len(words) or words[index + 1].any(*AFTER_A_STATE) or word.any("takes-object")

@@ -15,12 +15,13 @@ Tags = frozenset[str]
 _NO_TAGS: Tags = frozenset()
 _TAGS, _TEXT = attrgetter("tags"), attrgetter("text")
 _LONGEST_TEXT = 504
+_LONGEST_COUNT = 8
 _MOST_REMEMBERED = 50_000
 # In the order in which they are tried.
 _SHAPES = {
     "url": r"https?://[^\s<>)\]]*[^\s<>)\].,;:]",
     "ref": r"(?:\w[\w./-]{0,80})?\#\d++\b | !\d++\b",
-    "number": r"[~≈+$€£-]{0,2} \d++(?:[.,:/-]\d++)*+ (?:%|\+|T\d[\d:.+Z-]*+|[a-zA-Z]{1,3}\b)? (?![\w-])",
+    "number": r"[~≈+$€£-]{0,2} \d++(?:[.,:/–-]\d++)*+ (?:%|\+|T\d[\d:.+Z-]*+|[a-zA-Z]{1,3}\b)? (?![\w-])",
     "word": r"e\.g\. | i\.e\. | etc\. | vs\. | (?:~?\.{0,2}/|--?|@)? [^\W_] (?:[^\W_]++|[-_./:'’&]++(?=[^\W_]))*+",
     "slot": r"""!`[^`\n]++` | <[^<>\n]{1,80}> | \$?\{\{?[^{}\n]{1,80}\}\}? | \$\([^()\n]{1,200}\) | \$[A-Z_]++
         | \[(?!\d+\ \w)[^\[\]\n]{2,80}\](?![(:]) | _{3,}+ | (?<!\.)\.\.\.(?![\w.]) | …""",
@@ -37,6 +38,7 @@ _SHAPES = {
 _PLAIN = r"[A-Za-z]++ (?: (?=[\s,;)]|$) | (?=[.:?!](?:\s|$)) (?<!\betc)(?<!\bvs) ) | [,;()] | [.:](?=\s|$)"
 _TOKEN = re.compile(rf"([ ]?(?:{'|'.join([_PLAIN, *_SHAPES.values()])}))", re.VERBOSE)
 _PLAIN_PUNCTUATION = dict(zip("：，。；？（）[–-←", ":,.;?()(———", strict=True)) | {"--": "—", "≠": "not"}
+_LOG_STAMP = r"\[(?:\w+ ){0,3}20\d\d[- ]\d"  # `[2026-03-04 09:30]`, `[Wed Mar 4 2026 09:30]`
 STATES = ("state", "weak-state")
 SHA = r"(?=.*\d)[0-9a-f]{7,40}"
 
@@ -46,10 +48,10 @@ def wordset(words: str) -> frozenset[str]:
     return frozenset(word.replace("_", " ") for word in words.split())
 
 
-_INFLECTED = wordset("state-verb criteria sample status setting counter chatter idle-hint reviewable") | set(TOPICS)
+_INFLECTED = wordset("state-verb criteria sample status setting counter chatter reviewable") | set(TOPICS)
 _INFLECTED |= wordset("long-operation decision-column meta speech outcome-verb trouble duration")
 # `BLOCKED`, `#41` and `<count>` mean what they would without their backticks.
-_KEPT_IN_CODE = wordset("enum ref slot number counter mark idle-hint chatter") | {*STATES, *TOPICS}
+_KEPT_IN_CODE = wordset("enum ref slot number counter mark chatter") | {*STATES, *TOPICS}
 
 Entry = tuple[str, str, Tags, Callable[..., bool]]
 
@@ -206,6 +208,8 @@ class Vocabulary:
         shape = _shape(raw)
         if shape == "slot" and raw.isupper() and not self._listed(raw.strip("[]").lower()).isdisjoint(STATES):
             return _entry(raw, *self._classify(raw[1:-1])[1:3])  # `[DONE]` is a stamp, not a blank
+        if shape == "slot" and re.match(_LOG_STAMP, raw):
+            return _entry(raw, raw.lower(), frozenset({"date", "moment", "filler"}))
         # Rules match patterns against this text, which a bound keeps linear.
         text = raw[:_LONGEST_TEXT].lower().replace("’", "'")
         tags = frozenset({shape})
@@ -229,6 +233,8 @@ class Vocabulary:
                 tags |= {"command"}
         elif shape == "ref" and raw == "#1":
             tags = frozenset({"word"})  # `your #1 job`
+        elif shape == "number" and raw.lstrip("-").isdigit() and len(raw) > _LONGEST_COUNT:
+            tags = frozenset({"name"})  # the id of a chat or an account
         elif shape == "number":
             tags |= _number_tags(raw) | self._listed(text)
         if shape in ("word", "code") and re.split(r"[^\w]", raw.lstrip("`."), maxsplit=1)[0] in data.gh_fields():
@@ -239,6 +245,8 @@ class Vocabulary:
         tags = self._listed(text) | {"word"}
         if text.endswith("'s") and len(tags) == 1:
             tags |= (self._listed(text[:-2]) & set(TOPICS)) | {"possessive"}
+        if "modal" in tags and raw.islower():
+            tags.discard("date")  # `may`
         if raw.startswith("--"):
             tags.add("flag")
         if raw in self._enums:
@@ -269,7 +277,7 @@ class Vocabulary:
         }
         if re.fullmatch(r"[A-Z_]+_[A-Z]+ED|(?:mid|half)-\w+|\w+-free", raw):
             tags.add("weak-state")
-        if re.fullmatch(r"[A-Z]{1,10}-\d+|(?:PR|MR)\d+", raw):
+        if re.fullmatch(r"[A-Z]{1,10}-\d+|(?:PR|MR)\d+", raw) and "standard" not in parts[0]:
             tags.add("ref")
         elif re.fullmatch(rf"{SHA}|v\d[\w.-]*", text):
             tags.add("version")
@@ -290,7 +298,7 @@ def _number_tags(raw: str) -> set[str]:
         return {"moment", "date"}
     if re.search(r"\d:\d\d", raw):
         return {"moment"}
-    if re.search(r"\d-\d|^\d\d?%?\+|x$", raw):  # a range, a threshold or a factor
+    if re.search(r"\d[–-]\d|^\d\d?%?\+|x$", raw):  # a range, a threshold or a factor
         tags.add("open-ended")
     if re.search(r"\d(?:m?s|sec|min|m|hrs?|h|d)$", raw):
         tags.add("duration")

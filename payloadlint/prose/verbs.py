@@ -4,6 +4,7 @@ from payloadlint.prose.tokens import TOPICS, Token, is_next, wordset
 
 FINITE = ("be", "have", "do", "modal")
 _NOUNS = (*TOPICS, "weak-state", "status")
+_AFTER_AN_ORDER = ("now", "again", "for now", "today", "today's", "yesterday's")
 # Tags that a word may have and still be a verb that no list names.
 _VERB_LIKE = wordset("word reset hang review speech name")
 
@@ -40,10 +41,11 @@ def _is_imperative(word: Token, rest: list[Token]) -> bool:
         return (word.any("silence") and " " in word.text) or _is_unlisted_verb(word, rest)
     if not rest:
         return not word.any(*_NOUNS) or word.text in ("merge", "retry", "rebase", "restart")
-    dates_a_noun = word.any(*_NOUNS) and rest[0].any("now") and rest[0].text not in ("now", "again", "for now", "today")
+    dates_a_noun = word.any(*_NOUNS) and rest[0].any("now") and rest[0].text not in _AFTER_AN_ORDER
     if dates_a_noun or rest[0].any("be", "have", "modal"):
         return False
-    if rest[0].any("plural") and not word.any("checking") and (word.text == "zero" or is_next(rest, 1, "be", "have")):
+    names_a_thing = rest[0].any("plural", *TOPICS) and (word.text == "zero" or is_next(rest, 1, "be", "have"))
+    if names_a_thing and not word.any("checking"):
         return False  # `Push notifications are late`
     if not word.any(*_NOUNS) or (word.text == "check" and not is_next(rest, 1, "number")):
         return True
