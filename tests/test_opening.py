@@ -117,6 +117,8 @@ def opening_errors(text):
         "Read claude-progress.txt and go on.",
         "Read the open issues and CLAUDE.md.",
         "# Heartbeat rules\n- Check the inbox",
+        "Run: `/opt/ops/bin/health`",
+        "Read `docs/tickets/README.md`.",
     ],
 )
 def test_the_ways_to_order_a_read(text):
@@ -129,6 +131,7 @@ def test_the_ways_to_order_a_read(text):
         "Add a `get_orders` endpoint.",
         "`web_search` is broken. Write a poem.",
         "Build a tool to monitor the tills.",
+        "| File | Holds |\n|---|---|\n| index.go | the `list_items` handler |",
         "Draft a post. Append it to posts.md.",
         "Build a game. Make sure the tests pass.",
         "Read the style guide, then write a poem.",

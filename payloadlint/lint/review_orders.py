@@ -17,6 +17,7 @@ _ITS_CONTENT = wordset("changes change code diff diffs commits everything each o
 _STAND_INS = _ITS_CONTENT | wordset("it them for what this that")
 _BRANCH_NAME = r"(?:feat|feature|fix|bugfix|hotfix|chore|release|origin|refactor|perf)/"
 _NUDGES = r"follow-?up|remind|nudge|\bping|\bpoke|chase|re-request|\brequest (?:a|another)|\bassign"
+_TO_LEARN = r"\bto (?:understand|learn|familiari[sz]e)\b"  # which gives no verdict
 _POLITE = r"(?:can|could|would) you|you (?:could|can)"
 # Each of these matches the words just before `review`.
 _STILL_TO_COME = (
@@ -70,7 +71,7 @@ def _object_is_a_change(tokens: list[Token], nearby: bool) -> bool:
 def _orders_review(sentence: Sentence, clause: Clause, nearby: bool) -> bool:
     text = text_of(clause.tokens)
     polite = re.match(_POLITE, text) is not None
-    if re.search(_NUDGES, text) or _only_reports(sentence, clause):
+    if re.search(_NUDGES, text) or re.search(_TO_LEARN, text) or _only_reports(sentence, clause):
         return False
     for index, token in enumerate(clause.tokens):
         if token.any("review", "reviewer") and (polite or is_endorsed(sentence, token)):

@@ -32,6 +32,8 @@ def command_rows(payload: Payload, rows: range) -> Iterator[int]:
 
 def quotes_a_command(tokens: list[Token]) -> bool:
     """In backticks, or as a script that the sentence says to run."""
+    if len(tokens) > 1 and tokens[0].text in words("running") and is_a_program(tokens[1]):
+        return True
     for token in tokens:
         is_quoted = token.any("code") and " " in token.text
         if is_quoted and _is_a_reading_command(token.raw.strip("`"), any_program=len(tokens) == 1):

@@ -3,6 +3,7 @@
 from payloadlint.lint.first_read.commands import is_a_program, is_a_reading_tool, quotes_a_command
 from payloadlint.lint.first_read.sources import names_a_state_file, names_only_standing_texts
 from payloadlint.lint.first_read.vocabulary import matches, words
+from payloadlint.payload.model import Block
 from payloadlint.prose.clauses import Clause, Mood
 from payloadlint.prose.passages import Passage
 from payloadlint.prose.sentences import Sentence
@@ -22,6 +23,8 @@ def orders_a_read(passage: Passage, sentence: Sentence) -> bool:
         return True  # `Any new mail?` can only be answered by looking
     if names_a_state_file([token for token in tokens if token.raw[0] == "@"]):
         return True  # the host attaches it
+    if passage.line.block in (Block.HEADING, Block.TABLE) and not sentence.orders():
+        return quotes_a_command(tokens) or any(clause.tokens[0].text in words("reading") for clause in sentence.clauses)
     return quotes_a_command(tokens) or any(map(_reads, sentence.clauses))
 
 

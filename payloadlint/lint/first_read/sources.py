@@ -5,8 +5,8 @@ from payloadlint.prose.tokens import Token
 
 
 def names_a_state_file(tokens: list[Token]) -> bool:
-    names = (token.text.rpartition("/")[2] for token in tokens if _is_a_file(token))
-    return any(matches("state-file", name) or not matches("standing-file", name) for name in names)
+    paths = (token.text for token in tokens if _is_a_file(token))
+    return any(matches("state-file", path) or not matches("standing-file", path.rpartition("/")[2]) for path in paths)
 
 
 def names_only_standing_texts(tokens: list[Token]) -> bool:
