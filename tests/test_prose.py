@@ -207,9 +207,9 @@ def test_every_weight_is_of_a_sign():
 
 
 def test_a_doubtful_line_is_judged_by_its_neighbours():
-    assert claims("## Notes\n- Mailer stopped") == []
-    assert claims("## Notes\n- CI is red\n- Mailer stopped") == [("CI is red", True), ("Mailer stopped", False)]
-    assert claims("- CI is red\n\n## Notes\n- Mailer stopped") == [("CI is red", True)]
+    assert claims("## Notes\n- 3 backups made") == []
+    assert claims("## Notes\n- CI is red\n- 3 backups made") == [("CI is red", True), ("3 backups made", False)]
+    assert claims("- CI is red\n\n## Notes\n- 3 backups made") == [("CI is red", True)]
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ _HEADS = (
 _NEARBY = 24
 _STATES_AND_MARKS = frozenset({*STATES, "mark"})
 _REPORTING = (*STATES, "past", "ref", "date", "trouble", "ratio", "measured")
+_BEFORE_A_NAME = ("preposition", "generic", "manner", "marking")
 _MARKS = ("tick", "cross", "caution", "mark")
 
 
@@ -73,7 +74,8 @@ def _wording(statement: Statement) -> Iterator[str]:
         if not statement.verb and _is_mostly_states(nearby):
             yield "many-states"
     if statement.subject and statement.tells_how:
-        yield "manner-follows"
+        is_passive = head and head.any("past") and statement.verb and _tense(statement, statement.verb) == "be"
+        yield "how-it-is-done" if is_passive else "manner-follows"
     if head and head.any(*STATES, "mark") and is_specific(statement.subject):
         yield "numbered-thing-with-a-state"
     if not statement.verb:
@@ -88,7 +90,7 @@ def _marking(statement: Statement) -> Iterator[str]:
     words = statement.words
     yield next(mark for mark in _MARKS if mark in statement.tags)
     if not words[0].any("mark"):
-        if any(word.any("mark") and before.any("preposition", "generic", "manner") for before, word in pairwise(words)):
+        if any(word.any("mark") and before.any(*_BEFORE_A_NAME) for before, word in pairwise(words)):
             yield "mark-is-named"
     elif statement.form == "value" and statement.clause:
         yield "value-opens-with-a-mark"
@@ -106,6 +108,8 @@ def _timing(statement: Statement) -> Iterator[str]:
         yield "already-done"
     if head and head.any("switched-off"):
         yield "switched-off"
+    if statement.words[0].text in ("before", "after", "until") and tags.isdisjoint(("date", "number", "latest")):
+        yield "names-an-occasion"
     if statement.has_a_proviso:
         yield "proviso"
 
@@ -136,7 +140,7 @@ def _verbless_wording(statement: Statement) -> Iterator[str]:
     words, head, rest = statement.words, statement.head, statement.after_head
     first = next((word for word in words if not word.any("mark")), words[0])
     if first.any("past", "ing", "event"):
-        yield "opens-with-a-participle"
+        yield "logs-work" if words[0].any("logged") and len(words) > 1 else "opens-with-a-participle"
     if first.any("negation") and not statement.tags.isdisjoint((*STATES, "now")):
         yield "none-in-a-state"
     if head is None:
@@ -145,7 +149,9 @@ def _verbless_wording(statement: Statement) -> Iterator[str]:
         yield "count-with-a-state"
     elif head.any("number") and len(words) < 3:
         yield "bare-number"
-    elif _is_an_adjective(head, rest):
+    elif head.any("ref") and tags_of(statement.label).isdisjoint((*STATES, "status", "latest", "now")):
+        yield "only-names-a-ref"
+    elif _is_an_adjective(head, rest) and not words[-1].any(*STATES):
         yield "adjective"
 
 

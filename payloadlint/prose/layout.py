@@ -7,7 +7,7 @@ from payloadlint.payload.model import Block
 from payloadlint.prose.evidence import Evidence
 from payloadlint.prose.passages import Passage, Scope
 from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.tokens import STATES, tags_of
+from payloadlint.prose.tokens import STATES, Token, tags_of
 from payloadlint.prose.verbs import order_verb
 
 _LONGEST_TITLE = 5
@@ -18,8 +18,9 @@ def passage_evidence(passage: Passage) -> Evidence:
     if (above := passage.lead or passage.heading) and above.sentences:
         title = above.sentences[-1]
         yield "heading", title.tags
-        if passage.line.marker and passage.line.checkbox != " " and _titles_a_report(title):
+        if passage.line.marker and passage.line.checkbox != " " and (naming := _word_of_a_report(title)):
             yield "line", ("item-of-a-report",)
+            yield "report", naming.tags
         elif title.orders():
             yield "line", ("under-an-order",)
     if passage.columns:
@@ -27,17 +28,28 @@ def passage_evidence(passage: Passage) -> Evidence:
         yield "other-columns", tags_of(token for column in passage.columns[1:] for token in column)
 
 
-def _titles_a_report(title: Sentence) -> bool:
+def _word_of_a_report(title: Sentence) -> Token | None:
     """`Already implemented`, `Known issues` and `Recent changes` make a claim of any item, whatever it says."""
     words = [token for token in takewhile(lambda token: token.text != "(", title.tokens) if token.any("word")]
     if not 0 < len(words) <= _LONGEST_TITLE or title.conditional or title.tags & {"schedule", "condition"}:
-        return False
+        return None
     first, last = words[0], words[-1]
     if first.any("criteria", "chosen") or last.any("standing", "setting", "criteria", "chosen"):
-        return False  # `Success metrics`, `High priority`, `Active checks`
+        return None  # `Success metrics`, `High priority`, `Active checks`
     if title.orders():
-        return first.any(*STATES) and last.any("plural")  # `Open items`, but not `Record progress`
-    return first.any("latest", "inventory", *STATES) or last.any("dated", "inventory", *STATES)
+        return first if first.any(*STATES) and last.any("plural") else None  # `Open items`, not `Record progress`
+    if first.any("latest", "inventory", *STATES):
+        return first
+    return last if last.any("dated", "inventory", "achieved", "state") else None
+
+
+def _is_signed_off(sentence: Sentence) -> bool:
+    """Two of: a tick, a stamp such as `DONE`, and a commit or a day. A criterion has at most one."""
+    tags = sentence.tags
+    if tags.isdisjoint(("tick", "achieved")) or sentence.conditional:
+        return False
+    stamped = any(token.any("achieved") and token.raw.isupper() for token in sentence.tokens)
+    return ("tick" in tags) + stamped + (not tags.isdisjoint(("version", "date"))) > 1
 
 
 def _line(passage: Passage) -> Iterator[str]:
@@ -55,7 +67,9 @@ def _line(passage: Passage) -> Iterator[str]:
         yield "under-a-lead-in"
     if passage.ends_in_colon:
         yield "lead-in"
-    if passage.tokens[0].any("tick") and passage.is_bound:
+    if any(_is_signed_off(sentence) for sentence in passage.sentences):
+        yield "signed-off"
+    elif passage.tokens[0].any("tick") and passage.is_bound:
         yield "ticked-criterion"
     elif passage.tokens[0].any("date") and tags_of(passage.tokens[:2]) & {"number", "moment"}:
         yield "opens-with-a-date"

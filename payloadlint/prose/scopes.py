@@ -154,7 +154,8 @@ def announced_scope(sentence: Sentence, titled: bool) -> Scope:
         return Scope.BANNED if len(tokens) < _LONGEST_BAN else Scope.CRITERIA
     if "as-a-rule" in sentence.tags or "before-criteria" in tags_of(tokens[-2:]):
         return Scope.CRITERIA
-    if scope is Scope.STATUS and titled and moods.isdisjoint((Mood.CONDITION, Mood.ORDER)):
+    is_a_noun = len(tokens) == 2 and tokens[0].any("ci") and tokens[0].text != "check" and tokens[1].any("status")
+    if scope is Scope.STATUS and titled and (is_a_noun or moods.isdisjoint((Mood.CONDITION, Mood.ORDER))):
         return scope
     if sentence.conditional or Mood.SUPPOSED in moods or sentence.tags & {"condition", "modal"}:
         return Scope.CRITERIA

@@ -18,7 +18,7 @@ AFTER_A_STATE = ("preposition", "now", "conjunction", "number", "adverb", "mark"
 _LEAD_TO_A_STATEMENT = ("reason", "result", "contrast", "factive", "telling", "arrow")
 _HINTS = {*STATES, "number", "now", "latest", "mark", "ref", "version", "negation", "past", "ing", "event", "trouble"}
 _HINTS |= {"outcome-verb", "sameness", "git", "date", "as-it-stands"}
-_OF_A_MOMENT = ("dated", "date", "tick")
+_OF_A_MOMENT = ("dated", "date", "tick", "version", "measured")
 _UNREAL = (Mood.CONDITION, Mood.QUESTION, Mood.BAN)
 
 
