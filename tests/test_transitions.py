@@ -254,6 +254,13 @@ def test_a_failed_agent(interrupted):
     assert ticks.fail_agent(closing.loop, "again", NOW).interrupted == interrupted
 
 
+def test_a_doubtful_outcome_is_remembered_with_its_doubt():
+    failed = ticks.close(SENDING, SAME, ticks.Delivery("why", recorded=DISPATCH)).loop
+    assert failed.outcomes == ((NOW - 9, "dispatch x", "that tick then failed"),)
+    denied = ticks.take_outcome(QUIET._replace(denied=("Edit",)), DISPATCH)
+    assert denied.outcomes == ((NOW - 60, "dispatch x", "tool calls were denied"),)
+
+
 def test_other_failures():
     assert changed(SENDING, ticks.fail(SENDING, "why")) == {"failures": 1, "error": "why", "busy_since": None}
     assert ticks.settle_killed(SENDING) == ticks.fail_agent(SENDING, ticks.KILLED, NOW - 9, interrupted=True)
