@@ -8,7 +8,7 @@ from payloadlint.payload.steps import label_end
 from payloadlint.prose.clauses import Clause, Mood
 from payloadlint.prose.patterns import is_no_change
 from payloadlint.prose.statements import AFTER_A_STATE, Statement
-from payloadlint.prose.tokens import STATES, TOPICS, Tags, Token, has_word, is_next, is_specific, places_of, tags_of
+from payloadlint.prose.tokens import STATES, TOPICS, Tags, Token, has_word, is_next, is_specific, tags_of
 
 # Each table of weights, with the signs to look up in it.
 Evidence = Iterator[tuple[str, Iterable[str]]]
@@ -20,7 +20,6 @@ _HEADS = (
     "name", "generic", "determiner", "preposition",
 )  # fmt: skip
 _NEARBY = 24
-_STATES_AND_MARKS = frozenset({*STATES, "mark"})
 _REPORTING = (*STATES, "past", "ref", "date", "trouble", "ratio", "measured")
 _BEFORE_A_NAME = ("preposition", "generic", "manner", "marking")
 _MARKS = ("tick", "cross", "caution", "mark")
@@ -63,27 +62,19 @@ def _wording(statement: Statement) -> Iterator[str]:
     yield from _timing(statement)
     if "negation" in tags:
         yield from _shortfall(statement)
-    if "ref" in tags and head and (statement.verb or not tags.isdisjoint((*STATES, "mark"))):
-        yield "about-a-ref"
     if has_word(words, ("=",)):
         yield "equation"
-    if "number" not in sentence.tags:
-        nearby = sentence.tokens[:_NEARBY]
-        if has_word(words, ("or",)) or (statement.clause and has_word(nearby, ("|", "/"))):
-            yield "choice"
-        if not statement.verb and _is_mostly_states(nearby):
-            yield "many-states"
+    if "number" not in sentence.tags and _offers_a_choice(statement):
+        yield "choice"
     if statement.subject and statement.tells_how:
         is_passive = head and head.any("past") and statement.verb and _tense(statement, statement.verb) == "be"
         yield "how-it-is-done" if is_passive else "manner-follows"
-    if head and head.any(*STATES, "mark") and is_specific(statement.subject):
-        yield "numbered-thing-with-a-state"
     if not statement.verb:
         yield from _verbless_wording(statement)
     elif head and _tense(statement, statement.verb) == "present" and _is_an_adjective(head, statement.after_head):
         yield "adjective"
     elif not statement.tells_how:
-        yield from (f"later-{tag}" for tag in tags_of(statement.after_head) & {*STATES, "trouble", "number"})
+        yield from (f"later-{tag}" for tag in tags_of(statement.after_head) & {*STATES, "trouble"})
 
 
 def _marking(statement: Statement) -> Iterator[str]:
@@ -131,9 +122,9 @@ def _is_a_shouted_state(words: list[Token], index: int) -> bool:
     return not (is_next(words, index + 1, "plural") and words[index + 1].raw.isupper())
 
 
-def _is_mostly_states(tokens: list[Token]) -> bool:
-    states = len(places_of(tokens, _STATES_AND_MARKS))
-    return states > 2 and states * 2 > sum(token.any("word") for token in tokens)
+def _offers_a_choice(statement: Statement) -> bool:
+    nearby = statement.sentence.tokens[:_NEARBY]
+    return has_word(statement.words, ("or",)) or (statement.clause is not None and has_word(nearby, ("|", "/")))
 
 
 def _verbless_wording(statement: Statement) -> Iterator[str]:
@@ -141,8 +132,6 @@ def _verbless_wording(statement: Statement) -> Iterator[str]:
     first = next((word for word in words if not word.any("mark")), words[0])
     if first.any("past", "ing", "event"):
         yield "logs-work" if words[0].any("logged") and len(words) > 1 else "opens-with-a-participle"
-    if first.any("negation") and not statement.tags.isdisjoint((*STATES, "now")):
-        yield "none-in-a-state"
     if head is None:
         return
     if (head.any("number") or words[0].any("number")) and not statement.tags.isdisjoint((*STATES, "past")):
@@ -230,13 +219,11 @@ def _label(statement: Statement) -> Iterator[str]:
     lists_things = head and not statement.verb and head.any("number", "name", "ref", "negation", "yes-or-no")
     if label[0].any("achieved", "held-up") and len(label) < 3 and _names_work(statement):
         yield "work-in-a-state"
-    elif all(token.any(*STATES, "mark", "punct") for token in label):
-        yield "state-of-things" if lists_things else "state-defined"
-    if statement.form == "value" and statement.subject:
-        if next((token for token in label if token.any("word")), label[0]).any("latest", "dated"):
-            yield "opens-with-a-time"
-        if statement.subject[-1].any("status"):
-            yield "ends-in-status"
+    elif not lists_things and all(token.any(*STATES, "mark", "punct") for token in label):
+        yield "state-defined"
+    first = next((token for token in label if token.any("word")), label[0])
+    if statement.form == "value" and statement.subject and first.any("latest", "dated"):
+        yield "opens-with-a-time"
 
 
 def _names_work(statement: Statement) -> bool:
