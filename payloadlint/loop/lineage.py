@@ -57,11 +57,11 @@ def namesake(store: Store, loop: Loop, loaded: Loaded) -> LoopIdentity | None:
     own = loaded.identity
     if own.name is None or loaded.payload is None or loop.text == digest(loaded.payload.source.text):
         return None
-    for last in store.identities():
-        is_another_file = last.path != own.path and last.given_path != own.given_path and os.path.exists(last.path)
-        if last.id == own.id and last.machine == own.machine and is_another_file:
-            return last
-    return None
+    last = next((other for other in store.identities() if other.id == own.id), None)
+    if last is None or last.machine != own.machine:
+        return None
+    is_another_file = last.path != own.path and last.given_path != own.given_path and os.path.exists(last.path)
+    return last if is_another_file else None
 
 
 def _is_same_place(earlier: LoopIdentity, loaded: Loaded) -> bool:

@@ -93,9 +93,8 @@ class Judge:
     def _is_handled(self, exit_: Exit) -> bool:
         """Whether the script tests this status, or has opted out, here or around a call of the function."""
         chain = (*exit_.callers, exit_.stage)
-        writers = [one for one in self._around(exit_) if one.piped]
         for opt_out in self._opt_outs:
-            piped = exit_.stage.piped or any(contains(opt_out.covers, writer) for writer in writers)
+            piped = exit_.stage.piped or any(contains(opt_out.covers, one) for one in self._writers_around(chain))
             applies = opt_out.earlier_stages if piped else opt_out.last_stages
             if applies and any(contains(opt_out.covers, stage) for stage in chain):
                 return True
@@ -108,10 +107,10 @@ class Judge:
                 break
         return False
 
-    def _around(self, exit_: Exit) -> list[Stage]:
-        """The command, the calls that led to it, and the blocks that any of them stands in."""
-        chain = (*exit_.callers, exit_.stage)
-        return [outer for outer in self.script.stages if any(contains(outer.span, stage) for stage in chain)]
+    def _writers_around(self, chain: tuple[Stage, ...]) -> list[Stage]:
+        """The piped ones among these stages and the blocks that they stand in."""
+        writers = (outer for outer in self.script.stages if outer.piped)
+        return [outer for outer in writers if any(contains(outer.span, stage) for stage in chain)]
 
     def _is_quietly_compared(self, exit_: Exit) -> bool:
         """In `if [ "$(probe 2>/dev/null)" = up ]`, the author has judged by the output, and expects it to fail."""
