@@ -10,8 +10,8 @@ from pathlib import Path
 from click.testing import CliRunner
 
 import payloadlint
-from payloadlint import liveness
 from payloadlint.cli import cli
+from payloadlint.system import liveness
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = [sys.executable, "-m", "payloadlint"]

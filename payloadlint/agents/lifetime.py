@@ -12,8 +12,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from payloadlint import liveness, process, signals
-from payloadlint.loop.context import VARIABLE
+from payloadlint.system import liveness, process, signals
+from payloadlint.system.context import VARIABLE
 from payloadlint.text.times import format_duration
 
 _GRACE = 3.0

@@ -7,8 +7,9 @@ from importlib import import_module
 
 import click
 
-from payloadlint import __version__, signals
+from payloadlint import __version__
 from payloadlint.errors import USAGE, Interrupted, PayloadlintError
+from payloadlint.system import signals
 from payloadlint.text.masking import reread_environment
 
 # Each command's module is imported only when it runs.

@@ -7,9 +7,9 @@ import click
 from payloadlint.cli.output import colour, text_or_json, usage
 from payloadlint.errors import InputError
 from payloadlint.loop.control import one_loop
-from payloadlint.loop.model import LoggedTick, Record, Result
 from payloadlint.loop.records import find_record
 from payloadlint.store.base import Access
+from payloadlint.store.model import LoggedTick, Record, Result
 from payloadlint.store.opening import open_store
 from payloadlint.text.cleaning import excerpt, visible
 from payloadlint.text.times import end_of_time_named, local_time

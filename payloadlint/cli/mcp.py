@@ -8,9 +8,9 @@ import click
 
 from payloadlint.config.project import Projects
 from payloadlint.errors import InputError, needs_extra
-from payloadlint.queries.mcp.arguments import signature
-from payloadlint.queries.mcp.servers import Server, Servers, spelt
-from payloadlint.queries.mcp.terms import ANY_SERVER, CONFIG, Terms, inherited_terms, terms_for
+from payloadlint.mcp.arguments import signature
+from payloadlint.mcp.servers import Server, Servers, spelt
+from payloadlint.mcp.terms import ANY_SERVER, CONFIG, Terms, inherited_terms, terms_for
 from payloadlint.text.cleaning import excerpt, plain
 from payloadlint.text.masking import mask, mask_values, mind
 
@@ -60,7 +60,7 @@ def _answer(servers: Servers, name: str, tool: str, arguments: tuple[str, ...], 
             name, tool = known, f"{name}__{tool}"[len(known) + 2 :]
             break
     named = None if name == ANY_SERVER else servers.named(name)
-    from payloadlint.queries.mcp import client
+    from payloadlint.mcp import client
 
     server = named or client.server_with(tool, servers, terms)
     _warn_of_unset(server)
@@ -68,7 +68,7 @@ def _answer(servers: Servers, name: str, tool: str, arguments: tuple[str, ...], 
 
 
 def _listing(server: Server, terms: Terms) -> str:
-    from payloadlint.queries.mcp import client
+    from payloadlint.mcp import client
 
     _warn_of_unset(server)
     lines = []

@@ -8,10 +8,10 @@ import click
 from payloadlint.cli.output import text_or_json
 from payloadlint.config.project import Projects
 from payloadlint.errors import InputError
-from payloadlint.loop.context import declare_asides, pane_patterns
 from payloadlint.panes import multiplexers, report
 from payloadlint.panes.screens import Patterns
 from payloadlint.panes.survey import survey
+from payloadlint.system.context import declare_asides, pane_patterns
 from payloadlint.text.times import parse_duration
 
 

@@ -15,9 +15,9 @@ from payloadlint.hosts.loader import Loader, Part
 from payloadlint.hosts.prompt import PromptFile
 from payloadlint.lint.engine import findings_of
 from payloadlint.lint.problems import Finding
-from payloadlint.lint.rewrite.draft import Note, Remark
-from payloadlint.lint.rewrite.steps import rewritten
 from payloadlint.payload.model import Block, Payload, field_named
+from payloadlint.rewrite.draft import Note, Remark
+from payloadlint.rewrite.steps import rewritten
 from payloadlint.shell.placeholders import PLACEHOLDER
 from payloadlint.text.cleaning import visible
 from payloadlint.text.masking import mask

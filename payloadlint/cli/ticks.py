@@ -11,11 +11,11 @@ from payloadlint.cli.output import complain
 from payloadlint.config.settings import from_flags, validate
 from payloadlint.errors import AGENT_FAILED, InputError
 from payloadlint.loop import ticker
-from payloadlint.loop.model import Result
 from payloadlint.loop.policy.sending import Manner
 from payloadlint.loop.request import Request
 from payloadlint.loop.tick import Ending
 from payloadlint.queries.environment import cron_environment
+from payloadlint.store.model import Result
 from payloadlint.text.times import parse_duration
 
 

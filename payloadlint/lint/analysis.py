@@ -5,13 +5,13 @@ from bisect import bisect_right
 from functools import cached_property
 
 from payloadlint.lint.gh import JSON_LIST
-from payloadlint.lint.opening import Opening, read_opening
 from payloadlint.lint.problems import quoted
 from payloadlint.payload.model import Block, Payload, Query
-from payloadlint.prose.claims import Claim, find_claims
-from payloadlint.prose.passages import Passage, Scope
-from payloadlint.prose.scopes import read_passages
-from payloadlint.prose.sentences import Sentence
+from payloadlint.prose.claims.judge import Claim, find_claims
+from payloadlint.prose.grammar.passages import Passage, Scope
+from payloadlint.prose.grammar.scopes import read_passages
+from payloadlint.prose.grammar.sentences import Sentence
+from payloadlint.reads.opening import Opening, read_opening
 from payloadlint.shell.calls import Call, calls_in
 from payloadlint.text.source import Span
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from payloadlint.lint.analysis import Analysis
-from payloadlint.prose.clauses import Clause, Mood
-from payloadlint.prose.context import is_endorsed, lead_up
-from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.tokens import Token, has_word, is_next, text_of, wordset
+from payloadlint.prose.grammar.clauses import Clause, Mood
+from payloadlint.prose.grammar.context import is_endorsed, lead_up
+from payloadlint.prose.grammar.sentences import Sentence
+from payloadlint.prose.grammar.tokens import Token, has_word, is_next, text_of, wordset
 from payloadlint.text.source import Span
 
 _ABOUT_THE_PR = wordset("comment feedback thread title description list queue status statu label protection template")

@@ -6,9 +6,9 @@ from itertools import chain
 
 from payloadlint.config import data
 from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.reads.subjects import Read, read_about
 from payloadlint.payload.model import Host, Payload
-from payloadlint.prose.claims import Claim
+from payloadlint.prose.claims.judge import Claim
+from payloadlint.reads.subjects import Read, read_about
 
 _PATH = r"(?<![^\s`*\"'(])(?:\.?\w[\w.-]*/)*\w[\w.-]*\.[a-z]\w{1,7}\b(?!/)"
 _OPENING = 6000  # characters
@@ -31,7 +31,7 @@ def advice_for(claim: Claim, analysis: Analysis) -> str:
 
 def opening_advice(analysis: Analysis) -> str:
     """How to open with a read: the prompt's own, or one for what it claims."""
-    from payloadlint.lint.reads.named import first_read_to_paste
+    from payloadlint.reads.named import first_read_to_paste
 
     payload = analysis.payload
     claimed = (read_for(claim, payload) for claim in analysis.claims if claim.sure and claim.span.start < _OPENING)

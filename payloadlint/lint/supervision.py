@@ -3,7 +3,7 @@
 import re
 
 from payloadlint.lint.analysis import Analysis
-from payloadlint.prose.tokens import text_of
+from payloadlint.prose.grammar.tokens import text_of
 from payloadlint.text.source import Span
 
 _VERBS = ("babysit", "supervis", "shepherd", "monitor", "watch", "drain", "oversee", "look after", "keep")

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from payloadlint.config.settings import Settings, volatile_pattern
 from payloadlint.loop.digests import digest, sealed, unsealed
 from payloadlint.loop.items import Followed, follow
-from payloadlint.loop.model import Fields
 from payloadlint.prompt.output import Output
+from payloadlint.store.model import Fields
 from payloadlint.text.cleaning import excerpt, plain
 from payloadlint.text.jsontext import as_text, json_documents
 

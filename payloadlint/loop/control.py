@@ -5,12 +5,12 @@ import os
 from collections.abc import Iterator, Sequence
 
 from payloadlint.errors import InputError, nearest
-from payloadlint.loop.context import enclosing_ticks
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.model import LoopIdentity, Outcome, Result
 from payloadlint.loop.policy import notices, orders, ticks
 from payloadlint.store import location
 from payloadlint.store.base import Store
+from payloadlint.store.model import LoopIdentity, Outcome, Result
+from payloadlint.system.context import enclosing_ticks
 
 
 def matching_loops(store: Store, wanted: str) -> list[LoopIdentity]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from payloadlint.loop.change import TEXT
 from payloadlint.loop.digests import unsealed
-from payloadlint.loop.model import Fields, Memory
+from payloadlint.store.model import Fields, Memory
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.jsontext import as_text
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from payloadlint.errors import QueryError
-from payloadlint.loop import context
 from payloadlint.loop.change import is_nothing
 from payloadlint.loop.items import BadItems, read_items
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.output import Output
 from payloadlint.prompt.values import Values
 from payloadlint.queries.running import Runner
+from payloadlint.system import context
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.masking import mask
 

@@ -6,9 +6,9 @@ from statistics import median
 from typing import NamedTuple
 
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.model import LoggedTick, Loop, Result
 from payloadlint.loop.planning import describe_stuck
 from payloadlint.loop.policy.clock import overrun
+from payloadlint.store.model import LoggedTick, Loop, Result
 from payloadlint.text.times import DAY, MINUTE, format_duration
 
 _GAPS_NEEDED = 2

@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from payloadlint.loop.model import LoggedTick, Loop, LoopIdentity, Memory
 from payloadlint.loop.policy.clock import at_time
 from payloadlint.store.base import Store
+from payloadlint.store.model import LoggedTick, Loop, LoopIdentity, Memory
 
 
 class Ledger:

@@ -3,11 +3,11 @@
 import os
 
 from payloadlint.loop.digests import digest
-from payloadlint.loop.model import Loop, LoopIdentity
 from payloadlint.loop.policy import orders
 from payloadlint.loop.request import Loaded, fingerprint
 from payloadlint.payload.model import Payload
 from payloadlint.store.base import Store
+from payloadlint.store.model import Loop, LoopIdentity
 
 
 def identity_in(store: Store, loaded: Loaded) -> LoopIdentity:

@@ -7,16 +7,15 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from payloadlint import process
 from payloadlint.errors import InputError, StateError
-from payloadlint.loop import context
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.model import Loop, LoopIdentity
 from payloadlint.loop.planning import describe_stuck
 from payloadlint.loop.policy import notices, sending
 from payloadlint.loop.policy.notices import Event, Notice
 from payloadlint.loop.request import Loaded
 from payloadlint.store import location
+from payloadlint.store.model import Loop, LoopIdentity
+from payloadlint.system import context, process
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.times import DAY
 

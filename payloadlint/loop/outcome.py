@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from payloadlint.loop.model import Outcome
 from payloadlint.payload.model import OUTCOMES
+from payloadlint.store.model import Outcome
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.times import parse_duration
 

@@ -9,13 +9,13 @@ from payloadlint.loop import change, progress
 from payloadlint.loop.differences import differences, item_differences, listed
 from payloadlint.loop.digests import digest
 from payloadlint.loop.gathering import Gathered, names_cursor
-from payloadlint.loop.model import Loop, Memory, Result, StuckItem
 from payloadlint.loop.policy import sending, ticks
 from payloadlint.loop.policy.clock import has_passed
 from payloadlint.loop.policy.sending import Decision, Manner, Observation
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.briefing import Briefing
 from payloadlint.prompt.values import Frame
+from payloadlint.store.model import Loop, Memory, Result, StuckItem
 from payloadlint.text.cleaning import excerpt
 from payloadlint.text.times import MINUTE, format_duration
 

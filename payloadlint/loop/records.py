@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from payloadlint.errors import InputError
 from payloadlint.loop.digests import digest
-from payloadlint.loop.model import LoopIdentity, Record
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.briefing import Briefing
 from payloadlint.prompt.output import Output
 from payloadlint.prompt.values import Frame
 from payloadlint.store.base import Store
+from payloadlint.store.model import LoopIdentity, Record
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.times import local_time
 

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from payloadlint.agents.command import why_it_cannot_start
 from payloadlint.errors import InputError
-from payloadlint.loop import context, lineage, records
+from payloadlint.loop import lineage, records
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.model import Result
 from payloadlint.loop.planning import plan_tick, why_done
 from payloadlint.loop.policy import ticks
 from payloadlint.loop.policy.sending import Decision, Manner
@@ -16,7 +15,9 @@ from payloadlint.loop.request import Loaded, Request
 from payloadlint.loop.tick import load_inputs
 from payloadlint.store import location
 from payloadlint.store.base import Access, Store
+from payloadlint.store.model import Result
 from payloadlint.store.opening import open_store
+from payloadlint.system import context
 
 
 class Rehearsal(NamedTuple):

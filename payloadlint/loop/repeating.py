@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable
 
-from payloadlint import signals
 from payloadlint.errors import PARKED, USAGE, LintError, QueryError, StateError
-from payloadlint.loop.model import Result
 from payloadlint.loop.tick import Ending
+from payloadlint.store.model import Result
+from payloadlint.system import signals
 
 # Without an agent to wait for, `--every 0s` would spin.
 _SHORTEST_IDLE_PAUSE = 1

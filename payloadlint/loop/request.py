@@ -13,13 +13,13 @@ from payloadlint.errors import InputError, LintError, nearest
 from payloadlint.hosts.containers import container_of
 from payloadlint.hosts.loader import Loader, Part
 from payloadlint.loop.digests import digest
-from payloadlint.loop.model import LoopIdentity
 from payloadlint.loop.policy.sending import MONITOR_MAX_SENDS
 from payloadlint.payload.comments import has_lapsing_suppression
 from payloadlint.payload.frontmatter import find_front_matter, read_settings
 from payloadlint.payload.model import RENDERED_FORMS, Payload, field_named
 from payloadlint.prompt.values import Frame, Values
 from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
+from payloadlint.store.model import LoopIdentity
 from payloadlint.text.cleaning import clean
 from payloadlint.text.masking import MASK, mind, secret_name
 from payloadlint.text.source import read_source
@@ -136,8 +136,8 @@ def require_no_errors(payload: Payload, passed_before: str | None) -> None:
         return
     from click import unstyle
 
+    from payloadlint.check.reports import as_text, shown
     from payloadlint.lint.engine import findings_of
-    from payloadlint.lint.reports import as_text, shown
 
     errors = [finding for finding in findings_of(payload.source, Part(payload)) if finding.severity == "error"]
     if errors:

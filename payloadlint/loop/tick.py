@@ -4,20 +4,20 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from payloadlint import liveness
 from payloadlint.agents.command import why_it_cannot_start
 from payloadlint.errors import AGENT_FAILED, NO_OUTCOME, PARKED, USAGE, Interrupted
-from payloadlint.loop import context, records
+from payloadlint.loop import records
 from payloadlint.loop.digests import digest
 from payloadlint.loop.gathering import Gathered, gather
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.model import LoggedTick, Memory, PendingTick, Record, Result, Spending
 from payloadlint.loop.planning import Plan, frame_of, plan_tick, why_done
 from payloadlint.loop.policy import ticks
 from payloadlint.loop.policy.sending import Decision, Manner
 from payloadlint.loop.prompting import prompt_for, search_path_for_agent
 from payloadlint.loop.request import Loaded, fingerprint, require_no_errors
 from payloadlint.store import location
+from payloadlint.store.model import LoggedTick, Memory, PendingTick, Record, Result, Spending
+from payloadlint.system import context, liveness
 from payloadlint.text.cleaning import clean
 
 if TYPE_CHECKING:

@@ -5,11 +5,9 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from payloadlint import signals
 from payloadlint.errors import InputError, Interrupted, LintError, ParkedError, QueryError, StateError
-from payloadlint.loop import context, lineage
+from payloadlint.loop import lineage
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.model import LoggedTick, Result
 from payloadlint.loop.notifier import Notifier
 from payloadlint.loop.policy import notices, ticks
 from payloadlint.loop.policy.sending import Manner
@@ -17,7 +15,9 @@ from payloadlint.loop.request import Loaded, Request
 from payloadlint.loop.tick import Ending, Tick
 from payloadlint.store import location
 from payloadlint.store.base import Access, Store
+from payloadlint.store.model import LoggedTick, Result
 from payloadlint.store.opening import open_store
+from payloadlint.system import context, signals
 
 _RENDER_WAIT = 10
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from payloadlint import process
 from payloadlint.errors import QueryError
+from payloadlint.system import process
 from payloadlint.text.cleaning import clean, excerpt
 
 _SECONDS = 10

@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from payloadlint.errors import QueryError
-from payloadlint.loop.context import enclosing_ticks
 from payloadlint.panes.multiplexers import Capture
 from payloadlint.panes.report import VANISHED, Report
 from payloadlint.panes.screens import Look, Patterns, look_at
 from payloadlint.panes.watching import UNKNOWN, History, choose, judge, updated
 from payloadlint.store.base import Access
 from payloadlint.store.opening import open_store
+from payloadlint.system.context import enclosing_ticks
 
 
 def survey(

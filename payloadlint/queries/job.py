@@ -6,15 +6,15 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from payloadlint import process
 from payloadlint.errors import QueryError
+from payloadlint.mcp.terms import terms_for
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.output import Output
-from payloadlint.queries.mcp.terms import terms_for
 from payloadlint.queries.scripts import Prepared
-from payloadlint.queries.tracing import SCRIPT_PATH, Trace, watched
-from payloadlint.queries.verdict import TROUBLE, Judge, Verdict
+from payloadlint.queries.watch.tracing import SCRIPT_PATH, Trace, watched
+from payloadlint.queries.watch.verdict import TROUBLE, Judge, Verdict
 from payloadlint.shell.syntax import parse_script
+from payloadlint.system import process
 from payloadlint.text.cleaning import clean, excerpt, plain
 from payloadlint.text.masking import mask
 from payloadlint.text.times import format_duration

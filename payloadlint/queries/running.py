@@ -5,7 +5,6 @@ import os
 from collections import deque
 from collections.abc import Iterable, Mapping
 
-from payloadlint import process, signals
 from payloadlint.errors import QueryError
 from payloadlint.payload.model import Payload, Query
 from payloadlint.prompt.output import Output
@@ -13,6 +12,7 @@ from payloadlint.prompt.values import Values
 from payloadlint.queries.environment import for_queries
 from payloadlint.queries.job import Job
 from payloadlint.queries.scripts import prepare
+from payloadlint.system import process, signals
 from payloadlint.text.cleaning import excerpt
 
 

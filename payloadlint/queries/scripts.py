@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from payloadlint.errors import InputError
+from payloadlint.mcp.terms import ANY_SERVER, CONFIG
 from payloadlint.payload.model import Payload, Query
 from payloadlint.prompt.values import Values
 from payloadlint.queries.binding import Binder
 from payloadlint.queries.evaluation import Given, evaluated_value
-from payloadlint.queries.mcp.terms import ANY_SERVER, CONFIG
 from payloadlint.shell.calls import calls_in
 from payloadlint.shell.meaning import mcp_tool, programs
 from payloadlint.shell.syntax import parse_script

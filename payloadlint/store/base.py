@@ -13,8 +13,8 @@ from enum import Enum, auto
 from typing import Any
 
 from payloadlint.errors import StateError
-from payloadlint.loop.model import LoggedTick, Loop, LoopIdentity, Memory, PendingTick, Record
 from payloadlint.store.codec import Stored, UnknownField, decode, encode
+from payloadlint.store.model import LoggedTick, Loop, LoopIdentity, Memory, PendingTick, Record
 
 FORMAT = 2
 JOURNAL_LENGTH = 2500  # ticks a loop: over a week of five-minute ticks

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from payloadlint import signals
 from payloadlint.store.address import Address
 from payloadlint.store.base import Row
+from payloadlint.system import signals
 
 _STEP = 0.1
 _SECONDS_AFTER_A_SIGNAL = 1

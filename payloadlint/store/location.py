@@ -5,8 +5,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from payloadlint import liveness
 from payloadlint.errors import StateError
+from payloadlint.system import liveness
 
 FOLDER_VARIABLE = "PAYLOADLINT_STATE_DIR"
 URL_VARIABLE = "PAYLOADLINT_STATE_URL"

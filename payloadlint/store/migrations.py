@@ -3,9 +3,9 @@
 import json
 from collections.abc import Callable
 
-from payloadlint.loop.model import LoggedTick, Loop, LoopIdentity, Memory, Remembered, Result
 from payloadlint.store.base import TABLES, TICK, Store, checksum
 from payloadlint.store.codec import decode, encode
+from payloadlint.store.model import LoggedTick, Loop, LoopIdentity, Memory, Remembered, Result
 
 
 def _from_format_1(store: Store) -> None:

@@ -4,13 +4,13 @@ import contextlib
 import zlib
 from collections.abc import Iterator
 
-from payloadlint import signals
 from payloadlint.errors import StateError
-from payloadlint.loop.model import PendingTick
 from payloadlint.store import lease
 from payloadlint.store.address import Address
 from payloadlint.store.base import FORMAT, TABLES, Row, Store
 from payloadlint.store.connection import Connection, Refused, Unreachable
+from payloadlint.store.model import PendingTick
+from payloadlint.system import signals
 
 _PREFIX = "payloadlint_"
 _LOCK_SPACE = 0x504C4E54

@@ -7,11 +7,11 @@ import sqlite3
 import time
 from collections.abc import Iterator
 
-from payloadlint import liveness, signals
 from payloadlint.errors import StateError
-from payloadlint.loop.model import PendingTick
 from payloadlint.store.base import FORMAT, TABLES, Access, Row, Store
 from payloadlint.store.location import FOLDER_VARIABLE
+from payloadlint.store.model import PendingTick
+from payloadlint.system import liveness, signals
 
 _APPLICATION_ID = 0x504C4E54
 _STEP = 0.05

@@ -13,11 +13,11 @@ import click
 
 import payloadlint
 from payloadlint.config import data
-from payloadlint.prose.evidence import statement_evidence
-from payloadlint.prose.layout import passage_evidence
-from payloadlint.prose.patterns import is_error
-from payloadlint.prose.scopes import read_passages
-from payloadlint.prose.statements import statements_in
+from payloadlint.prose.claims.evidence import statement_evidence
+from payloadlint.prose.claims.layout import passage_evidence
+from payloadlint.prose.claims.patterns import is_error
+from payloadlint.prose.claims.statements import statements_in
+from payloadlint.prose.grammar.scopes import read_passages
 from tests.support import ROOT
 from tests.tools.accuracy import CORPUS, read_cases
 from tests.tools.public_prompts import read_prompt

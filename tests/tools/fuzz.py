@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from payloadlint.agents.replies import unwrap
+from payloadlint.check import reports
+from payloadlint.check.fixing import fixed
 from payloadlint.config import data
 from payloadlint.errors import InputError
 from payloadlint.hosts.loader import Loader
-from payloadlint.lint import reports
 from payloadlint.lint.engine import findings_of
-from payloadlint.lint.fixing import fixed
 from payloadlint.loop.outcome import read_outcomes
 from payloadlint.prompt.templating import Templates
 from payloadlint.prompt.values import Frame, Values
@@ -27,8 +27,8 @@ from payloadlint.queries.binding import Binder
 from payloadlint.shell.optouts import opt_outs
 from payloadlint.shell.syntax import parse_script
 from payloadlint.text.source import Source
+from tests.hosts.test_hosts import CONTAINERS
 from tests.support import COUNTERS, FRAME
-from tests.test_hosts import CONTAINERS
 
 
 def soup(*pieces, size=40, glue=""):

@@ -10,8 +10,8 @@ from payloadlint.errors import nearest
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.gh import add_fields, fetched_fields, gh_command
 from payloadlint.lint.problems import Problem
-from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.tokens import Token, has_word, span_of, wordset
+from payloadlint.prose.grammar.sentences import Sentence
+from payloadlint.prose.grammar.tokens import Token, has_word, span_of, wordset
 from payloadlint.shell.meaning import programs
 
 _BEFORE_A_VALUE = wordset("is = == != : not isn't equals shows reads says becomes of still either neither now comes")

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.opening import MOST_PROSE_LINES, Opening
 from payloadlint.lint.problems import Fix, Problem, quoted
 from payloadlint.lint.suggestions import opening_advice
 from payloadlint.payload.model import Block, Line, Payload, Query
 from payloadlint.payload.queries import starts_command
 from payloadlint.payload.steps import label_end
+from payloadlint.reads.opening import MOST_PROSE_LINES, Opening
 from payloadlint.shell.calls import calls_in
 from payloadlint.shell.meaning import mutation
 from payloadlint.text.source import Span
@@ -150,6 +150,6 @@ def _promote_backticks(analysis: Analysis) -> Fix | None:
 
 
 def _is_a_read(command: str) -> bool:
-    from payloadlint.lint.reads.vetting import answering_statuses, is_plain_read
+    from payloadlint.reads.vetting import answering_statuses, is_plain_read
 
     return " " in command and "\n" not in command and is_plain_read(command) and not answering_statuses(command)

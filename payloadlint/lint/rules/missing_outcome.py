@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem, Severity
 from payloadlint.payload.model import OUTCOMES
-from payloadlint.prose.clauses import Mood
-from payloadlint.prose.context import is_endorsed
-from payloadlint.prose.passages import Passage, Scope
-from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.tokens import Token, Vocabulary, has_word, tags_of, text_of, vocabulary, wordset
+from payloadlint.prose.grammar.clauses import Mood
+from payloadlint.prose.grammar.context import is_endorsed
+from payloadlint.prose.grammar.passages import Passage, Scope
+from payloadlint.prose.grammar.sentences import Sentence
+from payloadlint.prose.grammar.tokens import Token, Vocabulary, has_word, tags_of, text_of, vocabulary, wordset
 
 _ADVICE = "end each tick in dispatch, verify-and-decrement or escalate-park"
 _NAMES_AN_OUTCOME = rf"(?i)(?<![\w-])(?:{'|'.join(OUTCOMES).replace('-', '[-_ ]')})(?![\w-])"

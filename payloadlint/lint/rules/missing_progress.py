@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.reads.subjects import progress_of
 from payloadlint.payload.model import MONITOR_FIELDS
+from payloadlint.reads.subjects import progress_of
 from payloadlint.shell.calls import calls_in
 from payloadlint.shell.meaning import is_live
 

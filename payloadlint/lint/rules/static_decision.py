@@ -5,11 +5,11 @@ from itertools import pairwise
 
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem, Severity
-from payloadlint.prose.claims import Claim
-from payloadlint.prose.clauses import Clause, Mood
-from payloadlint.prose.context import is_endorsed
-from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.tokens import TOPICS, Token, has_word, is_next, tags_of, wordset
+from payloadlint.prose.claims.judge import Claim
+from payloadlint.prose.grammar.clauses import Clause, Mood
+from payloadlint.prose.grammar.context import is_endorsed
+from payloadlint.prose.grammar.sentences import Sentence
+from payloadlint.prose.grammar.tokens import TOPICS, Token, has_word, is_next, tags_of, wordset
 from payloadlint.text.source import Span
 
 _BLAMING = ("due to", "because of", "owing to")

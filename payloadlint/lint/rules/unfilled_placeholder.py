@@ -7,8 +7,8 @@ from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.suggestions import written_for
 from payloadlint.payload.model import Payload, field_named
-from payloadlint.prose.passages import Passage, Scope
-from payloadlint.prose.sentences import Sentence
+from payloadlint.prose.grammar.passages import Passage, Scope
+from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.shell.meaning import is_search, programs
 from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
 from payloadlint.text.source import Span

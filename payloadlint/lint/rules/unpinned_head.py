@@ -7,8 +7,8 @@ from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.gh import JSON_LIST, add_fields
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.review_orders import first_merge_order, review_orders
-from payloadlint.prose.clauses import Mood
-from payloadlint.prose.tokens import text_of
+from payloadlint.prose.grammar.clauses import Mood
+from payloadlint.prose.grammar.tokens import text_of
 
 _NAMES = {
     "headRefOid": "the head SHA",

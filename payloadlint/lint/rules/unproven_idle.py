@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
-from payloadlint.prose.clauses import Mood
-from payloadlint.prose.context import is_endorsed, lead_up
-from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.tokens import Token, has_word, tags_of, text_of
+from payloadlint.prose.grammar.clauses import Mood
+from payloadlint.prose.grammar.context import is_endorsed, lead_up
+from payloadlint.prose.grammar.sentences import Sentence
+from payloadlint.prose.grammar.tokens import Token, has_word, tags_of, text_of
 
 _FAULTS = {
     "calls a worker idle without proof": "require a prompt at the bottom of a full read and 60 s of identical reads; "

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
-from payloadlint.prose.clauses import Mood
-from payloadlint.prose.context import is_endorsed, lead_up
-from payloadlint.prose.passages import Passage
-from payloadlint.prose.sentences import Sentence
-from payloadlint.prose.tokens import Token, has_word, tags_of
+from payloadlint.prose.grammar.clauses import Mood
+from payloadlint.prose.grammar.context import is_endorsed, lead_up
+from payloadlint.prose.grammar.passages import Passage
+from payloadlint.prose.grammar.sentences import Sentence
+from payloadlint.prose.grammar.tokens import Token, has_word, tags_of
 
 _ADVICE = "reset only on a merge, a finished task or a written artifact; the `progress` setting does that for you"
 _HEARSAY = {"says", "said", "claims", "promises", "replies", "reports", "responds", "answers", "confirms"}

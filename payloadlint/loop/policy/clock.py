@@ -1,6 +1,6 @@
 """Waiting, with a clock that may come early or step back."""
 
-from payloadlint.loop.model import Loop
+from payloadlint.store.model import Loop
 
 _TIMES = ("last_action", "last_dispatch", "recheck_at", "parked_at", "failed_at", "busy_since")
 

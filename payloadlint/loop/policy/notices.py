@@ -6,9 +6,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from payloadlint.config.settings import Settings
-from payloadlint.loop.model import Loop
 from payloadlint.loop.policy.clock import has_passed, overrun
 from payloadlint.loop.policy.sending import FAILURES_TO_HOLD, has_reached_max_cost, has_reached_max_sends
+from payloadlint.store.model import Loop
 from payloadlint.text.times import DAY, HOUR
 
 

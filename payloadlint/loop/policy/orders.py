@@ -1,7 +1,7 @@
 """What `park`, `resume` and `outcome` do to a loop. They may come at any moment, in the middle of a tick too."""
 
-from payloadlint.loop.model import Loop, Outcome
 from payloadlint.loop.policy import notices, ticks
+from payloadlint.store.model import Loop, Outcome
 
 
 def park(loop: Loop) -> Loop:

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from payloadlint.config.settings import Settings
-from payloadlint.loop.model import Loop, Result, Spending, StuckItem
 from payloadlint.loop.policy.clock import has_passed
+from payloadlint.store.model import Loop, Result, Spending, StuckItem
 from payloadlint.text.times import DAY, HOUR, MINUTE, format_duration
 
 FAILURES_TO_HOLD = 3

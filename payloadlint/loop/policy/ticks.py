@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from payloadlint.config.settings import Settings
-from payloadlint.loop.model import Loop, Outcome, PendingTick, Remembered, Result, Spending
 from payloadlint.loop.policy import notices
 from payloadlint.loop.policy.sending import Decision, Manner, Observation, max_sends
+from payloadlint.store.model import Loop, Outcome, PendingTick, Remembered, Result, Spending
 from payloadlint.text.times import DAY
 
 KILLED = "interrupted: payloadlint was killed during this tick, or lost its lease"

@@ -1,0 +1,1 @@
+"""The `check` command: finding files, checking them in batches, the baseline, reports and fixes."""

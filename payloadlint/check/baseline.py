@@ -1,0 +1,113 @@
+"""Findings that a project has accepted for now, known by path, rule and text, so that they may move."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Callable
+
+from payloadlint.check.batch import Result
+from payloadlint.check.reports import Shown
+from payloadlint.config.project import Projects, upwards
+from payloadlint.errors import InputError
+from payloadlint.text.masking import mask
+from payloadlint.text.source import STDIN
+
+NAME = ".payloadlint-baseline.json"
+_VERSION = 1
+# These judge a prompt as a whole, and the line that stands for it may change while the fault stays.
+_OF_THE_WHOLE = ("live-query-first", "long-payload", "missing-frame")
+_Accepted = Counter[tuple[str, str, str]]  # by path, rule and text
+
+
+class Baselines:
+    """Each project has its own, which is read when one of its files is first asked about."""
+
+    def __init__(self, projects: Projects) -> None:
+        self.hidden = 0
+        self._projects = projects
+        self._roots: dict[str, str] = {}
+        self._accepted: dict[str, _Accepted] = {}
+
+    def without_accepted(self, result: Result) -> Result:
+        if result.path == STDIN or not result.findings:
+            return result
+        root, path = self._place(result.path)
+        accepted = self._of(root)
+        if not accepted:
+            return result
+        new = []
+        for item in result.findings:
+            key = (path, item.finding.rule, _text(item))
+            if accepted[key]:
+                accepted[key] -= 1
+                self.hidden += 1
+            else:
+                new.append(item)
+        return result._replace(findings=tuple(new))
+
+    def record(self, results: list[Result], was_run: Callable[[str], bool]) -> list[str]:
+        """Replace what is on record for these files and rules, and keep the rest. Returns the files written."""
+        found: dict[str, dict[str, Result]] = {}
+        for result in results:
+            root, path = self._place(result.path)
+            found.setdefault(root, {})[path] = result
+        for root, checked in found.items():
+            accepted: _Accepted = Counter()
+            for (path, rule, text), count in self._of(root).items():
+                if os.path.exists(os.path.join(root, path)) and not (path in checked and was_run(rule)):
+                    accepted[path, rule, text] = count
+            for path, result in checked.items():
+                accepted.update((path, item.finding.rule, _text(item)) for item in result.findings)
+            _write(os.path.join(root, NAME), accepted)
+        return [os.path.relpath(os.path.join(root, NAME)) for root in found]
+
+    def _place(self, path: str) -> tuple[str, str]:
+        """The root of a file's project, and its path from there."""
+        folder, name = os.path.split(path)
+        folder = os.path.realpath(folder)
+        if folder not in self._roots:
+            self._roots[folder] = self._root(folder)
+        root = self._roots[folder]
+        return root, os.path.relpath(os.path.join(folder, name), root).replace(os.sep, "/")
+
+    def _root(self, folder: str) -> str:
+        project, above = self._projects.of_folder(folder), list(upwards(folder))
+        recorded = (each for each in above if os.path.exists(os.path.join(each, NAME)))
+        roots = (project.git_root, next(recorded, None), project.settings_folder, os.getcwd(), folder)
+        return next(root for root in roots if root and root in above)
+
+    def _of(self, root: str) -> _Accepted:
+        if root not in self._accepted:
+            self._accepted[root] = _read(os.path.join(root, NAME))
+        return self._accepted[root]
+
+
+def _text(item: Shown) -> str:
+    if item.finding.rule in _OF_THE_WHOLE:
+        return item.finding.job if item.finding.job and not item.finding.job.startswith("line ") else ""
+    return " ".join(mask(" ".join(fault for _, fault, _ in item.lines)).split())
+
+
+def _read(path: str) -> _Accepted:
+    advice = "restore it, or delete it and run `payloadlint check --write-baseline`"
+    try:
+        with open(path, "rb") as file:
+            document = json.load(file)
+        if document["version"] != _VERSION:
+            raise InputError(f"{path}: this baseline is from another version of payloadlint; {advice}")
+        return Counter((each["path"] + "", each["rule"] + "", each["text"] + "") for each in document["findings"])
+    except FileNotFoundError:
+        return Counter()
+    except OSError as error:
+        raise InputError(f"{path}: cannot read it: {error.strerror}") from None
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise InputError(f"{path}: this baseline is damaged, as by a merge conflict; {advice}") from None
+
+
+def _write(path: str, accepted: _Accepted) -> None:
+    """Sorted, with one finding a line, so that its changes are easy to review and to merge."""
+    from payloadlint.check.fixing import replace_file
+
+    lines = (json.dumps(dict(zip(("path", "rule", "text"), key, strict=True))) for key in sorted(accepted.elements()))
+    findings = ",".join(f"\n  {line}" for line in lines)
+    replace_file(path, f'{{"version": {_VERSION}, "findings": [{findings}\n]}}\n'.encode())

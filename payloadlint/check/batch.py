@@ -1,0 +1,143 @@
+"""Check many files, on every core when that pays, with results in the order of the files."""
+
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from payloadlint.check.discovery import Finder, Target
+from payloadlint.check.reports import Shown, shown
+from payloadlint.errors import InputError
+from payloadlint.hosts.containers import may_be_a_namesake
+from payloadlint.hosts.loader import Loader, Part
+from payloadlint.lint.engine import findings_of
+from payloadlint.lint.problems import Finding
+from payloadlint.payload.model import Query
+from payloadlint.shell.meaning import is_live
+from payloadlint.system import signals
+from payloadlint.text.masking import mask
+from payloadlint.text.source import Source, read_source
+
+_FILES_FOR_A_POOL = 48
+
+
+class Checker(NamedTuple):
+    loader: Loader
+    list_queries: bool = False
+    fix: bool = False
+    unsafe: bool = False
+    diff: bool = False
+
+
+class Result(NamedTuple):
+    path: str
+    prompts: int = 0
+    findings: tuple[Shown, ...] = ()
+    queries: tuple[dict[str, Any], ...] = ()
+    error: str | None = None
+    changed: bool = False
+    output: bytes = b""  # a diff, or the fixed text of standard input
+
+
+def check_all(checker: Checker, targets: list[Target]) -> Iterator[Result | None]:
+    """A result for each target; None for one that was only come across and holds no prompt."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    workers = min(cores, len(targets) * 2 // _FILES_FOR_A_POOL, 32)
+    if workers < 2:
+        yield from (check_one(checker, target) for target in targets)
+        return
+    import signal
+    from concurrent.futures import ProcessPoolExecutor
+    from functools import partial
+
+    # Forked workers inherit what the first file made this process import and compile.
+    yield check_one(checker, targets[0])
+    try:
+        pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
+    except (OSError, NotImplementedError):  # some sandboxes have no semaphores
+        yield from (check_one(checker, target) for target in targets[1:])
+        return
+    try:
+        for result in pool.map(partial(check_one, checker), targets[1:], chunksize=16):
+            signals.check()
+            yield result
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def findings_in(source: Source, loader: Loader) -> list[Finding]:
+    """Those of one file and of the prompts that it leads to. What cannot be read is an error."""
+    finder = Finder(loader)
+    finder.add_file(Target(source.path, source=source))
+    results = list(filter(None, (check_one(Checker(loader), target) for target in finder.targets)))
+    if errors := finder.errors + [result.error for result in results if result.error]:
+        raise InputError(errors[0])
+    return [item.finding for result in results for item in result.findings]
+
+
+def check_one(checker: Checker, target: Target) -> Result | None:
+    if target.error:
+        return Result(target.path, error=target.error)
+    try:
+        source = target.source or read_source(target.path)
+        signals.check()
+        return _check(checker, source, target)
+    except InputError as error:
+        return Result(target.path, error=str(error))
+
+
+def _check(checker: Checker, source: Source, target: Target) -> Result | None:
+    named = target.named
+    if not named and may_be_a_namesake(source):
+        return None
+    parts = checker.loader.parts(source, target.host)
+    if parts is None and named:
+        raise InputError(
+            f"{source.path}: no prompts here: it is no scheduler's file that payloadlint reads, and calls no agent"
+        )
+    # Whatever reads our output takes it for the fixed text, even if nothing could be fixed.
+    echoes = target.is_stdin and checker.fix and not checker.diff
+    result = Result(source.path, output=source.encoded() if echoes else b"")
+    findings: list[Shown] = []
+    queries: list[dict[str, Any]] = []
+    prompts = 0
+    for part in parts or ():
+        prompts += 1
+        if checker.list_queries:
+            queries += [
+                _listed(source, part, query) for query in (*part.payload.running(), *part.payload.setting_queries)
+            ]
+            continue
+        if checker.fix and part.takes_fixes:
+            part, result = _fix(checker, source, target)
+            source = part.payload.source
+        findings += [shown(source, finding) for finding in findings_of(source, part)]
+    findings.sort(key=lambda item: (item.finding.line, item.finding.column))
+    return (
+        result._replace(prompts=prompts, findings=tuple(findings), queries=tuple(queries)) if prompts or named else None
+    )
+
+
+def _fix(checker: Checker, source: Source, target: Target) -> tuple[Part, Result]:
+    from payloadlint.check import fixing
+
+    after = fixing.fixed(checker.loader, source, checker.unsafe, target.host)
+    result = Result(source.path, changed=after.text != source.text)
+    if checker.diff:
+        return Part(checker.loader.payload(source, target.host)), result._replace(
+            output=fixing.diff(source, after).encode(errors="replace")
+        )
+    if target.is_stdin:
+        result = result._replace(output=after.encoded())
+    elif result.changed:
+        fixing.replace_file(after.path, after.encoded())
+    return Part(checker.loader.payload(after, target.host)), result
+
+
+def _listed(source: Source, part: Part, query: Query) -> dict[str, Any]:
+    line, column = source.position(part.outer_span(query.span).start)
+    listed = {"path": source.path, "line": line, "column": column, "form": query.form, "name": query.options.name}
+    return (
+        listed
+        | {"command": mask(query.command), "live": is_live(query.command)}
+        | ({"job": part.job} if part.job else {})
+    )

@@ -1,0 +1,133 @@
+"""The files to check: those that were named, those that a search finds, and those that drivers lead to."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from payloadlint.check.search import Search
+from payloadlint.config.project import git_root_of
+from payloadlint.errors import InputError, PlacedError
+from payloadlint.hosts.containers import DRIVERS, container_of, read_container
+from payloadlint.hosts.loader import Loader
+from payloadlint.hosts.prompt import Prompt, PromptFile
+from payloadlint.hosts.table import ANY_OTHER, NAMED_FOR_A_SCHEDULE, row_of, slashed
+from payloadlint.payload.model import Host
+from payloadlint.text.source import Source, read_source
+
+
+class Target(NamedTuple):
+    path: str
+    named: bool = True  # a file that was only come across may turn out to hold no prompt
+    host: Host | None = None  # of a file that a driver sends
+    source: Source | None = None  # if it has been read, since a pipe can be read only once
+    error: str | None = None  # why that failed
+    is_stdin: bool = False
+    reached_from: tuple[str, ...] = ()  # the drivers that lead to it
+
+
+class Finder:
+    def __init__(self, loader: Loader, force_exclude: bool = False) -> None:
+        self.errors: list[str] = []
+        self.excluded = 0  # of the named files
+        self._loader = loader
+        self._search = Search(loader, self.errors)
+        self._force_exclude = force_exclude
+        self._targets: dict[str, Target] = {}
+        self._followed: set[str] = set()
+        self._sent: dict[str, dict[str, Host]] = {}  # by repository
+
+    @property
+    def targets(self) -> list[Target]:
+        return list(self._targets.values())
+
+    def add_path(self, path: str) -> None:
+        if not os.path.isdir(path):
+            self.add_file(Target(path, host=self._host_by_driver(path)))
+            return
+        project = os.path.join(git_root_of(path) or os.path.realpath(path), "")
+        earlier = len(self._targets)
+        for found, is_included in self._search.files_in(path):
+            self._add(Target(found, named=is_included), within=project)
+        # What a driver leads to stands among its own neighbours.
+        for key in sorted(list(self._targets)[earlier:], key=os.path.split):
+            self._targets[key] = self._targets.pop(key)
+
+    def _host_by_driver(self, path: str) -> Host | None:
+        """A file with no sign of what sends it is judged as a search of its repository would judge it."""
+        if not (path.endswith((".md", ".txt")) and os.path.isfile(path)):
+            return None
+        if row_of(slashed(path)) not in (ANY_OTHER, NAMED_FOR_A_SCHEDULE):
+            return None
+        root = git_root_of(os.path.dirname(path))
+        try:
+            if root is None or self._search.reads_as_payload(path):
+                return None
+        except InputError:
+            return None
+        if root not in self._sent:
+            self._sent[root] = _sent_files(root, self._loader)
+        return self._sent[root].get(os.path.realpath(path))
+
+    def add_file(self, target: Target) -> None:
+        if self._force_exclude and self._search.is_excluded(target.path):
+            self.excluded += 1
+        else:
+            self._add(target, within=None)
+
+    def _add(self, target: Target, within: str | None) -> bool:
+        """Says whether it is a prompt or has any. `within` is the project of a search, which never leaves it."""
+        key = os.path.abspath(target.path)
+        known = self._targets.get(key, target)
+        reached_from = tuple(dict.fromkeys((*known.reached_from, *target.reached_from)))
+        self._targets[key] = known._replace(host=known.host or target.host, reached_from=reached_from)
+        if target.host or key in self._followed or target.path.endswith(".md"):
+            return True
+        self._followed.add(key)
+        try:
+            source = target.source or read_source(target.path)
+        except InputError as error:
+            self._targets[key] = known._replace(error=str(error))
+            return True
+        handed = _handed_over(source)
+        followed = [self._follow(target, each, within) for each in handed if isinstance(each, PromptFile)]
+        # One that leads to a prompt need hold none of its own.
+        self._targets[key] = self._targets[key]._replace(source=source, named=known.named and not any(followed))
+        return any(followed) or len(handed) > len(followed)
+
+    def _follow(self, driver: Target, lead: PromptFile, within: str | None) -> bool:
+        if not lead.paths and within is None:
+            reason = f"cannot read the prompt that the agent is handed, `{lead.name[:80]}`; check its file by name"
+            self.errors.append(str(PlacedError(driver.path, lead.line, lead.column, reason)))
+        has_prompts = lead.host is not None
+        for path in lead.paths:
+            if within and not os.path.realpath(path).startswith(within):
+                continue
+            if (within or self._force_exclude) and self._search.is_excluded(path):
+                continue
+            is_below = os.path.abspath(path).startswith(os.path.join(os.getcwd(), ""))
+            shown = os.path.relpath(path) if is_below and not os.path.isabs(driver.path) else path
+            reached_from = (*driver.reached_from, os.path.abspath(driver.path))
+            has_prompts |= self._add(Target(shown, lead.host is not None, lead.host, reached_from=reached_from), within)
+        return has_prompts
+
+
+def _handed_over(source: Source) -> list[Prompt | PromptFile]:
+    """Nothing, unless it is a driver."""
+    container = container_of(source)
+    try:
+        return (read_container(container, source) or []) if container and container.reader in DRIVERS else []
+    except InputError:
+        return []  # checking it will say what is wrong
+
+
+def _sent_files(root: str, loader: Loader) -> dict[str, Host]:
+    """The files that the drivers in a folder send, by their real paths."""
+    finder = Finder(loader)
+    finder.add_path(os.path.relpath(root))
+    return {os.path.realpath(target.path): target.host for target in finder.targets if target.host}
+
+
+def among(targets: Iterable[Target], paths: Iterable[str]) -> list[Target]:
+    """The targets that are one of these files, or that one of them leads to."""
+    wanted = set(map(os.path.abspath, paths))
+    return [each for each in targets if not wanted.isdisjoint((os.path.abspath(each.path), *each.reached_from))]

@@ -1,0 +1,130 @@
+"""The files in a folder that may hold prompts."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from payloadlint.check.listing import files_under, matches_any, patterns_from
+from payloadlint.config.project import SETTINGS_FILES, Project, git_root_of
+from payloadlint.errors import InputError
+from payloadlint.hosts.containers import read_container
+from payloadlint.hosts.loader import Loader
+from payloadlint.hosts.table import DOCUMENTATION, LOOP_WORD, SEARCHED_ENDINGS, matches, row_of, slashed
+from payloadlint.payload.frontmatter import find_front_matter
+from payloadlint.payload.model import Host
+from payloadlint.system import signals
+from payloadlint.text.source import decode, read_bytes, read_source
+
+# Of any two fields of a frame, the label of one ends so.
+_LABEL_ENDS = [
+    re.compile(word + rb"[*_` \t\xa0\xc2]{0,9}[:|\xef]") for word in (b"cycle", b"timestamp", b"ticks", b"threshold")
+]
+
+
+class Search:
+    def __init__(self, loader: Loader, errors: list[str]) -> None:
+        self._loader = loader
+        self._errors = errors
+
+    def files_in(self, root: str) -> Iterator[tuple[str, bool]]:
+        """Each path, and whether `include` asks for it."""
+        names = files_under(root, self._errors)
+        found = dict.fromkeys(self._included(root, names), True)
+        above, inside = _split_at_project(root)
+        for name in names:
+            if name.lower().endswith(SEARCHED_ENDINGS) and name not in found:
+                signals.check()
+                if self._may_hold_prompts(f"{root}/{name}", above, inside + name):
+                    found[name] = False
+        for name in sorted(found, key=os.path.split):
+            path = os.path.normpath(os.path.join(root, name))
+            if os.path.isfile(path) and not self.is_excluded(path, root):
+                yield path, found[name]
+
+    def _included(self, root: str, names: list[str]) -> Iterator[str]:
+        """What the `include` of the nearest settings matches."""
+        real_root = os.path.realpath(root)
+        folders = {"", *(os.path.dirname(name) for name in names if name.endswith(SETTINGS_FILES))}
+        for folder in sorted(folders):
+            path = os.path.join(root, folder)
+            if folder and self.is_excluded(os.path.normpath(path), root, is_folder=True):
+                continue
+            try:
+                project = self._loader.projects.of_folder(path)
+            except InputError as error:
+                self._errors.append(str(error))
+                continue
+            if patterns := patterns_from(project.settings_folder, project.settings.include):
+                for name in names:
+                    if name.startswith(folder) and matches_any(patterns, os.path.join(real_root, name)):
+                        nearest = self._project(os.path.dirname(os.path.join(root, name)))
+                        if nearest and nearest.settings_folder == project.settings_folder:
+                            yield name
+
+    def is_excluded(self, path: str, root: str = ".", is_folder: bool = False) -> bool:
+        """By the nearest settings, or by those of any folder between there and `root`."""
+        folder, name = os.path.split(path)
+        folder, top = os.path.realpath(folder), os.path.realpath(root)
+        whole = os.path.join(folder, name) + "/" * is_folder
+        while True:
+            project = self._project(folder)
+            if project and matches_any(patterns_from(project.settings_folder, project.settings.exclude), whole):
+                return True
+            settings_folder = project.settings_folder if project else folder
+            if not (settings_folder or "").startswith(os.path.join(top, "")) or settings_folder == top:
+                return False
+            folder = os.path.dirname(settings_folder or "")
+
+    def _project(self, folder: str) -> Project | None:
+        try:
+            return self._loader.projects.of_folder(folder)
+        except InputError:
+            return None  # checking a file there will say what is wrong
+
+    def _may_hold_prompts(self, path: str, above: str, in_project: str) -> bool:
+        row = row_of(above + in_project)
+        is_listed = row.searched and not (row.unless and matches(row.unless, in_project))
+        try:
+            if is_listed and row.reader == "script":
+                return _loops_an_agent(path)
+            if is_listed and (row.reader != "agentic" or read_container(row, read_source(path)) is not None):
+                return True
+            return path.endswith((".md", ".markdown")) and self.reads_as_payload(path, in_project)
+        except InputError:
+            return False
+
+    def reads_as_payload(self, path: str, in_project: str = "") -> bool:
+        """Markdown with our front matter key, or with a frame outside fences that is not in a manual."""
+        raw = read_bytes(path)
+        # Decoding is slow beside this, and dropping the zeros of UTF-16 leaves its ASCII words.
+        folded = raw.replace(b"\0", b"").lower()
+        if not (b"payloadlint" in folded or any(label.search(folded) for label in _LABEL_ENDS)):
+            return False
+        source = decode(raw, path)
+        try:
+            if find_front_matter(source).own:
+                return True
+        except InputError:
+            return True  # it has our key, and checking it will say what is wrong
+        return not matches(DOCUMENTATION, in_project) and self._loader.payload(source, Host()).has_frame
+
+
+def _split_at_project(root: str) -> tuple[str, str]:
+    """A folder's path up to its project, and from there on. A name such as `docs` means something only inside it."""
+    real = os.path.realpath(root)
+    named = real if os.path.isabs(root) else os.path.commonpath([os.getcwd(), real])
+    top = (git_root_of(root) or named).rstrip(os.sep)
+    # Not every page of a project is a payload because the project is kept under `payloads/`.
+    above = slashed(top or os.sep).replace("/payloads/", "/").rstrip("/")
+    return above, os.path.join(real[len(top) :] or os.sep, "").replace(os.sep, "/")
+
+
+def _loops_an_agent(path: str) -> bool:
+    from payloadlint.hosts.drivers import may_call_an_agent
+    from payloadlint.hosts.readers import script
+
+    raw = read_bytes(path)
+    # Something else repeats a script such as `ralph-once.sh` or `cron-triage.sh`.
+    is_named_so = matches(LOOP_WORD, os.path.basename(path))
+    may_call = (is_named_so or b"done" in raw) and may_call_an_agent(raw.decode("latin-1"))
+    return may_call and script.read(decode(raw, path), only_loops=not is_named_so) is not None

@@ -1,0 +1,119 @@
+"""The servers in a .mcp.json."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from payloadlint.errors import InputError, unknown_name
+from payloadlint.mcp.terms import CONFIG
+from payloadlint.text.masking import mind, secret_name
+from payloadlint.text.source import read_source
+
+_VARIABLE = r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}"
+
+
+class Server(NamedTuple):
+    name: str
+    folder: str
+    argv: tuple[str, ...]  # for stdio
+    env: Mapping[str, str]
+    url: str  # for streamable HTTP
+    headers: Mapping[str, str]
+    unset: tuple[str, ...]  # the variables that it names and that have no value
+
+
+class Servers:
+    """An entry is read only when it is used, so that a faulty one stops no other."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.path = os.path.join(folder, CONFIG)
+        source = read_source(self.path)
+        try:
+            document = json.loads(source.text)
+        except json.JSONDecodeError as error:
+            raise source.error(error.pos, f"invalid JSON: {error.msg}") from None
+        entries = document.get("mcpServers") if isinstance(document, dict) else None
+        if not isinstance(entries, dict) or not entries:
+            raise InputError(f"{self.path}: no servers under `mcpServers`")
+        self._entries: dict[str, Any] = entries
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._entries)
+
+    def named(self, name: str) -> Server:
+        """By its own name, or as `mcp__NAME__tool` spells it."""
+        found = name if name in self._entries else next((one for one in self._entries if spelt(one) == name), None)
+        if found is None:
+            raise InputError(f"{self.path}: {unknown_name('MCP server', name, self._entries)}")
+        try:
+            return _Entry(self._entries[found], self.folder).server(found)
+        except ValueError as error:
+            raise InputError(f"{self.path}: the server `{found}` {error}") from None
+
+
+def spelt(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
+class _Entry:
+    def __init__(self, fields: object, folder: str) -> None:
+        if not isinstance(fields, dict):
+            raise ValueError("must be an object")
+        self.fields = fields
+        self.folder = folder
+        self.variables = {"CLAUDE_PROJECT_DIR": folder, **os.environ}
+        self.unset: dict[str, None] = {}
+
+    def server(self, name: str) -> Server:
+        kind = self.fields.get("type", "stdio")
+        if kind in ("http", "streamable-http"):
+            url, headers = self._required("url"), self._table("headers")
+            for parameter, value in re.findall(r"[?&]([\w-]+)=([^&#]*)", url):
+                mind({parameter: value}, ())
+            mind({"url": url}, ())
+            return Server(name, self.folder, (), {}, url, headers, tuple(self.unset))
+        if kind != "stdio":
+            raise ValueError(f"has the type `{kind}`; only `stdio` and `http` are supported")
+        if "url" in self.fields and "command" not in self.fields:
+            raise ValueError('has a `url`, so it needs "type": "http"')
+        arguments = self.fields.get("args", [])
+        if not isinstance(arguments, list):
+            raise ValueError("needs a list for `args`")
+        argv = (self._required("command"), *map(self._expanded, arguments))
+        for option, value in re.findall(r"\0--([\w-]+)[=\0]([^\0]*)", "\0".join(argv)):
+            mind({option: value}, ())
+        mind({"arguments": " ".join(argv)}, ())
+        return Server(name, self.folder, argv, self._table("env"), "", {}, tuple(self.unset))
+
+    def _required(self, field: str) -> str:
+        if not self.fields.get(field):
+            raise ValueError(f"has no `{field}`")
+        return self._expanded(self.fields[field])
+
+    def _table(self, field: str) -> dict[str, str]:
+        table = self.fields.get(field, {})
+        if not isinstance(table, dict):
+            raise ValueError(f"needs an object for `{field}`")
+        expanded = {name: self._expanded(value) for name, value in table.items()}
+        mind(expanded, ())
+        for name in filter(secret_name, expanded):
+            # In `Bearer ${T}` the token is a secret by itself, whatever its variable is called.
+            mind({name: re.sub(r"(?i)^(?:bearer|basic|token) ", "", expanded[name])}, ())
+        return expanded
+
+    def _expanded(self, value: object) -> str:
+        if not isinstance(value, str | int | float):
+            raise ValueError(f"has {json.dumps(value)[:40]} where a string belongs")
+        return re.sub(_VARIABLE, self._value, value if isinstance(value, str) else json.dumps(value))
+
+    def _value(self, match: re.Match[str]) -> str:
+        name, default = match.groups()
+        if default is not None:
+            return self.variables.get(name) or default
+        if name not in self.variables:
+            self.unset[name] = None
+        return self.variables.get(name, match[0])

@@ -1,0 +1,1 @@
+"""Finding the statements that assert state which can change."""

@@ -1,0 +1,82 @@
+"""Where a payload asserts state that can change: an error by its pattern, or a warning by the weight of evidence."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from payloadlint.config import data
+from payloadlint.prose.claims.evidence import Evidence, statement_evidence
+from payloadlint.prose.claims.layout import passage_evidence
+from payloadlint.prose.claims.patterns import is_error
+from payloadlint.prose.claims.statements import statements_in
+from payloadlint.prose.grammar.clauses import Clause
+from payloadlint.prose.grammar.passages import Passage
+from payloadlint.prose.grammar.sentences import Sentence
+from payloadlint.prose.grammar.tokens import Token, span_of
+from payloadlint.text.source import Span
+
+
+class Claim(NamedTuple):
+    tokens: list[Token]
+    sure: bool  # it is an error
+    sentence: Sentence
+    clause: Clause | None = None  # None when a table's row makes the claim
+
+    @property
+    def span(self) -> Span:
+        return span_of(self.tokens)
+
+
+class _Weighed(NamedTuple):
+    claim: Claim
+    weight: int
+
+    def reaches(self, enough: int) -> bool:
+        return self.claim.sure or self.weight >= enough
+
+
+def find_claims(passages: list[Passage]) -> Iterator[Claim]:
+    """In the order of the text. No two overlap."""
+    weights = data.table("weights")
+    enough, enough_in_a_block = weights["enough"], weights["enough-beside-a-claim"]
+    worded = [passage for passage in passages if passage.sentences]
+    weighed = {index: found for index, each in enumerate(worded) if (found := list(_weighed(each, enough_in_a_block)))}
+    stale = {index for index, found in weighed.items() if any(each.reaches(enough) for each in found)}
+    for index, found in weighed.items():
+        # Stale state comes in blocks, so a line that could be read either way is judged by its neighbours.
+        in_a_block = any(_are_siblings(worded[index], worded[other]) for other in stale & {index - 1, index + 1})
+        yield from _merged([each.claim for each in found if in_a_block or each.reaches(enough)])
+
+
+def weigh(evidence: Evidence) -> int:
+    weights = data.table("weights")
+    return sum(weights[table].get(sign, 0) for table, signs in evidence for sign in signs)
+
+
+def _weighed(passage: Passage, least: int) -> Iterator[_Weighed]:
+    """Its statements that may turn out to be claims."""
+    shared = None
+    for statement in statements_in(passage):
+        shared = weigh(passage_evidence(passage)) if shared is None else shared
+        weight, sure = shared + weigh(statement_evidence(statement)), is_error(statement)
+        if sure or weight >= least:
+            yield _Weighed(Claim(statement.extent(), sure, statement.sentence, statement.clause), weight)
+
+
+def _are_siblings(one: Passage, other: Passage) -> bool:
+    """Under one heading, which counts as a line of its own section, and one lead-in."""
+    sections = [passage if passage.line.level else passage.heading for passage in (one, other)]
+    return sections[0] is sections[1] and one.lead is other.lead
+
+
+def _merged(claims: list[Claim]) -> list[Claim]:
+    """The cells of a row, or a label and the parts of its value, are one claim."""
+    if len(claims) < 2:
+        return claims
+    merged: list[Claim] = []
+    for claim in sorted(claims, key=lambda claim: claim.span.start):
+        if merged and claim.span.start < merged[-1].span.end:
+            last = merged.pop()
+            tokens = last.tokens + [token for token in claim.tokens if token.start >= last.span.end]
+            claim = last._replace(tokens=tokens, sure=last.sure or claim.sure)
+        merged.append(claim)
+    return merged

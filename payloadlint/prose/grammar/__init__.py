@@ -1,0 +1,1 @@
+"""Cutting prose into passages, sentences and clauses, and telling what each one does."""

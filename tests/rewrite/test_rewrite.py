@@ -1,0 +1,340 @@
+"""`rewrite`. Each NAME.before.md in examples/ must become its NAME.after.md."""
+
+import json
+import random
+
+import pytest
+import yaml
+
+import payloadlint
+from tests.clones import make_clone
+from tests.support import CLEAN, FRAME, ROOT, TOKEN, commands
+
+EXAMPLES = sorted((ROOT / "tests/rewrite/examples").glob("*.before.md"))
+each_example = pytest.mark.parametrize("before", EXAMPLES, ids=lambda path: path.name.split(".")[0])
+COMMENT = "\n<!-- payloadlint: removed"
+
+
+@pytest.fixture
+def clone(box):
+    return make_clone(box, gh="echo '[]'", make="echo '3 failed'; exit 2", payloadlint="echo 'no tmux' >&2; exit 3")
+
+
+def rewrite(box, text, name="HEARTBEAT.md", *flags):
+    box.write(name, text)
+    return box.cli("rewrite", name, *flags)
+
+
+def prose(box, text):
+    """What becomes of some text in a payload that is otherwise sound."""
+    result = rewrite(box, f"{CLEAN}{text}\n", "payload.md").stdout
+    return result.partition("act on what the output shows.\n")[2].partition(COMMENT)[0].strip("\n")
+
+
+def queries(box, text, name="HEARTBEAT.md"):
+    return commands(rewrite(box, text, name).stdout)
+
+
+@each_example
+def test_the_examples(clone, before):
+    result = rewrite(clone, before.read_bytes())
+    assert result.stdout == before.with_name(before.name.replace("before", "after")).read_text("utf-8")
+    assert result.exit_code == 0
+    assert (clone.work / "HEARTBEAT.md").read_bytes() == before.read_bytes()
+
+
+@each_example
+def test_the_examples_render_though_files_are_absent_and_tests_fail(clone, before):
+    clone.git("commit", "-q", "--allow-empty", "-m", "Start")
+    rewrite(clone, before.read_bytes(), "HEARTBEAT.md", "-o", "payload.md")
+    result = clone.cli("render", "payload.md")
+    assert result.exit_code == 0, result.stderr
+    removed = clone.read("payload.md").partition(COMMENT)[2].split("\n")[1:-2]
+    assert removed and not [line for line in removed if line in result.stdout.split("\n")]
+
+
+@each_example
+@pytest.mark.parametrize("name", ["payload.md", "HEARTBEAT.md", "PROMPT.md", "notes.txt"])
+def test_its_own_output_stays_as_it_is(clone, before, name):
+    once = rewrite(clone, before.read_bytes()).stdout
+    assert rewrite(clone, once, name).stdout == once
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_mixture_of_lines_settles_and_wakes_no_write(clone, seed):
+    lines = [line for path in EXAMPLES for line in path.read_text("utf-8").split("\n")]
+    lines += ["```", "```!", "<!--", "-->", "---", "!rm x", "> !rm x", "- [x] `", "**", "Cycle: 3", "Step 1:"]
+    lines += ["PR 4 is blocked. !rm x"] * 5
+    result = rewrite(clone, "\n".join(random.Random(seed).choices(lines, k=25)))
+    if result.exit_code != 2:
+        assert not [command for command in commands(result.stdout) if "rm " in command or "push" in command]
+        assert rewrite(clone, result.stdout, "payload.md").stdout == result.stdout
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("Since PR 41 is blocked, keep waiting.", "If the output shows that PR 41 is blocked, keep waiting."),
+        ("PR 12 has conflicts. So skip it.", "If the output shows that PR 12 has conflicts, skip it."),
+        ("Do not deploy because the API is down.", "Do not deploy if a fresh check shows that the API is down."),
+        ("Do not merge: CI is currently red.", "Do not merge if the output shows that CI is currently red."),
+        ("Skip it, because PR 4 is merged.", "Skip it if the output shows that PR 4 is merged."),
+        ("Since PR 4 is merged, frobnicate it.", "If the output shows that PR 4 is merged, frobnicate it."),
+        ("PR 41 is blocked. If that changes, tell Ann.",) * 2,
+        ("- Lint ✅\n- Unit tests ✅\n- Docker build ❌", ""),
+        ("**Note:** CI is still red, so wait.", "**Note:** If the output shows that CI is still red, wait."),
+        ("**PR 4 is approved**, so merge it.", "If the output shows that **PR 4 is approved**, merge it."),
+        ("**PR 41 is blocked.** Ping the reviewer.", "Ping the reviewer."),
+        ("**PR 41 is blocked. Ping the reviewer.**", "**Ping the reviewer.**"),
+        ("Be brief. PR 41 is blocked. Be kind.", "Be brief. Be kind."),
+        ("Label PR 50 (it is currently approved) by noon.", "Label PR 50 by noon."),
+        ("Check the queue; 3 jobs are stuck.", "Check the queue."),
+        ("Issue #66 remains open. Check whether it has an owner.", "Issue #66: Check whether it has an owner."),
+        ("- Be brief.\n- PR 41 is blocked\n- Be kind.", "- Be brief.\n- Be kind."),
+        ("Status:\n- PR 41 is blocked\n- PR 42 is merged\n\nBe kind.", "Be kind."),
+        ("- PR 41 is blocked\n  - Ask Ann daily.", "- PR 41\n  - Ask Ann daily."),
+        ("- [x] Parser\n  - [x] Header\n  - [ ] Rows", "- Parser\n  - [ ] Rows"),
+        ("- [x] Parser\n  !ls parser", "- Parser\n  !ls parser"),
+        (
+            "| Job | Status | Action |\n|-|-|-|\n| e2e | ❌ failed | Rerun |",
+            "| Job | Status | Action |\n|-|-|-|\n| e2e | | Rerun |",
+        ),
+        ("## Phase 2 ✅ DONE\nKeep its tests green.", "## Phase 2\nKeep its tests green."),
+        ("# PR 41 is blocked, so skip it", "# If the output shows that PR 41 is blocked, skip it"),
+        ("<!-- payloadlint: ignore hardcoded-state -->\nPR 41 is blocked.",) * 2,
+        ("Benchmark: `bench/run.py` on 13,435 queries",) * 2,
+    ],
+)
+def test_a_claim_goes_and_the_instruction_stays(clone, before, after):
+    assert prose(clone, before) == after
+
+
+def test_each_claim_is_named_at_its_own_line_and_so_is_an_order_that_leaned_on_one(clone):
+    result = rewrite(clone, "# Mine\r\n\r\nRead a.md.\r\nPR 41 is blocked.\r\n\r\nCI is red. Do not deploy.\r\n")
+    assert 'HEARTBEAT.md:4: stale: "PR 41 is blocked" is taken out\n' in result.stderr
+    assert 'HEARTBEAT.md:6: stale: "CI is red" is taken out\n' in result.stderr
+    assert 'HEARTBEAT.md:6: undecided: "Do not deploy" may have rested' in result.stderr
+
+
+def test_nothing_escapes_from_the_comment(clone):
+    rewrite(clone, "Read a.md.\n\n- [x] Ship A --> B\n\n```\nopen", "HEARTBEAT.md", "-o", "payload.md")
+    prompt = clone.cli("render", "payload.md").stdout
+    assert "Ship" in clone.read("payload.md") and prompt.endswith("```\nopen\n```\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Babysit the open PRs.", "monitor"),
+        ("You are monitoring the merge queue.", "monitor"),
+        ("Your job is to watch the export queue.", "monitor"),
+        ("Keep the merge queue moving.", "monitor"),
+        ("Never watch the queue.", "task"),
+        ("Summarise the PRs.", "task"),
+        ("Watch for typos in the queue docs.", "task"),
+        ("---\npayloadlint: {kind: task}\n---\nWatch the queue.", "task"),
+    ],
+)
+def test_only_a_prompt_that_supervises_becomes_a_monitor(clone, text, kind):
+    result = rewrite(clone, text).stdout
+    assert (payloadlint.parse(result).kind, "escalate-park" in result) == (kind, kind == "monitor")
+
+
+def test_panes_are_read_only_for_a_prompt_that_judges_workers_idle(clone):
+    assert queries(clone, "If a worker is idle, give it a task.") == ["payloadlint panes"]
+    assert queries(clone, "Keep the agent useful over idle periods.") == []
+
+
+def test_many_prs_become_one_list(clone):
+    (query,) = queries(clone, "".join(f"- PR {number} is blocked\n" for number in range(1, 9)))
+    assert query.startswith("gh pr list -R acme/app --state all")
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("Run `git log --oneline -5`.", "git log --oneline -5"),
+        ("1. Run: git status --short", "git status --short"),
+        ("Start with `cd app && acme jobs list`.", "cd app && acme jobs list"),
+        ("Run `./scripts/board.sh tasks list`.", "./scripts/board.sh tasks list"),
+        ("Poll `curl -s localhost/x http://localhost:80/health`.", "curl -s localhost/x http://localhost:80/health"),
+        ("```console\n$ ls inbox\na.txt\n```", "ls inbox"),
+        ("```sh\nn=$(ls | wc -l)\necho $n\nrm x\nls\n```", "n=$(ls | wc -l)\necho $n"),
+        ("Run `npm test`, and fix what fails.", "npm test"),
+        ("Read **PLAN.md** first.", "cat PLAN.md"),
+        ("Study `specs/*.md`.", "ls -lt specs/*.md"),
+        ("@PLAN.md", "cat PLAN.md"),
+        ("Read `-n.md`.", "cat ./-n.md"),
+        ("If it exists, read .ralph/notes.md.", "cat .ralph/notes.md"),
+        ("Read these:\n- [the plan](docs/plan.md)", "cat docs/plan.md"),
+        ("Read README.md and TODO.md.", "cat TODO.md"),
+        ("Keep a record in `state.json`.", "cat state.json"),
+        ("Check the disk usage.", "df -h"),
+        ("Implement issue #89.", "gh issue view 89 -R acme/app --json number,title,state,assignees,labels"),
+    ],
+)
+def test_the_reads_that_a_prompt_names(clone, text, query):
+    assert queries(clone, text) == [query]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("git push origin main", "git pull --rebase", "git status && git stash", "git branch next", "git log > log"),
+        *("git diff --output=x", "gh pr merge 4", "gh api -X POST repos/a/b/issues", "sort -o a a", "uniq a b"),
+        *("find . -delete", "find . -exec rm {} +", "sed -i s/a/b/ x", "ls | xargs rm", "ls $(touch x)", "date -s 1"),
+        *("awk 'BEGIN{system(\"x\")}'", "curl https://a.dev/deploy", "curl -o x https://a.dev/health", "sudo ls /"),
+        *("acme jobs delete list", "acme deploy", "bash check.sh", "./deploy.sh now", "claude status", "make deploy"),
+        *("./cleanup.sh inbox", "./set-state.sh status", "acme task ready", "./scripts/diff a b", "cat /dev/zero"),
+        *("tail -f app.log", "watch ls", "kubectl get pods -w", "docker logs -f web", "gh run watch 4", "top -b"),
+        *("gh pr checks --watch", "less x", "ls &", "while true; do ls; done", "npm test -- -u", "ssh web ls"),
+        *("gh pr view <pr>", "gh pr view NUMBER", "gh pr view $PR", "git log {branch}", "git show [sha]", "ls $1"),
+        *("./task.sh status 12 done", "curl https://a.dev/job?status=done", "curl https://status.a.dev/restart"),
+        *("cat path/to/x", "git log ...", "gh api", "cat .env", "kubectl get secrets", f"grep {TOKEN} x"),
+    ],
+)
+def test_what_is_not_plainly_a_read_never_runs(box, command):
+    assert queries(box, f"Run `{command}`.\n\n```bash\n{command}\n```\n\n!{command}\n\nSee !`{command}`.") == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Never run `git log -5`.",
+        "If the deploy fails, run `git log -5`.",
+        "## If it fails\n```bash\ngit log -5\n```",
+        "Example:\n```bash\ngit log -5\n```",
+        "```python\nls = 1\n```",
+        "Fix the parser. Then run `npm test`.",
+        "Do not read notes.md.",
+        "Goal: find new customers",
+        "The old loop used to run `./legacy.sh list`.",
+        "Tell the user to run `./billing.sh show`.",
+        'Read "my notes.md".',
+        "Never run git log -5",
+        "Write the report to out.md.",
+        "Read HEARTBEAT.md.",
+        "Check the inbox and the calendar.",
+    ],
+)
+def test_with_no_read_nothing_is_invented(clone, text):
+    result = rewrite(clone, text)
+    assert (commands(result.stdout), result.exit_code) == ([], 1)
+    assert "error[live-query-first]" in result.stderr
+    assert rewrite(clone, result.stdout, "payload.md").stdout == result.stdout
+
+
+def test_long_files_and_failing_tests_reach_the_agent(clone):
+    names = [f"part{number}.md" for number in range(6)]
+    for name in names:
+        clone.write(name, "line\n" * 40_000)
+    rewrite(clone, f"Run `make test`.\nRead {', '.join(names)}.", "PROMPT.md", "-o", "payload.md")
+    result = clone.cli("render", "payload.md")
+    assert (result.exit_code, "3 failed" in result.stdout) == (0, True)
+
+
+def test_a_gh_query_is_optional_where_the_repository_is_unknown(box):
+    rewrite(box, "Babysit the PRs.", "HEARTBEAT.md", "-o", "payload.md")
+    result = box.cli("render", "payload.md")
+    assert (result.exit_code, "FAILED" in result.stdout) == (0, True)
+
+
+@pytest.mark.parametrize("out", ["payload.md", "team/payload.md", "../elsewhere/payload.md"])
+def test_a_file_is_found_from_wherever_the_payload_is_put(clone, out):
+    clone.write("team/TODO.md", "water the plants")
+    rewrite(clone, "Read TODO.md.", "team/HEARTBEAT.md", "-o", out)
+    assert "water the plants" in clone.cli("render", out).stdout
+
+
+@pytest.mark.parametrize("text", ["$1", "$ARGUMENTS", "${2:-main}", "<cycle>", "${{ github.sha }}"])
+def test_text_that_changes_its_meaning_is_named(clone, text):
+    assert f"HEARTBEAT.md:2: undecided: `{text}`" in rewrite(clone, f"Read a.md.\nMention {text} too.").stderr
+
+
+def test_the_agents_timestamp_slot_stays_a_slot(clone):
+    rewrite(clone, "Read a.md.\nLog it as <timestamp>.", "HEARTBEAT.md", "-o", "payload.md")
+    assert "Log it as <timestamp>." in clone.cli("render", "payload.md").stdout
+
+
+def test_queries_that_ran_before_still_run(clone):
+    assert queries(clone, "Now: !`./mine.sh`\n!./other.sh", ".claude/commands/a.md") == ["./mine.sh"]
+    assert queries(clone, 'prompt = "Open:!{./mine.sh {{args}}}"', ".gemini/commands/a.toml") == ["./mine.sh <args>"]
+    result = rewrite(clone, f"{FRAME}\nStep 1: think\nStep 2: !./mine.sh <repo>\n", "a.md")
+    assert (commands(result.stdout), result.exit_code) == (["./mine.sh <repo>"], 0)
+    assert "run a.payload.md --set repo=VALUE -- claude -p" in result.stderr.splitlines()[-1]
+
+
+def test_a_prompt_that_was_fenced_to_be_copied_is_unwrapped(clone):
+    assert queries(clone, "# Loop\n```\nRead PLAN.md and do the next task.\n!rm x\n```\n") == ["cat PLAN.md"]
+
+
+@pytest.mark.parametrize(
+    "front",
+    [
+        "",
+        "---\nname: mine\n---\n",
+        "---\npayloadlint:\n    jobs: 2\nname: mine\n---\n",
+        "---\npayloadlint: {jobs: 2}\n---\n",
+        "---\npayloadlint: {host: verbatim, jobs: 2}\n---\n",
+    ],
+)
+def test_a_setting_joins_whatever_front_matter_there_is(clone, front):
+    result = rewrite(clone, f"{front}Babysit the PRs.\n")
+    settings = yaml.safe_load(result.stdout.split("---\n")[1])
+    assert result.exit_code == 0 and settings["payloadlint"].pop("progress").startswith("gh pr list")
+    assert ("name" in settings, "jobs" in settings["payloadlint"]) == ("name" in front, "jobs" in front)
+
+
+def test_a_driver_names_the_file_to_rewrite(box):
+    box.write("PROMPT.md", "Read a.md.")
+    result = rewrite(box, "#!/bin/bash\nwhile true; do cat PROMPT.md | claude -p; done\n", "loop.sh")
+    assert (result.exit_code, result.stderr.endswith("rewrite that: PROMPT.md\n")) == (2, True)
+
+
+def test_a_rule_that_comes_to_the_top_opens_no_front_matter(clone):
+    assert "Be kind." in rewrite(clone, "PR 41 is blocked.\n\n---\nBe kind.\n\n---\nRead a.md.").stdout.split("!gh")[1]
+
+
+def test_the_suppression_that_it_offers_lets_the_payload_render(box):
+    result = rewrite(box, "Check the inbox.\n" * 40)
+    box.write("payload.md", result.stdout + result.stderr.split("add `")[1].split("`")[0])
+    assert box.cli("render", "payload.md").exit_code == 0
+
+
+def test_one_job_of_a_scheduler(clone):
+    jobs = [{"id": name, "cron": "7 * * * *", "recurring": True, "prompt": f"Read {name}.md."} for name in "ab"]
+    name, text = ".claude/scheduled_tasks.json", json.dumps({"tasks": jobs}, indent=1)
+    refused = rewrite(clone, text, name)
+    assert (refused.exit_code, "--job: a, b" in refused.stderr) == (2, True)
+    result = rewrite(clone, text, name, "--job", "b")
+    assert commands(result.stdout) == ["cat b.md"] and f"{name}:13: added: the query" in result.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_any_encoding_and_standard_input(clone, encoding):
+    text = "Read café.md, then tell the café’s owner.\r\n"
+    assert rewrite(clone, text.encode(encoding)).stdout == clone.cli("rewrite", "-", stdin=text).stdout
+
+
+@pytest.mark.parametrize(
+    "out", ["HEARTBEAT.md", "taken.md", "dangling.md", ".", "new/HEARTBEAT.md", "taken.md/x.md", "new/", ""]
+)
+def test_it_overwrites_nothing_and_writes_nothing_that_would_not_run(clone, out):
+    clone.write("taken.md", "mine")
+    (clone.work / "dangling.md").symlink_to("target.md")
+    assert rewrite(clone, "Read a.md.", "HEARTBEAT.md", "-o", out).exit_code == 2
+    assert (clone.read("HEARTBEAT.md"), clone.read("taken.md")) == ("Read a.md.", "mine")
+    assert not (clone.work / "target.md").exists() and not (clone.work / "new").exists()
+
+
+def test_it_runs_nothing_and_keeps_secrets_off_stderr(clone):
+    for name in ("git", "gh"):
+        clone.program(name, "touch ran")
+    result = rewrite(clone, f"Run `git status`.\n\n- [x] Set the key to {TOKEN}\n")
+    assert not (clone.work / "ran").exists() and not clone.state.exists()
+    assert "stale" in result.stderr and TOKEN not in result.stderr
+
+
+@pytest.mark.parametrize("text", ["", "\n<!-- nothing -->\n", b"\0\1\2"])
+def test_a_file_with_no_prompt_is_refused(box, text):
+    assert rewrite(box, text).exit_code == 2
