@@ -15,5 +15,7 @@ class Output(NamedTuple):
     cut: bool = False
     unmasked: str = ""  # `text` before masking. Change is judged on it, and it is never shown or stored
     stderr: str = ""  # the last lines that a successful query wrote there, cleaned and masked
-    status: int = 0  # an exit status that `ok=` allowed
+    status: int = 0  # an exit status that the prompt shows; a query that has one is never empty
+    failed_command: str = ""  # the command that `status` is from, if it is a failure that a condition passed over
+    whole_digest: str = ""  # of all that it wrote to stdout, if `text` was cut; otherwise empty
     items: Mapping[str, dict[str, Any]] | None = None  # by their `key=`, unmasked

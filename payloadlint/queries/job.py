@@ -10,11 +10,13 @@ from payloadlint.errors import QueryError
 from payloadlint.mcp.terms import terms_for
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.output import Output
+from payloadlint.queries.cursor import CursorCopy
 from payloadlint.queries.scripts import Prepared
 from payloadlint.queries.watch.tracing import SCRIPT_PATH, Trace, watched
 from payloadlint.queries.watch.verdict import TROUBLE, Judge, Verdict
 from payloadlint.shell.syntax import parse_script
 from payloadlint.system import process
+from payloadlint.system.context import CURSOR_FILE
 from payloadlint.text.cleaning import clean, excerpt, plain
 from payloadlint.text.masking import mask
 from payloadlint.text.times import format_duration
@@ -53,6 +55,7 @@ class Job:
         self._attempts = 0
         self._next_attempt = 0.0
         self._notes: int | None = None
+        self._cursor: CursorCopy | None = None
 
     def step(self) -> bool:
         """Do what can be done without waiting. True once there is an output."""
@@ -70,6 +73,8 @@ class Job:
                 self._fail(outcome)
             else:
                 self.output = outcome
+                if self._cursor:
+                    self._cursor.commit()
         return self.output is not None
 
     def close(self) -> None:
@@ -82,6 +87,10 @@ class Job:
     def _start(self) -> None:
         self._trace = Trace(parse_script(self.prepared.script))
         terms = terms_for(self.payload.cwd, self.payload.settings, self._timeout)
+        environment = self._environment | terms.as_environment()
+        if CURSOR_FILE in environment:
+            self._cursor = CursorCopy(environment[CURSOR_FILE])
+            environment[CURSOR_FILE] = str(self._cursor.path)
         self._notes, writing_end = os.pipe()
         try:
             self.command = process.Command(
@@ -89,7 +98,7 @@ class Job:
                 stdin=os.fsencode(watched(self.prepared.script, self._arguments, writing_end)),
                 side=(self._notes, writing_end, self._trace.feed),
                 cwd=self.payload.cwd,
-                env=self._environment | terms.as_environment(),
+                env=environment,
                 timeout=self._timeout,
                 limit=self._limit + (_SLACK if self.options.truncate else 0),
                 keep=self.options.truncate,
@@ -121,6 +130,7 @@ class Job:
             unmasked=self._kept(stdout, done),
             stderr=_last_lines(f"{said}\n{self._readable(verdict.remark)}"),
             status=verdict.status,
+            whole_digest=(done.digest or "endless") if done.size > self._limit else "",
         )
 
     def _kept(self, text: str, done: process.Completed) -> str:

@@ -27,6 +27,7 @@ class Completed(NamedTuple):
     stdout: bytes
     stderr: bytes  # its end
     size: int  # all that it wrote to stdout
+    digest: str  # of all that it wrote to stdout, if only its head or tail was to be kept
     ended: str | None  # why we ended it: `timeout`, `overflow`, or `endless` for a head that has no end
 
 
@@ -58,6 +59,11 @@ class Command:
         self._limit, self._keep, self._spare_leftovers = limit, keep, spare_leftovers
         self._out, self._err = bytearray(), bytearray()
         self._size = 0
+        self._hash = None
+        if keep:
+            import hashlib
+
+            self._hash = hashlib.sha256()
         self._closed = False
         self._printed_at = time.monotonic()
         self._deadline = self._printed_at + timeout
@@ -73,7 +79,9 @@ class Command:
         if not ended:
             _drain(self.pipes)
         self.close()
-        return Completed(exit_status(self.child), bytes(self._out), bytes(self._err), self._size, ended)
+        # How much of an endless output was read is chance, so it has no digest.
+        digest = self._hash.hexdigest() if self._hash and not ended else ""
+        return Completed(exit_status(self.child), bytes(self._out), bytes(self._err), self._size, digest, ended)
 
     def close(self) -> None:
         if self._closed:
@@ -90,6 +98,8 @@ class Command:
     def _take_stdout(self, chunk: bytes) -> None:
         self._size += len(chunk)
         self._printed_at = time.monotonic()
+        if self._hash:
+            self._hash.update(chunk)
         if self._keep == "tail":
             self._out += chunk
             del self._out[: -self._limit]
