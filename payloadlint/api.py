@@ -32,7 +32,7 @@ def check(
     payload: TextOrFile, *, host: str | None = None, select: Iterable[str] = (), ignore: Iterable[str] = ()
 ) -> list[Finding]:
     """The findings in a payload's text, or in the file at a `Path`. Runs nothing."""
-    from payloadlint.check.batch import findings_in
+    from payloadlint.checking.batch import findings_in
 
     source = _source(payload)
     rules = {

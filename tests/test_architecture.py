@@ -17,7 +17,7 @@ LAYERS = [
     {"hosts", "prose", "prompt", "panes", "agents"},
     {"reads", "queries"},
     {"lint"},
-    {"check"},
+    {"checking"},
     {"loop", "rewrite"},
     {"api", "cli"},
     {"__main__"},

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import click
 
-from payloadlint.check import reports
-from payloadlint.check.baseline import Baselines
-from payloadlint.check.batch import Checker, Result, check_all
-from payloadlint.check.discovery import Finder, Target
+from payloadlint.checking import reports
+from payloadlint.checking.baseline import Baselines
+from payloadlint.checking.batch import Checker, Result, check_all
+from payloadlint.checking.discovery import Finder, Target
 from payloadlint.cli.output import colour, complain, counted
 from payloadlint.config.project import Projects
 from payloadlint.config.settings import HOSTS, from_flags
@@ -120,7 +120,7 @@ def check(**given: Any) -> None:
 
 def _targets(finder: Finder, options: _Options) -> list[Target]:
     if options.pre_commit:
-        from payloadlint.check.precommit import hook_targets
+        from payloadlint.checking.precommit import hook_targets
 
         return hook_targets(finder, options.paths)
     for path in ["-"] if options.stdin_filename else dict.fromkeys(options.paths or ["."]):

@@ -136,7 +136,7 @@ def require_no_errors(payload: Payload, passed_before: str | None) -> None:
         return
     from click import unstyle
 
-    from payloadlint.check.reports import as_text, shown
+    from payloadlint.checking.reports import as_text, shown
     from payloadlint.lint.engine import findings_of
 
     errors = [finding for finding in findings_of(payload.source, Part(payload)) if finding.severity == "error"]

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from payloadlint.check.fixing import fixed
+from payloadlint.checking.fixing import fixed
 from payloadlint.config.project import git_root_of
 from payloadlint.config.settings import from_flags
 from payloadlint.hosts.loader import Loader

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from payloadlint.agents.replies import unwrap
-from payloadlint.check import reports
-from payloadlint.check.fixing import fixed
+from payloadlint.checking import reports
+from payloadlint.checking.fixing import fixed
 from payloadlint.config import data
 from payloadlint.errors import InputError
 from payloadlint.hosts.loader import Loader

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from payloadlint.check.search import Search
+from payloadlint.checking.search import Search
 from payloadlint.config.project import git_root_of
 from payloadlint.errors import InputError, PlacedError
 from payloadlint.hosts.containers import DRIVERS, container_of, read_container

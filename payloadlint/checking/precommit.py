@@ -1,6 +1,6 @@
 """Which of the files that pre-commit passes are checked."""
 
-from payloadlint.check.discovery import Finder, Target, among
+from payloadlint.checking.discovery import Finder, Target, among
 from payloadlint.errors import InputError
 from payloadlint.text.source import Span, read_source
 

@@ -5,8 +5,8 @@ import os
 from collections import Counter
 from collections.abc import Callable
 
-from payloadlint.check.batch import Result
-from payloadlint.check.reports import Shown
+from payloadlint.checking.batch import Result
+from payloadlint.checking.reports import Shown
 from payloadlint.config.project import Projects, upwards
 from payloadlint.errors import InputError
 from payloadlint.text.masking import mask
@@ -106,7 +106,7 @@ def _read(path: str) -> _Accepted:
 
 def _write(path: str, accepted: _Accepted) -> None:
     """Sorted, with one finding a line, so that its changes are easy to review and to merge."""
-    from payloadlint.check.fixing import replace_file
+    from payloadlint.checking.fixing import replace_file
 
     lines = (json.dumps(dict(zip(("path", "rule", "text"), key, strict=True))) for key in sorted(accepted.elements()))
     findings = ",".join(f"\n  {line}" for line in lines)

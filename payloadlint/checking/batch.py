@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from payloadlint.check.discovery import Finder, Target
-from payloadlint.check.reports import Shown, shown
+from payloadlint.checking.discovery import Finder, Target
+from payloadlint.checking.reports import Shown, shown
 from payloadlint.errors import InputError
 from payloadlint.hosts.containers import may_be_a_namesake
 from payloadlint.hosts.loader import Loader, Part
@@ -118,7 +118,7 @@ def _check(checker: Checker, source: Source, target: Target) -> Result | None:
 
 
 def _fix(checker: Checker, source: Source, target: Target) -> tuple[Part, Result]:
-    from payloadlint.check import fixing
+    from payloadlint.checking import fixing
 
     after = fixing.fixed(checker.loader, source, checker.unsafe, target.host)
     result = Result(source.path, changed=after.text != source.text)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from payloadlint.check.listing import files_under, matches_any, patterns_from
+from payloadlint.checking.listing import files_under, matches_any, patterns_from
 from payloadlint.config.project import SETTINGS_FILES, Project, git_root_of
 from payloadlint.errors import InputError
 from payloadlint.hosts.containers import read_container
