@@ -6,7 +6,6 @@ from itertools import pairwise
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem, Severity
 from payloadlint.prose.claims.judge import Claim
-from payloadlint.prose.grammar.clauses import Clause, Mood
 from payloadlint.prose.grammar.context import is_endorsed
 from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.prose.grammar.tokens import TOPICS, Token, has_word, is_next, tags_of, wordset
@@ -44,27 +43,28 @@ def _premised(analysis: Analysis) -> Iterator[tuple[Sentence, tuple[Severity, Sp
         severity: Severity = "error" if claim.sure else "warning"
         if _is_acted_on(claim):
             yield sentence, (severity, sentence.span)
-        elif then and then.tokens[0].any("result") and any(map(_acts, then.clauses)):
+        elif then and then.tokens[0].any("result") and then.is_order:
             yield sentence, (severity, Span(sentence.span.start, then.span.end))
-
-
-def _acts(clause: Clause) -> bool:
-    needless = has_word(clause.tokens[:4], ("need", "point", "nothing"))
-    return clause.mood in (Mood.ORDER, Mood.BAN) or "modal" in clause.tags or needless
 
 
 def _is_acted_on(claim: Claim) -> bool:
     clauses = claim.sentence.clauses
     if claim.clause and claim.clause.link == "reason":
         # With no comma, as in `since it is green go ahead`, the order is inside the clause.
-        runs_on = claim.clause is clauses[0] and any(t.any("verb") and not t.any(*TOPICS) for t in claim.tokens[3:])
-        return runs_on or any(map(_acts, clauses))
+        runs_on = (claim.clause is clauses[0] or "modal" in claim.clause.tags) and any(
+            map(_opens_an_order, claim.tokens[3:])
+        )
+        return runs_on or claim.sentence.is_order
     after = [clause for clause in clauses if clause.span.start >= claim.span.end]
     if any(clause.link == "result" for clause in after):
-        return any(map(_acts, after))
+        return any(clause.is_order for clause in after)
     if not after or after[0].link not in ("comma", "stop", "colon", "arrow") or claim.sentence.conditional:
         return False
-    return _acts(after[0]) and not (after[0].verb and after[0].verb.text in _LOOKING)
+    return after[0].is_order and not (after[0].verb and after[0].verb.text in _LOOKING)
+
+
+def _opens_an_order(token: Token) -> bool:
+    return token.any("verb") and not token.any(*TOPICS)
 
 
 def _blames_an_event(sentence: Sentence) -> bool:
@@ -73,7 +73,7 @@ def _blames_an_event(sentence: Sentence) -> bool:
         if clause.opener in _BLAMING and "query-output" not in clause.tags:
             definite = clause.tokens[0].text in ("the", "today's", "yesterday's")
             passing = clause.tags & {"issue", "state", "latest"} or has_word(clause.tokens, ("ongoing", "freeze"))
-            return bool(definite and passing) and not sentence.conditional and any(map(_acts, sentence.clauses))
+            return bool(definite and passing) and not sentence.conditional and sentence.is_order
     return False
 
 

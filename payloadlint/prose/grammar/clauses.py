@@ -40,6 +40,16 @@ class Clause:
         self.verb: Token | None = None  # of an order or a ban
 
     @property
+    def is_order(self) -> bool:
+        """Whether it tells the agent what to do or what not to do. A ban is an order too."""
+        return self.mood is Mood.ORDER or self.mood is Mood.BAN
+
+    @property
+    def is_ban(self) -> bool:
+        """Whether it tells the agent not to do something."""
+        return self.mood is Mood.BAN
+
+    @property
     def span(self) -> Span:
         return span_of(self.tokens)
 

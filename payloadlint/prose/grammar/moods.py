@@ -1,8 +1,9 @@
 """Does a clause assert, suppose, ask or order? A condition's reach is settled here."""
 
 from payloadlint.prose.grammar.clauses import Clause, Mood
-from payloadlint.prose.grammar.tokens import STATES, TOPICS, Token, has_word, is_next, tags_of, wordset
-from payloadlint.prose.grammar.verbs import FINITE, has_finite_verb, order_verb
+from payloadlint.prose.grammar.orders import order_in
+from payloadlint.prose.grammar.tokens import STATES, TOPICS, has_word, tags_of, wordset
+from payloadlint.prose.grammar.verbs import FINITE, has_finite_verb
 
 # How far statements are only supposed: not at all, up to the next full break, or to the end of the sentence.
 _NOWHERE, _TO_THE_BREAK, _TO_THE_END = range(3)
@@ -32,19 +33,19 @@ def _assign_own_mood(clause: Clause, previous: Clause | None, following: Clause 
     """Set the mood that a clause has by itself. Returns how far it makes the clauses after it supposed."""
     if "factive" in clause.tags:
         _strip_factive(clause)
-    verb, banned = (None, False) if clause.link in ("condition", "relative") else order_verb(clause.tokens)
-    if following and following.link == "condition" and len(clause.tokens) == 1 and clause.tokens[0].any("checking"):
-        verb = clause.tokens[0]  # `Check if…`
+    order = order_in(clause, following)
     after = previous.mood if previous else None
-    if _is_condition(clause, following, is_order=verb is not None):
+    if _is_condition(clause, following, is_order=bool(order and order.verb)):
         clause.mood = Mood.CONDITION
         trails = clause.link == "condition" and after not in (None, Mood.CONDITION)
         return _TO_THE_BREAK if trails else _TO_THE_END
-    if verb:
-        clause.verb = verb
-        clause.mood = Mood.BAN if banned or (after is Mood.BAN and clause.opener in ("or", "nor")) else Mood.ORDER
+    continues_a_condition = after is Mood.CONDITION and clause.link in ("and", "relative")
+    if order and (order.verb or not (continues_a_condition or question)):
+        clause.verb = order.verb
+        is_ban = order.is_ban or (after is Mood.BAN and clause.opener in ("or", "nor"))
+        clause.mood = Mood.BAN if is_ban else Mood.ORDER
         return _TO_THE_BREAK if following and _takes_a_clause(clause, following) else _NOWHERE
-    if after is Mood.CONDITION and clause.link in ("and", "relative"):
+    if continues_a_condition:
         clause.mood = Mood.CONDITION
     elif clause.link == "condition":
         clause.mood = Mood.SUPPOSED
@@ -110,7 +111,9 @@ def _suppose_main_clause(before: list[Clause], condition: Clause) -> None:
 
 def _takes_a_clause(order: Clause, following: Clause) -> bool:
     """Whether the words after this order are its object, as in `Verify that A is up, B is green`."""
-    if order.verb is None or following.link == "open":
+    if order.verb is None:
+        return True  # `The branch must be green, rebased and approved`
+    if following.link == "open":
         return False
     checks = order.verb.any("checking") and order.verb.text not in ("wait", "keep")
     return (checks and (following.link != "comma" or "state" in order.tags)) or has_finite_verb(order.tokens[2:])
@@ -121,9 +124,7 @@ def _is_hypothetical(clause: Clause, previous: Clause | None, following: Clause 
     tokens = clause.tokens
     if clause.link == "relative" or (following and following.opener == "or") or tokens[0].any("supposing"):
         return True
-    if ("be" in clause.tags and _sets_a_task(tokens)) or (
-        clause.opener == "so" and previous and previous.mood is Mood.ORDER and clause.link == "result"
-    ):
+    if clause.opener == "so" and previous and previous.mood is Mood.ORDER and clause.link == "result":
         return True
     if clause.tags.isdisjoint(("modal", "criteria", "sample")):
         return tokens[0].any("person") and has_word(tokens, ("want",))
@@ -135,12 +136,6 @@ def _is_hypothetical(clause: Clause, previous: Clause | None, following: Clause 
         if token.any(*FINITE):
             break
     return False
-
-
-def _sets_a_task(tokens: list[Token]) -> bool:
-    """`Your job is to get #12 merged`."""
-    verb = next((index for index, token in enumerate(tokens[:8]) if token.any("be")), len(tokens))
-    return has_word(tokens[verb + 1 : verb + 2], ("to",)) and is_next(tokens, verb + 2, "verb", "checking", "have")
 
 
 def _is_an_excuse(clause: Clause, previous: Clause | None) -> bool:

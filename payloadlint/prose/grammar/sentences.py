@@ -33,18 +33,31 @@ class Sentence:
         return "otherwise" in self.tags or any(each.mood in (Mood.CONDITION, Mood.QUESTION) for each in self.clauses)
 
     @property
+    def is_order(self) -> bool:
+        """Whether any of its clauses tells the agent what to do or what not to do."""
+        return any(clause.is_order for clause in self.clauses)
+
+    @property
+    def is_ban(self) -> bool:
+        """Whether any of its clauses tells the agent not to do something."""
+        return any(clause.is_ban for clause in self.clauses)
+
+    @property
     def span(self) -> Span:
         return span_of(self.tokens[:-1] if len(self.tokens) > 1 and self.tokens[-1].any("punct") else self.tokens)
 
     def orders(self) -> list[Clause]:
+        """The clauses that tell the agent to do something, without the bans."""
         return [clause for clause in self.clauses if clause.mood is Mood.ORDER]
 
     def affirmed(self) -> list[Token]:
         """The words that are not under a ban or ruled out by `not on…` or `rather than…`."""
         kept: list[Token] = []
-        banned = False
+        carries_on = False  # a ban with a verb covers the clauses that lean on that verb
         for clause in self.clauses:
-            banned = clause.mood is Mood.BAN or (banned and clause.mood is not Mood.ORDER and clause.link != "stop")
+            carries_on = carries_on and not clause.is_order and clause.link != "stop"
+            banned = clause.is_ban or carries_on
+            carries_on = carries_on or (clause.is_ban and clause.verb is not None)
             if not banned and not (kept and clause.tokens[0].text in ("not", "never", "rather", "instead of")):
                 kept += clause.tokens
         return kept
