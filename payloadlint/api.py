@@ -52,12 +52,12 @@ def render(
     check: bool = True,
 ) -> str:
     """Run the queries of the payload at `path`, advance its loop and return its prompt: "" once it is done."""
-    from payloadlint.loop import ticker
     from payloadlint.loop.request import Request
+    from payloadlint.loop.tick import lifecycle
 
     reread_environment()
     chosen = validate({"vars": dict(values or {})}, lambda _: "values")["vars"]
     request = Request(os.fspath(path), chosen, key, tuple(arguments), check=check)
     prompts: list[str] = []
-    ticker.render(request, prompts.append, rehearse_in=os.environ if dry_run else None)
+    lifecycle.render(request, prompts.append, rehearse_in=os.environ if dry_run else None)
     return "".join(prompts)

@@ -15,8 +15,8 @@ from payloadlint.text.masking import reread_environment
 # Each command's module is imported only when it runs.
 _MODULES = {
     "check": "check",
-    "render": "ticks",
-    "run": "ticks",
+    "render": "run",
+    "run": "run",
     "status": "status",
     "log": "history",
     "show": "history",

@@ -9,8 +9,8 @@ import click
 
 from payloadlint.cli.output import colour, counted, text_or_json, usage
 from payloadlint.errors import FINDINGS
+from payloadlint.loop.change.differences import shown_key
 from payloadlint.loop.control import matching_loops
-from payloadlint.loop.differences import shown_key
 from payloadlint.loop.health import NEEDS_ATTENTION, Health, State, health_of
 from payloadlint.loop.ledger import Ledger
 from payloadlint.loop.policy.sending import spent_in_a_day

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from payloadlint.errors import InputError, nearest
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.policy import notices, orders, ticks
+from payloadlint.loop.policy import interventions, notices, transitions
 from payloadlint.store import location
 from payloadlint.store.base import Store
 from payloadlint.store.model import LoopIdentity, Outcome, Result
@@ -38,12 +38,12 @@ def one_loop(store: Store, wanted: str) -> LoopIdentity:
 
 def park(ledger: Ledger) -> None:
     with ledger.change():
-        ledger.loop = orders.park(ledger.loop)
+        ledger.loop = interventions.park(ledger.loop)
 
 
 def resume(ledger: Ledger) -> None:
     with ledger.change():
-        ledger.loop = orders.resume(ledger.loop)
+        ledger.loop = interventions.resume(ledger.loop)
 
 
 def record_outcome(ledger: Ledger, outcome: Outcome) -> None:
@@ -51,12 +51,12 @@ def record_outcome(ledger: Ledger, outcome: Outcome) -> None:
         before = ledger.loop
         if any(tick.loop == ledger.identity.id and tick.cycle != before.cycle for tick in enclosing_ticks()):
             raise InputError(f"the tick that started this process is over, and {ledger.identity} has moved on")
-        after = orders.give_outcome(before, outcome)
+        after = interventions.give_outcome(before, outcome)
         if after is None:
             raise InputError(f"the last tick of {ledger.identity} already has its outcome, or did not complete")
         ledger.loop = after
         if before.awaited_log_number is not None:
-            escalated = {"result": Result.ESCALATED} if ticks.escalates(after, outcome) else {}
+            escalated = {"result": Result.ESCALATED} if transitions.escalates(after, outcome) else {}
             ledger.amend(before.awaited_log_number, outcome=outcome.word, detail=outcome.detail, **escalated)
     if ledger.loop.escalation_untold and (notice := notices.about_parking(ledger.loop)):
         from payloadlint.loop.notifier import Notifier

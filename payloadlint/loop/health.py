@@ -6,8 +6,8 @@ from statistics import median
 from typing import NamedTuple
 
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.planning import describe_stuck
 from payloadlint.loop.policy.clock import overrun
+from payloadlint.loop.tick.planning import describe_stuck
 from payloadlint.store.model import LoggedTick, Loop, Result
 from payloadlint.text.times import DAY, MINUTE, format_duration
 

@@ -2,8 +2,8 @@
 
 import os
 
-from payloadlint.loop.digests import digest
-from payloadlint.loop.policy import orders
+from payloadlint.loop.change.digests import digest
+from payloadlint.loop.policy import interventions
 from payloadlint.loop.request import Loaded, fingerprint
 from payloadlint.payload.model import Payload
 from payloadlint.store.base import Store
@@ -44,7 +44,7 @@ def take_over(store: Store, earlier: LoopIdentity, loaded: Loaded) -> None:
 
 def as_continued(loop: Loop, earlier: LoopIdentity, loaded: Loaded) -> Loop:
     """Every unedited starter has the same text, and work that was done in another folder may not be done here."""
-    return loop if _is_same_place(earlier, loaded) else orders.reopen(loop)
+    return loop if _is_same_place(earlier, loaded) else interventions.reopen(loop)
 
 
 def is_doubtful(earlier: LoopIdentity, loaded: Loaded) -> bool:

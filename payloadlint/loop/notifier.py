@@ -9,10 +9,10 @@ from pathlib import Path
 
 from payloadlint.errors import InputError, StateError
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.planning import describe_stuck
 from payloadlint.loop.policy import notices, sending
 from payloadlint.loop.policy.notices import Event, Notice
 from payloadlint.loop.request import Loaded
+from payloadlint.loop.tick.planning import describe_stuck
 from payloadlint.store import location
 from payloadlint.store.model import Loop, LoopIdentity
 from payloadlint.system import context, process

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from payloadlint.errors import InputError
-from payloadlint.loop.digests import digest
+from payloadlint.loop.change.digests import digest
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.briefing import Briefing
 from payloadlint.prompt.output import Output

@@ -12,7 +12,7 @@ from payloadlint.config.settings import Layer, Settings
 from payloadlint.errors import InputError, LintError, nearest
 from payloadlint.hosts.containers import container_of
 from payloadlint.hosts.loader import Loader, Part
-from payloadlint.loop.digests import digest
+from payloadlint.loop.change.digests import digest
 from payloadlint.loop.policy.sending import MONITOR_MAX_SENDS
 from payloadlint.payload.comments import has_lapsing_suppression
 from payloadlint.payload.frontmatter import find_front_matter, read_settings

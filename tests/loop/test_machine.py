@@ -9,7 +9,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from payloadlint.loop.tick import Tick
+from payloadlint.loop.tick.stages import Tick
 from tests.support import Monitor, fence
 
 THRESHOLD = 2

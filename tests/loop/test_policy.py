@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from payloadlint.config.settings import Settings
-from payloadlint.loop.policy import clock, notices, orders, sending, ticks
+from payloadlint.loop.policy import clock, interventions, notices, sending, transitions
 from payloadlint.store.model import Loop, Outcome, PendingTick
 from payloadlint.text.times import DAY, HOUR
 from tests.support import ROOT
@@ -22,14 +22,18 @@ EVENTS = st.lists(
 
 
 def tick(loop, observation, answer, now):
-    loop = ticks.observe(loop, observation, now)
+    loop = transitions.observe(loop, observation, now)
     decision = sending.decide(loop, observation, SETTINGS, now, sending.Manner())
     if decision.result != "sent":
-        return ticks.pass_over(loop, decision, now), decision.result
+        return transitions.pass_over(loop, decision, now), decision.result
     pending = PendingTick(loop.cycle, now, now, 0, (0, ""), escalating=decision.escalating)
-    loop = ticks.begin(loop, pending, observation, SETTINGS, sending.Manner())
-    delivery = ticks.Delivery("it failed") if answer == "fails" else ticks.Delivery(outcomes=(Outcome(answer, ""),))
-    return ticks.close(loop, observation, delivery).loop, "failed" if answer == "fails" else "sent"
+    loop = transitions.begin(loop, pending, observation, SETTINGS, sending.Manner())
+    delivery = (
+        transitions.Delivery("it failed")
+        if answer == "fails"
+        else transitions.Delivery(outcomes=(Outcome(answer, ""),))
+    )
+    return transitions.close(loop, observation, delivery).loop, "failed" if answer == "fails" else "sent"
 
 
 def history(events):
@@ -39,10 +43,10 @@ def history(events):
         now, elapsed = now + step, elapsed + max(step, 0)
         before = loop = clock.at_time(loop, now)
         if world == "query fails":
-            loop, result = ticks.fail(loop, ""), "query failed"
+            loop, result = transitions.fail(loop, ""), "query failed"
         else:
             observation = sending.Observation(world, empty=world == "empty", progress=int(world == "progress"))
-            loop, result = tick(orders.resume(loop) if world == "resume" else loop, observation, answer, now)
+            loop, result = tick(interventions.resume(loop) if world == "resume" else loop, observation, answer, now)
         told = notices.due(loop, SETTINGS)
         for notice in told:
             loop = notices.mark_sent(loop, notice)

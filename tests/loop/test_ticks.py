@@ -10,8 +10,8 @@ import pytest
 from freezegun import freeze_time
 
 from payloadlint.lint import engine
-from payloadlint.loop import ticker
 from payloadlint.loop.request import Request
+from payloadlint.loop.tick import lifecycle
 from tests.support import FRAME, PROGRAM, TOKEN, Monitor, fence
 
 
@@ -511,7 +511,7 @@ def test_no_check_does_not_mark_the_text_as_checked(box):
 
 
 def test_progress_ids_are_bounded_and_those_still_printed_are_kept(box, monkeypatch):
-    monkeypatch.setattr("payloadlint.loop.progress.IDS_REMEMBERED", 2)
+    monkeypatch.setattr("payloadlint.loop.change.progress.IDS_REMEMBERED", 2)
     loop = Monitor(box)
     results = []
     for ids in ("keep a", "keep b", "keep c", "keep d", "keep b", "keep a"):
@@ -564,5 +564,5 @@ def test_a_query_sees_the_cycle_that_its_prompt_shows(box):
 
 def test_a_tick_is_running_while_its_prompt_is_printed(box):
     loop, states = Monitor(box), []
-    ticker.render(Request("payload.md"), lambda prompt: states.append(loop.status()["state"]))
+    lifecycle.render(Request("payload.md"), lambda prompt: states.append(loop.status()["state"]))
     assert states == ["running"]

@@ -3,7 +3,7 @@
 import pytest
 
 from payloadlint.config.settings import Settings
-from payloadlint.loop.policy import clock, notices, orders, sending, ticks
+from payloadlint.loop.policy import clock, interventions, notices, sending, transitions
 from payloadlint.loop.policy.notices import Event, Notice
 from payloadlint.loop.policy.sending import Decision, Manner, Observation
 from payloadlint.store.model import Loop, Outcome, PendingTick, Remembered, Result, Spending, StuckItem
@@ -104,8 +104,8 @@ def test_a_clock_that_steps_back_takes_every_time_with_it():
 
 
 def test_overrun():
-    busy = ticks.found_busy(QUIET._replace(timeout=60))
-    later = [ticks.found_busy(clock.at_time(busy, NOW + seconds)) for seconds in (60, 61)]
+    busy = transitions.found_busy(QUIET._replace(timeout=60))
+    later = [transitions.found_busy(clock.at_time(busy, NOW + seconds)) for seconds in (60, 61)]
     sent = [clock.at_time(SENDING, NOW + seconds) for seconds in (9, 10)]
     assert [clock.overrun(loop) for loop in (QUIET, *later, *sent)] == [0, 0, 61, 0, 19]
     notice = notices.about_hanging(sent[1])
@@ -113,7 +113,7 @@ def test_overrun():
 
 
 def test_configure():
-    after = ticks.configure(PARKED, "task", Settings(park_threshold=4, timeout=5), "digest")
+    after = transitions.configure(PARKED, "task", Settings(park_threshold=4, timeout=5), "digest")
     assert changed(PARKED, after) == {
         "kind": "task",
         "park_threshold": 4,
@@ -126,42 +126,42 @@ def test_configure():
 def test_observe():
     old, recent = NOW - DAY, NOW - DAY + 1
     before = PARKED._replace(sends=(old, recent), spending=(Spending(old, 1, 1), Spending(recent, 1, 1)))
-    baseline = ticks.observe(before, Observation("a", progress=2), NOW)
+    baseline = transitions.observe(before, Observation("a", progress=2), NOW)
     assert changed(before, baseline) == {
         "cycle": 6,
         "has_baseline": True,
         "sends": (recent,),
         "spending": ((recent, 1, 1),),
     }
-    progressed = ticks.observe(baseline, Observation("a", progress=1), NOW)
+    progressed = transitions.observe(baseline, Observation("a", progress=1), NOW)
     assert changed(baseline, progressed) == {"cycle": 7, "owed": "progress was made", **AFRESH}
-    emptied = ticks.observe(PARKED, Observation("a", empty=True), NOW)
+    emptied = transitions.observe(PARKED, Observation("a", empty=True), NOW)
     assert changed(PARKED, emptied) == {"cycle": 6, "seen": "empty", **AFRESH}
     by_hand = PARKED._replace(parked_by_hand=True)
-    assert changed(by_hand, ticks.observe(by_hand, Observation("a", empty=True), NOW)) == {"cycle": 6}
+    assert changed(by_hand, transitions.observe(by_hand, Observation("a", empty=True), NOW)) == {"cycle": 6}
 
 
 @pytest.mark.parametrize(("is_old", "masked", "seen"), [(True, "a", "b"), (True, "c", "a"), (False, "a", "a")])
 def test_what_format_1_saw_is_carried_over_once(is_old, masked, seen):
-    after = ticks.observe(QUIET._replace(seen_masked=is_old), Observation("b", masked_digest=masked), NOW)
+    after = transitions.observe(QUIET._replace(seen_masked=is_old), Observation("b", masked_digest=masked), NOW)
     assert (after.seen, after.seen_masked) == (seen, False)
 
 
 def test_a_stuck_item_is_untold_until_its_notice_has_gone_out():
     stuck = Observation("a", stuck=(ITEM,))
-    loop = ticks.observe(ticks.observe(QUIET, stuck, NOW), stuck, NOW)
+    loop = transitions.observe(transitions.observe(QUIET, stuck, NOW), stuck, NOW)
     (notice,) = notices.due(loop, SETTINGS)
-    loop = ticks.observe(notices.mark_sent(loop, notice), stuck, NOW)
+    loop = transitions.observe(notices.mark_sent(loop, notice), stuck, NOW)
     assert (notice.event, loop.stuck, notices.due(loop, SETTINGS)) == ("stuck", (ITEM,), [])
 
 
 def test_pass_over():
     before = QUIET._replace(failures=5, agent_failures=4, busy_since=1)
     skipped = {"calls_saved": 1, "busy_since": None}
-    assert changed(before, ticks.pass_over(before, Decision(Result.HELD, ""), 7)) == {"failures": 4, **skipped}
-    assert changed(before, ticks.pass_over(before, Decision(Result.EMPTY, ""), 7)) == {"failures": 0, **skipped}
-    assert ticks.pass_over(before, Decision(Result.DONE, ""), 7) == before
-    assert ticks.pass_over(before, Decision(Result.FAILED, "why"), 7) == ticks.fail_agent(before, "why", 7)
+    assert changed(before, transitions.pass_over(before, Decision(Result.HELD, ""), 7)) == {"failures": 4, **skipped}
+    assert changed(before, transitions.pass_over(before, Decision(Result.EMPTY, ""), 7)) == {"failures": 0, **skipped}
+    assert transitions.pass_over(before, Decision(Result.DONE, ""), 7) == before
+    assert transitions.pass_over(before, Decision(Result.FAILED, "why"), 7) == transitions.fail_agent(before, "why", 7)
 
 
 @pytest.mark.parametrize(
@@ -174,10 +174,10 @@ def test_pass_over():
     ],
 )
 def test_begin(fields, observation, manner, counts, sends):
-    loop = ticks.begin(QUIET._replace(awaited_log_number=3, **fields), PENDING, observation, SETTINGS, manner)
+    loop = transitions.begin(QUIET._replace(awaited_log_number=3, **fields), PENDING, observation, SETTINGS, manner)
     assert loop.pending == PENDING._replace(counts=counts)
     assert (loop.calls, loop.sends, loop.awaited_log_number) == (1, (PENDING.started,) * sends, None)
-    started = ticks.agent_started(loop, (2, "c"), 60)
+    started = transitions.agent_started(loop, (2, "c"), 60)
     assert changed(loop, started) == {"pending": loop.pending._replace(agent=(2, "c"), deadline=NOW + 60)}
 
 
@@ -187,13 +187,13 @@ def test_begin(fields, observation, manner, counts, sends):
 )
 def test_account(cost, tokens, succeeded, is_kept, unreported):
     spent = Spending(NOW, cost, tokens)
-    loop = ticks.account(QUIET, spent, ("Edit",), succeeded)
+    loop = transitions.account(QUIET, spent, ("Edit",), succeeded)
     assert (loop.spending, loop.denied, loop.cost_unreported) == ((spent,) * is_kept, ("Edit",), unreported)
 
 
 def test_a_complete_tick():
     before = SENDING._replace(failures=1, agent_failures=1, interrupted=True, last_counted=False)
-    closing = ticks.close(before, Observation("b", "n"), ticks.Delivery(), "print")
+    closing = transitions.close(before, Observation("b", "n"), transitions.Delivery(), "print")
     assert closing[1:] == ("sent", None, None, True)
     assert changed(before, closing.loop) == {
         **dict.fromkeys(("pending", "busy_since", "owed", "recheck_at")),
@@ -210,8 +210,8 @@ def test_a_complete_tick():
         "situation": "bn",
         "checked": "print",
     }
-    parked = ticks.close(
-        SENDING._replace(parked="agent", parked_sends=(1, 2, 3), checked="old"), SAME, ticks.Delivery()
+    parked = transitions.close(
+        SENDING._replace(parked="agent", parked_sends=(1, 2, 3), checked="old"), SAME, transitions.Delivery()
     )
     assert (parked.loop.parked_sends, parked.loop.checked) == ((3, NOW - 9), "old")
 
@@ -230,8 +230,8 @@ def test_a_complete_tick():
     ],
 )
 def test_close(pending, spoken, recorded, ending, parked):
-    delivery = ticks.Delivery(outcomes=tuple(spoken), recorded=recorded, no_outcome="none")
-    closing = ticks.close(SENDING._replace(pending=PENDING._replace(**pending)), SAME, delivery)
+    delivery = transitions.Delivery(outcomes=tuple(spoken), recorded=recorded, no_outcome="none")
+    closing = transitions.close(SENDING._replace(pending=PENDING._replace(**pending)), SAME, delivery)
     assert (closing[1:], closing.loop.parked, closing.loop.parked_at) == (ending, parked, NOW if parked else 0)
     assert (closing.loop.error, closing.loop.failed_at) == (("", 0) if closing.complete else (ending[1], NOW - 9))
 
@@ -239,7 +239,7 @@ def test_close(pending, spoken, recorded, ending, parked):
 @pytest.mark.parametrize("interrupted", [False, True])
 def test_a_failed_agent(interrupted):
     before = SENDING._replace(failures=0, agent_failures=3)
-    closing = ticks.close(before, SAME, ticks.Delivery("why", interrupted))
+    closing = transitions.close(before, SAME, transitions.Delivery("why", interrupted))
     assert closing[1:] == ("failed", "why", None, False)
     assert changed(before, closing.loop) == {
         "pending": None,
@@ -251,27 +251,29 @@ def test_a_failed_agent(interrupted):
         "failed_at": NOW - 9,
         **({"interrupted": True} if interrupted else {}),
     }
-    assert ticks.fail_agent(closing.loop, "again", NOW).interrupted == interrupted
+    assert transitions.fail_agent(closing.loop, "again", NOW).interrupted == interrupted
 
 
 def test_a_doubtful_outcome_is_remembered_with_its_doubt():
-    failed = ticks.close(SENDING, SAME, ticks.Delivery("why", recorded=DISPATCH)).loop
+    failed = transitions.close(SENDING, SAME, transitions.Delivery("why", recorded=DISPATCH)).loop
     assert failed.outcomes == ((NOW - 9, "dispatch x", "that tick then failed"),)
-    denied = ticks.take_outcome(QUIET._replace(denied=("Edit",)), DISPATCH)
+    denied = transitions.take_outcome(QUIET._replace(denied=("Edit",)), DISPATCH)
     assert denied.outcomes == ((NOW - 60, "dispatch x", "tool calls were denied"),)
 
 
 def test_other_failures():
-    assert changed(SENDING, ticks.fail(SENDING, "why")) == {"failures": 1, "error": "why", "busy_since": None}
-    assert ticks.settle_killed(SENDING) == ticks.fail_agent(SENDING, ticks.KILLED, NOW - 9, interrupted=True)
-    assert ticks.settle_killed(QUIET) == QUIET
+    assert changed(SENDING, transitions.fail(SENDING, "why")) == {"failures": 1, "error": "why", "busy_since": None}
+    assert transitions.settle_killed(SENDING) == transitions.fail_agent(
+        SENDING, transitions.KILLED, NOW - 9, interrupted=True
+    )
+    assert transitions.settle_killed(QUIET) == QUIET
 
 
 def test_an_outcome_goes_to_the_running_tick_or_the_last_one_and_only_once():
-    running = orders.give_outcome(SENDING, DISPATCH)
+    running = interventions.give_outcome(SENDING, DISPATCH)
     assert changed(SENDING, running) == {"pending": PENDING._replace(outcome=DISPATCH)}
     awaiting = QUIET._replace(awaited_log_number=12)
-    after = orders.give_outcome(awaiting, DISPATCH._replace(recheck=90))
+    after = interventions.give_outcome(awaiting, DISPATCH._replace(recheck=90))
     assert changed(awaiting, after) == {
         "awaited_log_number": None,
         "claim": "dispatch x",
@@ -280,8 +282,8 @@ def test_an_outcome_goes_to_the_running_tick_or_the_last_one_and_only_once():
         "no_push": 0,
         "recheck_at": NOW + 30,
     }
-    assert [orders.give_outcome(loop, DISPATCH) for loop in (running, after)] == [None, None]
-    assert ticks.take_outcome(QUIET._replace(kind="task"), ESCALATE).parked is None
+    assert [interventions.give_outcome(loop, DISPATCH) for loop in (running, after)] == [None, None]
+    assert transitions.take_outcome(QUIET._replace(kind="task"), ESCALATE).parked is None
 
 
 def test_resume_and_finish():
@@ -291,7 +293,7 @@ def test_resume_and_finish():
     flags = ("recovery_untold", "escalation_untold")
     before = PARKED._replace(**troubled, **dict.fromkeys(flags, True), done="x", escalated_in="a", pending=PENDING)
     before = before._replace(notified={**told, "parked": 1, "failing": 1, "done": 1})
-    assert changed(before, orders.resume(before)) == {
+    assert changed(before, interventions.resume(before)) == {
         **cleared,
         **dict.fromkeys(flags, False),
         "done": None,
@@ -301,7 +303,7 @@ def test_resume_and_finish():
         "pending": PENDING._replace(resumed=True),
     }
     before = PARKED._replace(**troubled, stuck=(ITEM,), stuck_untold=(ITEM,), busy_since=1, notified={"done": 1})
-    done = ticks.finish(before, "x")
+    done = transitions.finish(before, "x")
     assert changed(before, done) == {
         **cleared,
         "stuck": (),
@@ -310,7 +312,7 @@ def test_resume_and_finish():
         "cycle": 6,
         "done": "x",
     }
-    assert ticks.finish(done, "x") == done
+    assert transitions.finish(done, "x") == done
 
 
 @pytest.mark.parametrize(
@@ -382,7 +384,7 @@ def test_a_notice_settles_only_its_own_news():
 
 @pytest.mark.parametrize(("last_escalated_in", "is_news"), [(None, True), ("b", True), ("a", False)])
 def test_an_escalation_is_news_once_a_situation(last_escalated_in, is_news):
-    loop = ticks.take_outcome(QUIET._replace(situation="a", escalated_in=last_escalated_in), ESCALATE)
+    loop = transitions.take_outcome(QUIET._replace(situation="a", escalated_in=last_escalated_in), ESCALATE)
     assert (loop.escalated_in, loop.escalation_untold, loop.escalation) == (
         "a",
         is_news,
@@ -393,7 +395,7 @@ def test_an_escalation_is_news_once_a_situation(last_escalated_in, is_news):
 @pytest.mark.parametrize(("pending", "owed"), [({"resumed": True}, "a reason"), ({"counts": False}, None)])
 def test_a_tick_that_does_not_count(pending, owed):
     sent = SENDING._replace(pending=PENDING._replace(**pending))
-    loop = ticks.close(sent, Observation("b", empty=True), ticks.Delivery(outcomes=(DISPATCH,))).loop
+    loop = transitions.close(sent, Observation("b", empty=True), transitions.Delivery(outcomes=(DISPATCH,))).loop
     assert (loop.no_change, loop.no_push, loop.owed, loop.seen) == (2, 1, owed, "empty")
 
 
@@ -401,5 +403,5 @@ def test_what_holds_a_loop():
     costly = QUIET._replace(spending=(Spending(NOW, 2, 7), Spending(NOW, None, 1)), failed_at=NOW, agent_failures=2)
     assert (sending.spent_in_a_day(costly, NOW)[1:], sending.spent_in_a_day(QUIET, NOW)[1:]) == ((2, 8), (None, None))
     results = [sending.decide(costly, SAME, Settings(max_cost=cap), NOW, Manner()).result for cap in (2, 3)]
-    assert (results, changed(QUIET, orders.park(QUIET))) == (["held", "unchanged"], {"parked_by_hand": True})
-    assert ticks.configure(PARKED, "monitor", SETTINGS, "").parked == "stall"
+    assert (results, changed(QUIET, interventions.park(QUIET))) == (["held", "unchanged"], {"parked_by_hand": True})
+    assert transitions.configure(PARKED, "monitor", SETTINGS, "").parked == "stall"

@@ -9,7 +9,7 @@ import zlib
 import pytest
 from freezegun import freeze_time
 
-from payloadlint.loop.digests import digest
+from payloadlint.loop.change.digests import digest
 from payloadlint.loop.request import Request
 from payloadlint.store.base import FORMAT
 from tests.support import ROOT, TOKEN, Monitor, fence

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from payloadlint.agents.command import why_it_cannot_start
 from payloadlint.errors import AGENT_FAILED, NO_OUTCOME, PARKED, USAGE, Interrupted
 from payloadlint.loop import records
-from payloadlint.loop.digests import digest
-from payloadlint.loop.gathering import Gathered, gather
+from payloadlint.loop.change.digests import digest
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.planning import Plan, frame_of, plan_tick, why_done
-from payloadlint.loop.policy import ticks
+from payloadlint.loop.policy import transitions
 from payloadlint.loop.policy.sending import Decision, Manner
-from payloadlint.loop.prompting import prompt_for, search_path_for_agent
 from payloadlint.loop.request import Loaded, fingerprint, require_no_errors
+from payloadlint.loop.tick.gathering import Gathered, gather
+from payloadlint.loop.tick.planning import Plan, frame_of, plan_tick, why_done
+from payloadlint.loop.tick.prompting import prompt_for, search_path_for_agent
 from payloadlint.store import location
 from payloadlint.store.model import LoggedTick, Memory, PendingTick, Record, Result, Spending
 from payloadlint.system import context, liveness
@@ -78,7 +78,7 @@ class Tick:
             return self._ending(plan.decision.result, plan.decision.reason)
         deliver(record.prompt)
         with self._ledger.change():
-            closing = self._close(plan, ticks.Delivery())
+            closing = self._close(plan, transitions.Delivery())
         return self._ending(Result.SENT, closing.reason or plan.decision.reason)
 
     def run(self, agent: Sequence[str], manner: Manner) -> Ending:
@@ -98,12 +98,14 @@ class Tick:
         with ledger.change():
             if pending := ledger.loop.pending:
                 ledger.amend(pending.log_number, result=Result.FAILED, reason=reason)
-                ledger.loop = ticks.fail_agent(ledger.loop, reason, pending.started, pending.agent is not None)
+                ledger.loop = transitions.fail_agent(ledger.loop, reason, pending.started, pending.agent is not None)
                 return
             ledger.log(LoggedTick(self._started, ledger.loop.cycle, Result.FAILED, reason))
-            ledger.loop = ticks.fail(ledger.loop, reason)
+            ledger.loop = transitions.fail(ledger.loop, reason)
             if payload:
-                ledger.loop = ticks.configure(ledger.loop, payload.kind, payload.settings, digest(payload.source.text))
+                ledger.loop = transitions.configure(
+                    ledger.loop, payload.kind, payload.settings, digest(payload.source.text)
+                )
 
     def _stay_done(self) -> Ending | None:
         ledger = self._ledger
@@ -112,7 +114,7 @@ class Tick:
         with ledger.change():
             if (evidence := ledger.loop.done) is None:  # resumed just now
                 return None
-            ledger.loop = ticks.finish(ledger.loop, evidence)
+            ledger.loop = transitions.finish(ledger.loop, evidence)
             ledger.log(LoggedTick(self._started, ledger.loop.cycle, Result.DONE, why_done(evidence)))
         return self._ending(Result.DONE, why_done(evidence))
 
@@ -135,7 +137,7 @@ class Tick:
             logged = logged._replace(query_seconds=round(inputs.gathered.seconds, 3))
             if record is None:
                 ledger.log(logged)
-                ledger.loop = ticks.pass_over(plan.loop, decision, self._started)
+                ledger.loop = transitions.pass_over(plan.loop, decision, self._started)
                 return plan, None
             pending = PendingTick(
                 plan.loop.cycle,
@@ -146,7 +148,7 @@ class Tick:
                 escalating=decision.escalating,
             )
             ledger.store.save_record(ledger.identity.id, record, payload.settings.keep)
-            ledger.loop = ticks.begin(plan.loop, pending, plan.observation, payload.settings, manner)
+            ledger.loop = transitions.begin(plan.loop, pending, plan.observation, payload.settings, manner)
         return plan, record
 
     def _ask(self, agent: Sequence[str], prompt: str, environment: Mapping[str, str]) -> "Answer":
@@ -157,7 +159,7 @@ class Tick:
 
         def before_start(process: liveness.ProcessId) -> None:
             with ledger.change():
-                ledger.loop = ticks.agent_started(ledger.loop, process, payload.settings.timeout)
+                ledger.loop = transitions.agent_started(ledger.loop, process, payload.settings.timeout)
 
         environment = {**environment, "PATH": search_path_for_agent()}
         call = Call(agent, payload.cwd, environment, payload.settings.timeout, before_start, ledger.store.lock_trouble)
@@ -167,15 +169,15 @@ class Tick:
         from payloadlint.loop.outcome import describe_absence, read_outcomes
 
         ledger, reply = self._ledger, answer.reply
-        delivery = ticks.Delivery(answer.failure, answer.interrupted)
+        delivery = transitions.Delivery(answer.failure, answer.interrupted)
         if plan.loop.kind == "monitor" and not answer.failure:
             outcomes = tuple(read_outcomes(reply.text, record.prompt))
-            delivery = ticks.Delivery(outcomes=outcomes, no_outcome=describe_absence(reply.text, record.prompt))
+            delivery = transitions.Delivery(outcomes=outcomes, no_outcome=describe_absence(reply.text, record.prompt))
         usage: dict[str, Any] = {"cost_usd": reply.cost_usd, "tokens": reply.tokens}
         record = records.answered(record, reply.text, answer.stderr, **usage)
         with ledger.change():
             spent = Spending(self._started, **usage)
-            ledger.loop = ticks.account(ledger.loop, spent, reply.denied, succeeded=not answer.failure)
+            ledger.loop = transitions.account(ledger.loop, spent, reply.denied, succeeded=not answer.failure)
             ledger.store.save_record(ledger.identity.id, record, self._loaded.settings.keep)
             logged = usage | {"agent_seconds": round(answer.seconds, 3), "denied": reply.denied}
             # A tick whose reply was lost stays complete, since sending it again would repeat what the agent did.
@@ -185,13 +187,13 @@ class Tick:
         reason = closing.loop.claim if closing.result is Result.ESCALATED else plan.decision.reason
         return self._ending(closing.result, closing.reason or reason, _exit_code(closing, answer), *messages)
 
-    def _close(self, plan: Plan, delivery: ticks.Delivery, **logged: Any) -> ticks.Closing:
+    def _close(self, plan: Plan, delivery: transitions.Delivery, **logged: Any) -> transitions.Closing:
         ledger, pending = self._ledger, self._ledger.loop.pending
         assert pending is not None
         checked = fingerprint(self._loaded.require_payload()) if self._loaded.request.check else None
         if recorded := pending.outcome:  # the process that recorded it did not know the secrets among our values
             delivery = delivery._replace(recorded=recorded._replace(detail=clean(recorded.detail)))
-        closing = ticks.close(ledger.loop, plan.observation, delivery, checked)
+        closing = transitions.close(ledger.loop, plan.observation, delivery, checked)
         ledger.loop = closing.loop
         if closing.complete:
             ledger.save_memory(plan.memory_once_complete)
@@ -206,7 +208,7 @@ class Tick:
         return Ending(result, reason, exit_code, tuple(filter(None, messages)), self._ledger.identity.id)
 
 
-def _exit_code(closing: ticks.Closing, answer: "Answer") -> int:
+def _exit_code(closing: transitions.Closing, answer: "Answer") -> int:
     if closing.result is Result.ESCALATED:
         return PARKED
     if closing.result is Result.FAILED:

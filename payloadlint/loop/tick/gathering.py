@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from payloadlint.errors import QueryError
-from payloadlint.loop.change import is_nothing
-from payloadlint.loop.items import BadItems, read_items
+from payloadlint.loop.change.items import BadItems, read_items
+from payloadlint.loop.change.snapshots import is_nothing
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.output import Output
 from payloadlint.prompt.values import Values

@@ -5,13 +5,13 @@ from itertools import groupby
 from typing import NamedTuple
 
 from payloadlint.config.settings import Settings
-from payloadlint.loop import change, progress
-from payloadlint.loop.differences import differences, item_differences, listed
-from payloadlint.loop.digests import digest
-from payloadlint.loop.gathering import Gathered, names_cursor
-from payloadlint.loop.policy import sending, ticks
+from payloadlint.loop.change import progress, snapshots
+from payloadlint.loop.change.differences import differences, item_differences, listed
+from payloadlint.loop.change.digests import digest
+from payloadlint.loop.policy import sending, transitions
 from payloadlint.loop.policy.clock import has_passed
 from payloadlint.loop.policy.sending import Decision, Manner, Observation
+from payloadlint.loop.tick.gathering import Gathered, names_cursor
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.briefing import Briefing
 from payloadlint.prompt.values import Frame
@@ -35,14 +35,14 @@ class Plan(NamedTuple):
 
 def plan_tick(payload: Payload, loop: Loop, memory: Memory, gathered: Gathered, now: float, manner: Manner) -> Plan:
     settings = payload.settings
-    loop = ticks.configure(loop, payload.kind, settings, digest(payload.source.text))
+    loop = transitions.configure(loop, payload.kind, settings, digest(payload.source.text))
     if gathered.finished:
         decision = Decision(Result.DONE, why_done(gathered.finished))
-        return Plan(ticks.finish(loop, gathered.finished), decision, Observation(""), memory, memory)
+        return Plan(transitions.finish(loop, gathered.finished), decision, Observation(""), memory, memory)
 
     steady_now = now + loop.rewound
-    volatile = change.Volatile(settings, gathered.asides)
-    watched = change.watch(
+    volatile = snapshots.Volatile(settings, gathered.asides)
+    watched = snapshots.watch(
         payload.source.text, gathered.outputs, volatile, settings.transient, memory.items, steady_now
     )
     new_ids, seen_ids = progress.take_in(memory.progress, gathered.progress.text if gathered.progress else "")
@@ -54,13 +54,13 @@ def plan_tick(payload: Payload, loop: Loop, memory: Memory, gathered: Gathered, 
     observation = Observation(
         digest(json.dumps(watched.snapshot) + (json.dumps(shown_items, sort_keys=True) if shown_items else "")),
         news=digest(json.dumps(watched.news)) if has_news else "",
-        empty=change.are_queues_empty(gathered.outputs),
+        empty=snapshots.are_queues_empty(gathered.outputs),
         progress=new_ids if gathered.progress else None,
         stuck=_stuck_items(loop, watched, settings, steady_now),
         masked_digest=digest(json.dumps(watched.masked)) if loop.seen_masked else "",
     )
 
-    loop = ticks.observe(loop, observation, now)
+    loop = transitions.observe(loop, observation, now)
     decision = sending.decide(loop, observation, settings, now, manner)
     if decision.result is not Result.SENT:
         # What comes after an empty queue is compared with that.
@@ -103,22 +103,24 @@ def describe_stuck(items: tuple[StuckItem, ...], steady_now: float) -> str:
     return "\n".join(lines)
 
 
-def _stuck_items(loop: Loop, watched: change.Watched, settings: Settings, steady_now: float) -> tuple[StuckItem, ...]:
+def _stuck_items(
+    loop: Loop, watched: snapshots.Watched, settings: Settings, steady_now: float
+) -> tuple[StuckItem, ...]:
     stuck = [
         StuckItem(name, key, since)
         for name, items in watched.items.items()
         for key, (since, _) in items.items()
-        if watched.snapshot[name] != change.FAILED and has_passed(settings.stuck_after, since, steady_now)
+        if watched.snapshot[name] != snapshots.FAILED and has_passed(settings.stuck_after, since, steady_now)
     ]
     # Of a query that failed, nothing new is known.
-    stuck += [item for item in loop.stuck if watched.snapshot.get(item.query) == change.FAILED]
+    stuck += [item for item in loop.stuck if watched.snapshot.get(item.query) == snapshots.FAILED]
     return tuple(sorted(stuck, key=lambda item: (item.since, item.query, len(item.key), item.key)))
 
 
 def _is_cursor_ahead(memory: Memory, gathered: Gathered) -> bool:
     """Whether it has moved past something that the agent must see. If a script moved it, we can only assume so."""
     readers = [output for output in gathered.outputs if names_cursor(output)]
-    passed_nothing = bool(readers) and all(change.is_nothing(output.text) for output in readers)
+    passed_nothing = bool(readers) and all(snapshots.is_nothing(output.text) for output in readers)
     return gathered.cursor != memory.cursor and not passed_nothing
 
 

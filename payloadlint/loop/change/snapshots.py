@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from payloadlint.config.settings import Settings, volatile_pattern
-from payloadlint.loop.digests import digest, sealed, unsealed
-from payloadlint.loop.items import Followed, follow
+from payloadlint.loop.change.digests import digest, sealed, unsealed
+from payloadlint.loop.change.items import Followed, follow
 from payloadlint.prompt.output import Output
 from payloadlint.store.model import Fields
 from payloadlint.text.cleaning import excerpt, plain

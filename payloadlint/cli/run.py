@@ -10,10 +10,10 @@ import click
 from payloadlint.cli.output import complain
 from payloadlint.config.settings import from_flags, validate
 from payloadlint.errors import AGENT_FAILED, InputError
-from payloadlint.loop import ticker
 from payloadlint.loop.policy.sending import Manner
 from payloadlint.loop.request import Request
-from payloadlint.loop.tick import Ending
+from payloadlint.loop.tick import lifecycle
+from payloadlint.loop.tick.stages import Ending
 from payloadlint.queries.environment import cron_environment
 from payloadlint.store.model import Result
 from payloadlint.text.times import parse_duration
@@ -72,12 +72,12 @@ def render(dry_run: bool, cron_env: bool, replay: str | None, **loop: Any) -> No
       payloadlint render payload.md --replay last
     """
     if replay is not None:
-        from payloadlint.loop import rehearsal
+        from payloadlint.loop.tick import rehearsal
 
         _print(rehearsal.replay(_request(**loop), replay))
         return
     environment = cron_environment() if cron_env else os.environ if dry_run else None
-    ending = ticker.render(_request(**loop), _print, rehearse_in=environment)
+    ending = lifecycle.render(_request(**loop), _print, rehearse_in=environment)
     if ending.result is Result.DONE and sys.stderr.isatty():
         complain(f"the loop is done, so there is no prompt: {ending.reason}")
 
@@ -117,7 +117,7 @@ def run(agent: tuple[str, ...], force: bool, dry_run: bool, every: str | None, *
     request = _request(**loop)
 
     def tick() -> Ending:
-        ending = ticker.run(request, agent, force)
+        ending = lifecycle.run(request, agent, force)
         for message in ending.messages:
             complain(f"{request.path}: {message}")
         return ending
@@ -127,7 +127,7 @@ def run(agent: tuple[str, ...], force: bool, dry_run: bool, every: str | None, *
     if dry_run:
         _rehearse(request, agent, force)
     elif every is not None:
-        from payloadlint.loop.repeating import repeat
+        from payloadlint.loop.tick.repeating import repeat
 
         sys.exit(repeat(tick, _interval(every), complain))
     else:
@@ -146,7 +146,7 @@ def _interval(text: str) -> float:
 
 
 def _rehearse(request: Request, agent: tuple[str, ...], force: bool) -> None:
-    from payloadlint.loop.rehearsal import rehearse
+    from payloadlint.loop.tick.rehearsal import rehearse
 
     decision, _, prompt = rehearse(request, os.environ, Manner(force), agent)
     verdict = "would be sent" if decision.result is Result.SENT else f"would not be sent ({decision.result})"

@@ -1,6 +1,6 @@
 """What `park`, `resume` and `outcome` do to a loop. They may come at any moment, in the middle of a tick too."""
 
-from payloadlint.loop.policy import notices, ticks
+from payloadlint.loop.policy import notices, transitions
 from payloadlint.store.model import Loop, Outcome
 
 
@@ -10,7 +10,7 @@ def park(loop: Loop) -> Loop:
 
 def resume(loop: Loop) -> Loop:
     caps = (notices.Event.MAX_SENDS, notices.Event.MAX_COST, notices.COST_UNREPORTED)
-    return ticks.afresh(loop)._replace(
+    return transitions.afresh(loop)._replace(
         parked_by_hand=False,
         done=None,
         owed="resumed by hand",
@@ -29,7 +29,7 @@ def give_outcome(loop: Loop, outcome: Outcome) -> Loop | None:
     """For the tick that is running, else for the last complete one. None if neither awaits one."""
     if loop.pending and loop.pending.outcome is None:
         return loop._replace(pending=loop.pending._replace(outcome=outcome))
-    return None if loop.awaited_log_number is None else ticks.take_outcome(loop, outcome)
+    return None if loop.awaited_log_number is None else transitions.take_outcome(loop, outcome)
 
 
 def reopen(loop: Loop) -> Loop:

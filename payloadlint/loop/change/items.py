@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from payloadlint.loop.digests import sealed
+from payloadlint.loop.change.digests import sealed
 from payloadlint.store.model import Fields
 from payloadlint.text.cleaning import excerpt, plain
 from payloadlint.text.jsontext import as_text, json_objects

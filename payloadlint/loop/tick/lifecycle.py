@@ -9,10 +9,10 @@ from payloadlint.errors import InputError, Interrupted, LintError, ParkedError, 
 from payloadlint.loop import lineage
 from payloadlint.loop.ledger import Ledger
 from payloadlint.loop.notifier import Notifier
-from payloadlint.loop.policy import notices, ticks
+from payloadlint.loop.policy import notices, transitions
 from payloadlint.loop.policy.sending import Manner
 from payloadlint.loop.request import Loaded, Request
-from payloadlint.loop.tick import Ending, Tick
+from payloadlint.loop.tick.stages import Ending, Tick
 from payloadlint.store import location
 from payloadlint.store.base import Access, Store
 from payloadlint.store.model import LoggedTick, Result
@@ -31,7 +31,7 @@ def render(request: Request, deliver: Callable[[str], None], rehearse_in: Mappin
     if rehearse_in is None:
         ending = _one_tick(request, _RENDER_WAIT, lambda tick: tick.render(deliver))
     else:
-        from payloadlint.loop.rehearsal import rehearse
+        from payloadlint.loop.tick.rehearsal import rehearse
 
         decision, loop_id, prompt = rehearse(request, rehearse_in, Manner(rendering=True))
         deliver(prompt)
@@ -96,15 +96,15 @@ def _settle_killed_tick(ledger: Ledger) -> str | None:
     if pending.agent and (orphan := lifetime.survivor(pending.agent)):
         return f"the agent of a killed tick still runs, as process {orphan}"
     with ledger.change():
-        ledger.amend(pending.log_number, result=Result.FAILED, reason=ticks.KILLED)
-        ledger.loop = ticks.settle_killed(ledger.loop)
+        ledger.amend(pending.log_number, result=Result.FAILED, reason=transitions.KILLED)
+        ledger.loop = transitions.settle_killed(ledger.loop)
     return None
 
 
 def _pass_busy(ledger: Ledger, notifier: Notifier, reason: str) -> Ending:
     with ledger.change():
         ledger.log(LoggedTick(ledger.loop.clock, ledger.loop.cycle, Result.BUSY, reason))
-        ledger.loop = ticks.found_busy(ledger.loop)
+        ledger.loop = transitions.found_busy(ledger.loop)
     if notice := notices.about_hanging(ledger.loop):
         notifier.send(notice, ledger)
     return Ending(Result.BUSY, reason)

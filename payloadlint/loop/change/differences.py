@@ -4,8 +4,8 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from payloadlint.loop.change import TEXT
-from payloadlint.loop.digests import unsealed
+from payloadlint.loop.change.digests import unsealed
+from payloadlint.loop.change.snapshots import TEXT
 from payloadlint.store.model import Fields, Memory
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.jsontext import as_text

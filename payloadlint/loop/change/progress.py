@@ -1,7 +1,7 @@
 """Progress: an id that the loop has never seen."""
 
-from payloadlint.loop.change import json_lines
-from payloadlint.loop.digests import digest
+from payloadlint.loop.change.digests import digest
+from payloadlint.loop.change.snapshots import json_lines
 from payloadlint.text.jsontext import json_documents
 
 IDS_REMEMBERED = 10_000  # besides those that the command still prints

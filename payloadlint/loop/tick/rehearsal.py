@@ -7,12 +7,12 @@ from payloadlint.agents.command import why_it_cannot_start
 from payloadlint.errors import InputError
 from payloadlint.loop import lineage, records
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.planning import plan_tick, why_done
-from payloadlint.loop.policy import ticks
+from payloadlint.loop.policy import transitions
 from payloadlint.loop.policy.sending import Decision, Manner
-from payloadlint.loop.prompting import prompt_for
 from payloadlint.loop.request import Loaded, Request
-from payloadlint.loop.tick import load_inputs
+from payloadlint.loop.tick.planning import plan_tick, why_done
+from payloadlint.loop.tick.prompting import prompt_for
+from payloadlint.loop.tick.stages import load_inputs
 from payloadlint.store import location
 from payloadlint.store.base import Access, Store
 from payloadlint.store.model import Result
@@ -40,7 +40,7 @@ def rehearse(request: Request, environment: Mapping[str, str], manner: Manner, a
             if not manner.rendering:
                 return Rehearsal(Decision(Result.BUSY, "another tick is running"), loop_id)
         else:
-            loop = ticks.settle_killed(loop)
+            loop = transitions.settle_killed(loop)
         inputs = load_inputs(loaded, ledger, environment, scratch, dry_run=True)
     plan = plan_tick(payload, loop, inputs.memory, inputs.gathered, loop.clock, manner)
     prompt = prompt_for(request, payload, loop_id, plan.briefing, agent) if plan.briefing else ""

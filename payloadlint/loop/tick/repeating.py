@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from payloadlint.errors import PARKED, USAGE, LintError, QueryError, StateError
-from payloadlint.loop.tick import Ending
+from payloadlint.loop.tick.stages import Ending
 from payloadlint.store.model import Result
 from payloadlint.system import signals
 

@@ -1,0 +1,1 @@
+"""Comparing what the queries print with what they printed before."""

@@ -1,0 +1,1 @@
+"""One tick, from taking the lock to recording how it ended."""
