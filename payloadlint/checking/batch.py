@@ -104,7 +104,7 @@ def _check(checker: Checker, source: Source, target: Target) -> Result | None:
         prompts += 1
         if checker.list_queries:
             queries += [
-                _listed(source, part, query) for query in (*part.payload.running(), *part.payload.setting_queries)
+                _listed(source, part, query) for query in (*part.payload.running(), *part.payload.setting_commands)
             ]
             continue
         if checker.fix and part.takes_fixes:

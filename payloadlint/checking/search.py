@@ -11,7 +11,7 @@ from payloadlint.hosts.containers import read_container
 from payloadlint.hosts.loader import Loader
 from payloadlint.hosts.table import DOCUMENTATION, LOOP_WORD, SEARCHED_ENDINGS, matches, row_of, slashed
 from payloadlint.payload.frontmatter import find_front_matter
-from payloadlint.payload.model import Host
+from payloadlint.payload.parser import has_frame
 from payloadlint.system import signals
 from payloadlint.text.source import decode, read_bytes, read_source
 
@@ -106,7 +106,7 @@ class Search:
                 return True
         except InputError:
             return True  # it has our key, and checking it will say what is wrong
-        return not matches(DOCUMENTATION, in_project) and self._loader.payload(source, Host()).has_frame
+        return not matches(DOCUMENTATION, in_project) and has_frame(source)
 
 
 def _split_at_project(root: str) -> tuple[str, str]:

@@ -17,6 +17,7 @@ from payloadlint.config.project import Projects
 from payloadlint.config.settings import HOSTS, from_flags
 from payloadlint.errors import FINDINGS, USAGE, InputError
 from payloadlint.hosts.loader import Loader
+from payloadlint.payload.model import COMMAND_SETTINGS
 from payloadlint.text.cleaning import visible
 from payloadlint.text.source import STDIN, decode, read_bytes
 
@@ -197,7 +198,7 @@ def _print_queries(results: list[Result], format_: str) -> None:
         click.echo(json.dumps({"version": 1, "files": len(results), "queries": queries}))
         return
     for query in queries:
-        labels = {"progress": "(progress) ", "until": "(until) ", "alias": f"(alias {query['name']}) "}
+        labels = {name: f"({name}) " for name in COMMAND_SETTINGS} | {"alias": f"(alias {query['name']}) "}
         command = query["command"].replace("\n", "\n    ")
         click.echo(visible(f"{query['path']}:{query['line']}: {labels.get(query['form'], '')}{command}"))
 

@@ -1,4 +1,4 @@
-"""Which block each line is in, as mistune reads it."""
+"""Decides whether each line is a heading, a quote, a table row or plain text."""
 
 import re
 from itertools import groupby
@@ -26,13 +26,13 @@ def classify(lines: list[Line]) -> None:
         if doubtful:
             only_headings = all(line.text.startswith("#") for line in doubtful)
             _mark_blocks(doubtful if only_headings else run)
-    _mark_the_rest(lines)
+    _mark_tables_and_indented_quotes(lines)
 
 
 def _mark_blocks(lines: list[Line]) -> None:
     from payloadlint.payload.markdown import find_blocks
 
-    for block, first, last, level in find_blocks([_outline(line) for line in lines]):
+    for block, first, last, level in find_blocks([_shortened(line) for line in lines]):
         rows = lines[first : last + 1]
         if block == "block_quote":
             for line in rows:
@@ -44,14 +44,14 @@ def _mark_blocks(lines: list[Line]) -> None:
                 rows[0].block, rows[0].level = Block.HEADING, level
 
 
-def _outline(line: Line) -> str:
+def _shortened(line: Line) -> str:
     text = line.text.rstrip()
     if len(text) > _LINE_LIMIT:
         text = text[:_LINE_LIMIT] + ("x" if text.strip("-=_* ") else "")
     return text
 
 
-def _mark_the_rest(lines: list[Line]) -> None:
+def _mark_tables_and_indented_quotes(lines: list[Line]) -> None:
     in_table = False
     for row, line in enumerate(lines):
         if line.block is Block.HEADING:

@@ -7,7 +7,7 @@ _PREFIX = "payloadlint:"
 
 
 def own_comments(payload: Payload) -> list[tuple[Span, str]]:
-    """Each with its text after `payloadlint:`, on one line."""
+    """Return the place of each `<!-- payloadlint: … -->` comment, and its text after the colon on one line."""
     texts = (" ".join(payload.text_at(span)[4:].removesuffix("-->").split()) for span in payload.comments)
     return [
         (span, text[len(_PREFIX) :].strip())
@@ -17,7 +17,7 @@ def own_comments(payload: Payload) -> list[tuple[Span, str]]:
 
 
 def directives(payload: Payload) -> list[tuple[Span, str]]:
-    """The own comments but for the one in which `rewrite` keeps what it took out."""
+    """Return payloadlint's comments, except the one in which `rewrite` keeps the text that it removed."""
     return [(span, text) for span, text in own_comments(payload) if not text.startswith("removed")]
 
 

@@ -59,5 +59,5 @@ def _read_field(line: Line, row: int) -> Field | None:
 
 
 def placeholder_for(name: str) -> str:
-    """What an author writes as a field's value."""
+    """Return the placeholder that an author writes as this frame field's value."""
     return "$(date -Iseconds)" if name == "now" else "<ISO-8601>" if name in TIME_FIELDS else "<N>"

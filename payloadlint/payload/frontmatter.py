@@ -37,7 +37,7 @@ def find_front_matter(source: Source) -> FrontMatter:
 
 
 def read_settings(source: Source, span: Span, folder: str, only: tuple[str, ...] = ()) -> tuple[Layer, "Node"]:
-    """Our settings, or `only` some of them, and their YAML tree for positions."""
+    """Read the settings under `payloadlint:`, or `only` the named ones. The YAML tree gives their positions."""
     from payloadlint.text.yamltree import load_yaml
 
     # Editors and pastes put tabs and non-breaking spaces where YAML wants plain indentation.

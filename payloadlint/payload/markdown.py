@@ -13,7 +13,7 @@ _RULES = ["fenced_code", "atx_heading", "setex_heading", "thematic_break", "bloc
 
 
 class _State(BlockState):
-    """Notes the rows of each block, which mistune's tokens do not have."""
+    """mistune's parser state, extended to record the rows of each block."""
 
     def __init__(self, parent: "_State | None" = None) -> None:
         super().__init__(parent)
@@ -74,7 +74,7 @@ def _parser() -> _Parser:
 
 
 def find_blocks(texts: list[str]) -> list[tuple[str, int, int, int]]:
-    """The type, first row, last row and heading level of each block that is not a list or a paragraph."""
+    """List the type, first row, last row and heading level of each block other than a list or a paragraph."""
     state = _State()
     state.process("".join(text + "\n" for text in texts))
     _parser().parse(state, _RULES)

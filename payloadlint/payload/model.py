@@ -19,6 +19,8 @@ FIELDS = (*BASIC_FIELDS, *MONITOR_FIELDS)
 LAST_TIMES = ("last-action-timestamp", "last-genuine-dispatch-time")
 TIME_FIELDS = ("now", *LAST_TIMES)
 OUTCOMES = ("dispatch", "verify-and-decrement", "escalate-park")
+# Every setting whose value is a command that a tick may run. `check --list-queries` lists them all.
+COMMAND_SETTINGS = ("progress", "until", "notify", "ping")
 RENDERED_FORMS = frozenset({"line", "inline", "fence"})
 
 
@@ -44,7 +46,7 @@ class Line:
         self.indent = 0  # in columns
         self.marker = ""  # a bullet or a number such as `1.`
         self.checkbox = ""  # " " or "x"
-        self.content = 0  # where in `text` the words begin, after all of those
+        self.content = 0  # where in `text` the words begin, after the indent, marker and checkbox
         self.level = 0  # of a heading
 
     @property
@@ -53,7 +55,7 @@ class Line:
 
 
 class Options(NamedTuple):
-    """What follows the `!` of a query fence."""
+    """The options that follow the `!` of a query fence."""
 
     name: str | None = None
     timeout: float | None = None
@@ -72,8 +74,8 @@ class Query(NamedTuple):
     """A command in a payload.
 
     `form` is `line`, `inline` or `fence`. Skill hosts add `embedded` (inside an ordinary fence or a quote),
-    `attached` (with no space before it) and `braces`; commands from the settings are `progress`, `until` and
-    `alias`.
+    `attached` (with no space before it) and `braces`; a command from the settings has the form `alias`, or
+    the name of its setting.
     """
 
     command: str
@@ -89,7 +91,7 @@ class Query(NamedTuple):
         return self.form not in ("progress", "until")
 
     def locate(self, start: int, end: int) -> Span:
-        """Where a stretch of the command stands in the file."""
+        """Convert offsets in the command to a span of the file."""
         if not self.offsets:
             return self.span
         return Span(self._offset(start), self._offset(end))
@@ -121,14 +123,14 @@ class Driver(NamedTuple):
     agent: str  # its command, with `{prompt}` or `{prompt-file}` where an argument gave the prompt
 
     def run_line(self, path: str) -> str:
-        """What to write there so that payloadlint sends the file."""
+        """Return the `payloadlint run` command that would replace this driver's call of the agent."""
         from shlex import quote
 
         return f"payloadlint run {quote(path)} -- {self.agent}"
 
 
 class Host(NamedTuple):
-    """Whatever sends the payload to the agent."""
+    """The program that sends the payload to the agent."""
 
     name: str = "payloadlint"
     forms: frozenset[str] = RENDERED_FORMS  # the query forms that it runs
@@ -144,27 +146,33 @@ class Payload:
     settings: Settings
     host: Host
     cwd: str
+    project_folder: str  # the git root, or else the folder of the settings file or of the payload
     lines: list[Line]
     body_start: int  # just after the front matter
     comments: list[Span]
     queries: list[Query]
-    setting_queries: list[Query]  # `progress`, `until` and the aliases
+    setting_commands: list[Query]  # the aliases, and those of `COMMAND_SETTINGS`
     frame: list[Field]
     steps: list[Step]
     fences: list[range]  # the rows of each ordinary fence
-    wrapper: range | None  # those of a text fence that holds most of the body; a verbatim host's is read as prose
+    wrapper: range | None  # the rows of a text fence that holds most of the body
     near_queries: list[Span]  # lines that may have been meant as queries, and are prose
 
     @property
     def kind(self) -> str:
-        """`monitor` or `task`."""
+        """Whether this payload is a `monitor` or a `task`."""
         counts = any(field.name in MONITOR_FIELDS for field in self.frame)
         return self.settings.kind or ("monitor" if counts else "task")
 
     @property
     def has_frame(self) -> bool:
-        """One line such as `Cycle: 3` is no frame."""
+        """Whether the text has a frame, which takes at least two different fields."""
         return len({field.name for field in self.frame}) > 1
+
+    @property
+    def setting_queries(self) -> list[Query]:
+        """The commands in the settings that run as queries do, and so must only read."""
+        return [command for command in self.setting_commands if command.form in ("alias", "progress", "until")]
 
     @property
     def progress(self) -> Query | None:

@@ -1,4 +1,4 @@
-"""From text to a `Payload`."""
+"""Parses a text into a `Payload`."""
 
 import os
 import re
@@ -7,10 +7,21 @@ from typing import TYPE_CHECKING
 from payloadlint.config.project import Project
 from payloadlint.config.settings import Layer, Settings
 from payloadlint.payload.blocks import classify
+from payloadlint.payload.examples import without_examples
 from payloadlint.payload.frame import find_frame
 from payloadlint.payload.frontmatter import FrontMatter, find_front_matter, read_settings
-from payloadlint.payload.model import RENDERED_FORMS, Block, Field, Host, Line, Options, Payload, Query
-from payloadlint.payload.queries import find_queries, is_query_fence, near_queries
+from payloadlint.payload.model import (
+    COMMAND_SETTINGS,
+    RENDERED_FORMS,
+    Block,
+    Field,
+    Host,
+    Line,
+    Options,
+    Payload,
+    Query,
+)
+from payloadlint.payload.queries import find_queries, foreign_queries, is_query_fence, near_queries
 from payloadlint.payload.regions import find_regions, find_wrapper
 from payloadlint.payload.steps import find_steps
 from payloadlint.shell.limits import require_small
@@ -33,9 +44,12 @@ class Header:
             own, self.tree = read_settings(source, self.front_matter.own, folder)
         self.settings = project.settings.overlaid(own).overlaid(flags)
         self.cwd = self.settings.cwd or project.git_root or os.path.abspath(folder)
+        self.project_folder = project.git_root or project.settings_folder or os.path.abspath(folder)
 
 
 def parse_payload(source: Source, header: Header, host: Host) -> Payload:
+    if "\0" in source.text:
+        raise source.error(source.text.index("\0"), "a NUL character, which no command or agent can be handed")
     body_row = header.front_matter.end_row
     lines = _plain_lines(source, body_row)
     fences, comments = find_regions(lines, body_row)
@@ -48,24 +62,23 @@ def parse_payload(source: Source, header: Header, host: Host) -> Payload:
         fences, comments = find_regions(lines, body_row)
     classify(lines)
     frame = find_frame(lines)
-    queries = find_queries(source, lines, fences)
+    queries = without_examples(source, lines, find_queries(source, lines, fences), host)
     if host.forms - RENDERED_FORMS:
-        from payloadlint.payload.foreign import foreign_queries
-
         queries = sorted(queries + foreign_queries(source, lines, host, queries), key=lambda query: query.span)
-    setting_queries = _setting_queries(source, header)
-    for query in (*queries, *setting_queries):
+    setting_commands = _setting_commands(source, header)
+    for query in (*queries, *setting_commands):
         require_small(query.command, source, query.span.start)
     return Payload(
         source=source,
         settings=_with_frame_threshold(source, header.settings, frame),
         host=host,
         cwd=header.cwd,
+        project_folder=header.project_folder,
         lines=lines,
         body_start=source.starts[body_row] if body_row < len(lines) else len(source.text),
         comments=comments,
         queries=queries,
-        setting_queries=setting_queries,
+        setting_commands=setting_commands,
         frame=frame,
         steps=find_steps(lines),
         fences=[fence.rows for fence in fences if not is_query_fence(lines, fence)],
@@ -74,8 +87,17 @@ def parse_payload(source: Source, header: Header, host: Host) -> Payload:
     )
 
 
+def has_frame(source: Source) -> bool:
+    """Whether a text has a frame. Its settings and queries are not read, so a fault in them hides nothing."""
+    body_row = find_front_matter(source).end_row
+    lines = _plain_lines(source, body_row)
+    find_regions(lines, body_row)
+    classify(lines)
+    return len({field.name for field in find_frame(lines)}) > 1
+
+
 def _plain_lines(source: Source, body_row: int) -> list[Line]:
-    """With odd spaces made plain, and the front matter blank."""
+    """Split the text into lines, with unusual spaces made plain and the front matter blanked."""
     text = _ODD_SPACES.sub(" ", source.text)
     plain = list(source.lines) if text is source.text else text.split("\n")
     plain[:body_row] = [" " * len(text) for text in plain[:body_row]]
@@ -92,13 +114,12 @@ def _with_frame_threshold(source: Source, settings: Settings, frame: list[Field]
     return settings
 
 
-def _setting_queries(source: Source, header: Header) -> list[Query]:
-    settings = header.settings
+def _setting_commands(source: Source, header: Header) -> list[Query]:
     commands: list[tuple[tuple[str, ...], str, str]]
-    commands = [(("aliases", name), "alias", command) for name, command in settings.aliases.items()]
-    for form, own in (("progress", settings.progress), ("until", settings.until)):
-        if own:
-            commands.append(((form,), form, own))
+    commands = [(("aliases", name), "alias", command) for name, command in header.settings.aliases.items()]
+    for name in COMMAND_SETTINGS:
+        if command := getattr(header.settings, name):
+            commands.append(((name,), name, command))
     queries = []
     for keys, form, command in commands:
         node = header.tree.get(*keys) if header.tree else None

@@ -1,4 +1,4 @@
-"""The three query forms, and everything that only looks like one."""
+"""Finds the queries in a text, and reads the options of a query fence."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from typing import Any
 
 from payloadlint.config.settings import one_of, positive_number, time_limit, whole_number
 from payloadlint.errors import unknown_name
-from payloadlint.payload.model import Block, Line, Options, Query
+from payloadlint.payload.model import Block, Host, Line, Options, Query
 from payloadlint.payload.regions import Fence, code_spans
 from payloadlint.payload.steps import label_end
 from payloadlint.text.source import Source, Span
@@ -78,14 +78,14 @@ def _paragraph_queries(source: Source, lines: list[Line], rows: list[int]) -> It
         for start, end, ticks in code_spans(line.text[position:]):
             start, rest = start + position, end + position
             if line.text[start - 1 : start] == "!" and (start - 1 == position or line.text[start - 2].isspace()):
-                query = inline_query(source, line, row, Span(start - 1, rest), ticks, "inline")
+                query = _inline_query(source, line, row, Span(start - 1, rest), ticks, "inline")
                 if query.command.strip():
                     yield query
         open_span = _wrapped_span(lines, row, rest)
 
 
 def _is_mid_sentence(lines: list[Line], row: int) -> bool:
-    """Wrapping can bring a reference to the front: `merge only if` / `!gh pr view shows an approval.`"""
+    """Whether this `!` only starts its line because a sentence was wrapped: `merge if` / `!gh pr view shows…`."""
     line, above = lines[row], lines[row - 1]
     if (
         not row
@@ -99,7 +99,7 @@ def _is_mid_sentence(lines: list[Line], row: int) -> bool:
 
 
 def near_queries(lines: list[Line]) -> Iterator[Span]:
-    """Lines of prose that open with `!` and go on as a command does."""
+    """Yield the lines of prose that open with `!` and go on as a command does."""
     for line in lines:
         if "!" in line.text and line.block is Block.TEXT:
             start = label_end(line)
@@ -124,7 +124,7 @@ def _wrapped_span(lines: list[Line], row: int, position: int) -> int:
     return 0
 
 
-def inline_query(source: Source, line: Line, row: int, within: Span, ticks: int, form: str) -> Query:
+def _inline_query(source: Source, line: Line, row: int, within: Span, ticks: int, form: str) -> Query:
     start, end = line.start + within.start, line.start + within.end
     command = _plain_spaces(source.text[start + 1 + ticks : end - ticks])
     padding = len(command) - len(command.lstrip())
@@ -151,7 +151,7 @@ def _line_query(source: Source, lines: list[Line], row: int, bang: int) -> Query
 
 
 def _as_written(source: Source, line: Line, position: int) -> str:
-    """The line's own characters, less its comments."""
+    """Return the line's text from this position as the file has it, but without its comments."""
     written = source.text[line.start + position : line.end]
     if "<!--" not in written and "-->" not in written:
         return written
@@ -178,10 +178,43 @@ def _fence_query(source: Source, lines: list[Line], fence: Fence) -> Query:
 
 
 def _plain_spaces(command: str) -> str:
-    """Outside quotes, a non-breaking space was meant as a space."""
+    """Replace each non-breaking space outside quotes with a plain one."""
     if command.isascii():
         return command
     return re.sub("""('[^']*+'|"[^"]*+")|[\xa0\u2007\u202f]""", lambda match: match[1] or " ", command)
+
+
+def foreign_queries(source: Source, lines: list[Line], host: Host, ours: list[Query]) -> list[Query]:
+    """Find the queries in forms that only a skill's host runs. `render` never runs them."""
+    if "braces" in host.forms:
+        return list(_brace_queries(source))
+    taken = {query.span.start for query in ours}
+    return [query for query in _embedded_queries(source, lines, host) if query.span.start not in taken]
+
+
+def _embedded_queries(source: Source, lines: list[Line], host: Host) -> Iterator[Query]:
+    """Yield each ``!`cmd` `` in an ordinary fence or a quote, where skills run it too. OpenCode runs it anywhere."""
+    anywhere = "attached" in host.forms
+    for row, line in enumerate(lines):
+        embedded = line.block in (Block.FENCE, Block.QUOTE)
+        if (embedded or anywhere) and "!`" in line.text:
+            for match in re.finditer(r"!`[^`]++`" if anywhere else r"(?<!\S)!`[^`]++`", line.text):
+                yield _inline_query(source, line, row, Span(*match.span()), 1, "embedded" if embedded else "attached")
+
+
+def _brace_queries(source: Source) -> Iterator[Query]:
+    """Yield each `!{cmd}` of a Gemini command. Its braces must balance."""
+    start, depth = 0, 0
+    for match in re.finditer(r"!?\{|\}", source.text):
+        if depth:
+            depth += -1 if match[0] == "}" else 1
+            if not depth:
+                command = source.text[start + 2 : match.start()]
+                first, last = source.row(start), source.row(match.start())
+                offsets = (start + 2, *source.starts[first + 1 : last + 1])
+                yield Query(command, "braces", first + 1, Span(start, match.end()), offsets)
+        elif match[0] == "!{":
+            start, depth = match.start(), 1
 
 
 def _switch(value: str) -> bool:

@@ -45,7 +45,7 @@ def read_prefix(line: Line) -> None:
 
 
 def code_spans(text: str) -> Iterator[tuple[int, int, int]]:
-    """Start, end and marker length of each code span, in linear time."""
+    """Yield the start, end and marker length of each code span, in linear time."""
     runs = [match.span() for match in _TICKS.finditer(text)]
     later: dict[int, list[int]] = {}
     for index, (start, end) in reversed(list(enumerate(runs))):
@@ -60,7 +60,7 @@ def code_spans(text: str) -> Iterator[tuple[int, int, int]]:
 
 
 def find_wrapper(lines: list[Line], fences: list[Fence]) -> Fence | None:
-    """The fence that holds most of the words, if it holds text: a prompt that was fenced to be copied."""
+    """Find the text fence that holds most of the words, as when a prompt was fenced to be copied."""
 
     def size(rows: range) -> int:
         return sum(len(lines[row].text.strip()) for row in rows)
@@ -122,7 +122,10 @@ def _closing_row(lines: list[Line], opening_row: int, marker: str, deepest: int,
         text = lines[row].text
         stripped = text.strip()
         if stripped.startswith(marker) and len(text[: text.index(marker)].expandtabs(4)) <= deepest:
-            depth += nest if stripped.strip(marker[0]) else -1
+            if not stripped.strip(marker[0]):
+                depth -= 1
+            elif nest:
+                depth += 1
             if not depth:
                 return row
     return None
@@ -133,7 +136,7 @@ def _blank_comments(lines: list[Line], row: int, last_closer: int, comments: lis
     position = 0
     while True:
         line = lines[row]
-        pieces, searchable, open_at = [], _without_code(line, position), None
+        pieces, searchable, open_at = [], without_code(line, position), None
         kept = 0
         while (start := searchable.find("<!--", position)) >= 0:
             end = line.text.find("-->", start + 2)
@@ -145,23 +148,23 @@ def _blank_comments(lines: list[Line], row: int, last_closer: int, comments: lis
             pieces += [line.text[kept:start], " " * (end + 3 - start)]
             comments.append(Span(line.start + start, line.start + end + 3))
             position = kept = end + 3
-        _rewrite(line, "".join(pieces) + line.text[kept:open_at])
+        _set_text(line, "".join(pieces) + line.text[kept:open_at])
         if open_at is None:
             return row + 1
         for row in range(row + 1, len(lines)):  # noqa: B020
             position = lines[row].text.find("-->") + 3
             if position > 2:
                 break
-            _rewrite(lines[row], "")
+            _set_text(lines[row], "")
         else:
             comments.append(Span(line.start + open_at, lines[-1].end))
             return len(lines)
         comments.append(Span(line.start + open_at, lines[row].start + position))
-        _rewrite(lines[row], " " * position + lines[row].text[position:])
+        _set_text(lines[row], " " * position + lines[row].text[position:])
 
 
-def _without_code(line: Line, position: int) -> str:
-    """The line with its code spans, or a query's quoted strings, filled in: a `<!--` there opens nothing."""
+def without_code(line: Line, position: int) -> str:
+    """Return the line with its code spans, or a query's quoted strings, overwritten, since markup there is text."""
     text = line.text
     if re.match(r"(?:[\w *]{0,20}: +)?![^`\s\[]", text[line.content : line.content + 40]):
         spans = [match.span() for match in re.finditer(r"""'[^']*+'|"(?:[^"\\]|\\.)*+"?|(?<=\S)<!--""", text)]
@@ -170,7 +173,7 @@ def _without_code(line: Line, position: int) -> str:
     return spliced(text, (replacement(start, end, "x" * (end - start)) for start, end in spans))
 
 
-def _rewrite(line: Line, text: str) -> None:
+def _set_text(line: Line, text: str) -> None:
     line.text = text.ljust(len(line.text))
     line.block = Block.TEXT if text.strip() else Block.BLANK
     read_prefix(line)

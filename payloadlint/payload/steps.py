@@ -1,4 +1,4 @@
-"""Steps: `Step N` labels if there are any, else numbered items or headings."""
+"""Divides a payload into steps: by `Step N` labels if it has any, or else by numbered items or headings."""
 
 import re
 
@@ -13,7 +13,7 @@ _WORDED = (Block.TEXT, Block.HEADING, Block.QUERY)
 
 
 def label_end(line: Line) -> int:
-    """Where a line's words begin after its step label, if it has one."""
+    """Return the index at which a line's words begin, after any label such as `Step 1:`."""
     label = _LABEL.match(line.text, line.content)
     return label.end() if label else line.content
 
@@ -33,7 +33,7 @@ def _numbered(worded: list[tuple[int, Line]]) -> list[int]:
 
 
 def _sections(lines: list[Line], worded: list[tuple[int, Line]]) -> list[int]:
-    """Headings with something of their own under them, other than the title and the frame."""
+    """Return the rows of the headings that have text of their own, other than the title and the frame's heading."""
     headings = [row for row, line in worded if line.block is Block.HEADING]
     if len(headings) > 1 and all(lines[row].level > lines[headings[0]].level for row in headings[1:]):
         headings = headings[1:]
