@@ -22,8 +22,8 @@ def read_address(url: str) -> Address:
     parts = re.fullmatch(_URL, url)
     if parts is None or re.match(r"[^/\[]*:[^/,:]*[^\d/,:]", parts[4]):
         raise StateError(
-            "the state's URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE; "
-            "in a password, write @ as %40, / as %2F, ? as %3F and % as %25"
+            "the state's URL is not of the form postgresql://USER@HOST:PORT/DATABASE, with :PASSWORD after the user if "
+            "there is one; in a password, write @ as %40, / as %2F, ? as %3F and % as %25"
         )
     scheme, user, password, place, query = parts.groups()
     options = []

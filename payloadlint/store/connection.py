@@ -59,6 +59,7 @@ class Connection:
 
     def _connect(self) -> psycopg.Connection:
         defaults = {"connect_timeout": "10", "application_name": "payloadlint", "client_encoding": "UTF8"}
+        defaults["target_session_attrs"] = "read-write"  # a URL may list a standby first
         options = defaults | conninfo_to_dict(self._address.url, password=self._address.password)
         return psycopg.connect(autocommit=True, prepare_threshold=None, **options)  # type: ignore[arg-type]
 

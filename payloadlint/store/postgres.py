@@ -16,6 +16,11 @@ _PREFIX = "payloadlint_"
 _LOCK_SPACE = 0x504C4E54
 _STEP = 0.2
 _UNDEFINED = ("42P01", "42703")  # a table, a column
+_NOT_ALLOWED = ("42501", "3F000")  # a privilege is lacking; no schema may be used
+_GRANT_ADVICE = (
+    f". This role must be able to create and use the {_PREFIX}* tables. Have an administrator make it the "
+    "database's owner, or run: GRANT USAGE, CREATE ON SCHEMA public TO the_role"
+)
 
 
 class PostgresStore(Store):
@@ -60,7 +65,8 @@ class PostgresStore(Store):
             except Refused as error:
                 if error.sqlstate in _UNDEFINED:
                     raise self.damaged(error) from None
-                raise StateError(f"cannot use the state in {self.place}: {error}") from None
+                advice = _GRANT_ADVICE if error.sqlstate in _NOT_ALLOWED else ""
+                raise StateError(f"cannot use the state in {self.place}: {error}{advice}") from None
             except Unreachable as error:
                 signals.check()
                 tries += 1

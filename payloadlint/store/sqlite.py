@@ -1,7 +1,6 @@
 """The state of one machine: a SQLite file, and a lock file for each loop."""
 
 import contextlib
-import fcntl
 import os
 import sqlite3
 import time
@@ -14,6 +13,7 @@ from payloadlint.store.model import PendingTick
 from payloadlint.system import liveness, signals
 
 _APPLICATION_ID = 0x504C4E54
+_FIRST_FORMAT_WITH = {1: {"loops", "snapshots", "progress", "journal", "panes"}, 2: {"loops", "documents"}}
 _STEP = 0.05
 _BUSY_SECONDS = 120
 # After a signal there is still a tick's end to record, so another writer is given a moment to finish.
@@ -107,7 +107,11 @@ class SqliteStore(Store):
 
     def _format(self) -> int:
         version: int = self.execute("PRAGMA user_version")[0][0]
-        if self.execute("PRAGMA application_id")[0][0] != _APPLICATION_ID or version < 1:
+        application = self.execute("PRAGMA application_id")[0][0]
+        if not version and not application:  # a dump keeps neither, so the tables say what it is a dump of
+            tables = {name for (name,) in self.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+            version = next((number for number, names in _FIRST_FORMAT_WITH.items() if tables == names), 0)
+        if application not in (0, _APPLICATION_ID) or version < 1:
             raise self.damaged("it is not payloadlint's database")
         if version > FORMAT:
             raise self.too_new(f"it has format {version}, and this reads up to {FORMAT}")
@@ -132,6 +136,7 @@ class SqliteStore(Store):
                     self._require_no_ticks()
                 MIGRATIONS[version](self)
                 self.execute(f"PRAGMA user_version = {version + 1}")
+                self.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
 
     def _require_no_ticks(self) -> None:
         """A tick of the earlier version could not record its end, and its agent's work would be asked for again."""
@@ -181,6 +186,8 @@ def _make_tables(connection: sqlite3.Connection) -> None:
 
 
 def _try_lock(handle: int) -> bool:
+    import fcntl  # Windows has none, and must still be able to list the commands
+
     try:
         fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -239,3 +239,29 @@ def test_a_new_monitor_on_local_state_under_ci_says_so_once(box, monkeypatch):
     assert Task(box).run("--key", "task").stderr == ""
     loop = Monitor(box)
     assert ["will not remember" in loop.run().stderr for _ in range(2)] == [True, False]
+
+
+def test_a_standby_that_is_listed_first_is_passed_over(box, shared, postgres_server, monkeypatch):
+    with postgres.Server() as standby:
+        postgres.sql(standby.url("postgres"), f"CREATE DATABASE {shared.partition('@/')[2].partition('?')[0]}")
+        postgres.sql(standby.url("postgres"), "ALTER ROLE loops SET default_transaction_read_only = on")
+        monkeypatch.setenv("PAYLOADLINT_STATE_URL", shared.replace("host=", f"host={standby.folder},"))
+        assert Monitor(box).tick() == "sent"
+    assert postgres.sql(shared, "SELECT count(*) FROM payloadlint_loops") == [(1,)]
+
+
+def test_a_role_that_may_not_create_tables_is_told_what_to_grant(box, shared, monkeypatch):
+    postgres.sql(shared, f"CREATE ROLE guest LOGIN PASSWORD '{postgres.PASSWORD}'")
+    postgres.sql(shared, "REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    monkeypatch.setenv("PAYLOADLINT_STATE_URL", shared.replace("loops:", "guest:"))
+    loop = Monitor(box)
+    result = loop.run()
+    assert (result.exit_code, "GRANT USAGE, CREATE ON SCHEMA public TO the_role" in result.stderr) == (7, True)
+    postgres.sql(shared, "GRANT USAGE, CREATE ON SCHEMA public TO guest")
+    assert loop.tick() == "sent"
+
+
+def test_the_message_for_a_malformed_url_shows_its_example_whole(box, monkeypatch):
+    monkeypatch.setenv("PAYLOADLINT_STATE_URL", "mysql://db")
+    message = box.cli("status").stderr
+    assert ("postgresql://USER@HOST:PORT/DATABASE" in message, "[masked]" in message) == (True, False)

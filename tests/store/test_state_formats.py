@@ -128,3 +128,11 @@ def test_the_upgrade_waits_for_a_running_tick(box):
 def test_a_format_1_loop_with_no_snapshot_opens(box):
     monitor = format_1_loop(box, lambda dump: re.sub(r'INSERT INTO "snapshots".*', "", dump))
     assert (monitor.tick("--force"), "- cycle: 4\n" in monitor.prompt) == ("sent", True)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_restored_dump_opens_though_it_lacks_the_header(box, version):
+    restore(box, version, lambda dump: re.sub(r"PRAGMA .*", "", dump))
+    (loop,) = box.json_lines("status")[0]["loops"]
+    assert box.cli("park", loop["id"]).exit_code == 0
+    assert [one["cycle"] for one in box.json_lines("status")[0]["loops"]] == [loop["cycle"]]
