@@ -63,7 +63,7 @@ def judge(loop: Loop, journal: list[LoggedTick], is_running: bool) -> Health:
     state = next(iter(found), State.OK)
     if is_running and state not in NEEDS_ATTENTION:
         state = State.RUNNING
-    return Health(state, tuple(found.values()), last, usual)
+    return Health(state, tuple(filter(None, [*found.values(), loop.doubt])), last, usual)
 
 
 def _why_parked(loop: Loop) -> str | None:

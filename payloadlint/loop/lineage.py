@@ -2,6 +2,7 @@
 
 import os
 
+from payloadlint.config.project import git_root_of
 from payloadlint.loop.change.digests import digest
 from payloadlint.loop.policy import interventions
 from payloadlint.loop.request import Loaded, fingerprint
@@ -52,21 +53,26 @@ def is_doubtful(earlier: LoopIdentity, loaded: Loaded) -> bool:
     return not _is_same_place(earlier, loaded) and earlier.given_path != loaded.identity.given_path
 
 
-def namesake(store: Store, loop: Loop, loaded: Loaded) -> LoopIdentity | None:
-    """Another payload on this machine, with other text, that last ticked under this one's name."""
+def last_identity(store: Store, loaded: Loaded) -> LoopIdentity | None:
+    """The other file on this machine that last ticked under this payload's name, if there is one."""
     own = loaded.identity
-    if own.name is None or loaded.payload is None or loop.text == digest(loaded.payload.source.text):
+    if own.name is None or loaded.payload is None:
         return None
-    last = next((other for other in store.identities() if other.id == own.id), None)
-    if last is None or last.machine != own.machine:
-        return None
-    is_another_file = last.path != own.path and last.given_path != own.given_path and os.path.exists(last.path)
-    return last if is_another_file else None
+    last = store.identity(own.id)
+    return last if last and last.machine == own.machine and last.path != own.path else None
+
+
+def is_namesake(last: LoopIdentity, loaded: Loaded) -> bool:
+    """Whether that file is still in use beside this one, and was not moved here or replaced by a deploy."""
+    return last.given_path != loaded.identity.given_path and os.path.exists(last.path)
 
 
 def _is_same_place(earlier: LoopIdentity, loaded: Loaded) -> bool:
-    folder = os.path.join(os.path.realpath(loaded.require_payload().cwd), "")
-    return earlier.path.startswith(folder) or earlier.path == loaded.identity.path
+    """Whether that loop's file is this one, or lies where this one works and in no repository nested there."""
+    cwd = os.path.realpath(loaded.require_payload().cwd)
+    is_inside = earlier.path.startswith(os.path.join(cwd, ""))
+    is_same_repository = git_root_of(os.path.dirname(earlier.path)) == git_root_of(cwd)
+    return earlier.path == loaded.identity.path or (is_inside and is_same_repository)
 
 
 def _with_same_values(store: Store, loaded: Loaded) -> list[LoopIdentity]:

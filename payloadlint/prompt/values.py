@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from payloadlint.payload.model import FIELDS, TIME_FIELDS, field_named
+from payloadlint.payload.model import FIELDS, TIME_FIELDS, Query, field_named
 from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
 from payloadlint.text.times import DAY, local_time, utc_time
 
@@ -33,6 +33,10 @@ class Values(NamedTuple):
     frame: Frame
     variables: Mapping[str, str]
     arguments: Sequence[str]
+    query_frames: Mapping[Query, Frame] = {}  # a query may ask from earlier times than the prompt's frame shows
+
+    def for_query(self, query: Query) -> "Values":
+        return self._replace(frame=self.query_frames.get(query, self.frame))
 
     def field(self, name: str) -> str | None:
         """The frame field that a placeholder names."""

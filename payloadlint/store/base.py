@@ -101,6 +101,10 @@ class Store(ABC):
         rows = self.execute("SELECT state, checksum FROM @loops WHERE id = ?", loop_id)
         return self._verified(Loop, *rows[0]) if rows else None
 
+    def identity(self, loop_id: str) -> LoopIdentity | None:
+        rows = self.execute("SELECT label, label_checksum FROM @loops WHERE id = ?", loop_id)
+        return self._verified(LoopIdentity, *rows[0]) if rows else None
+
     def identities(self) -> list[LoopIdentity]:
         found = []
         for loop_id, label, expected in self.execute("SELECT id, label, label_checksum FROM @loops"):

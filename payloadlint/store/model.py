@@ -68,6 +68,7 @@ class Loop(NamedTuple):
     cycle: int = 0
     clock: float = 0  # the latest time that this loop has seen
     rewound: float = 0  # how far the clock has stepped back in all
+    clock_stepped_back: bool = False  # since the last complete tick
     last_action: float | None = None
     last_dispatch: float | None = None
     last_complete_cycle: int = 0
@@ -95,6 +96,7 @@ class Loop(NamedTuple):
     escalated_in: str | None = None  # the situation in which it last escalated
     stuck: tuple[StuckItem, ...] = ()
     denied: tuple[str, ...] = ()  # the tool calls that the agent's client refused when it last ran
+    doubt: str = ""  # why a queue that printed nothing was not taken for empty
 
     failures: int = 0  # in a row, of any kind
     agent_failures: int = 0
@@ -130,6 +132,7 @@ class Memory(NamedTuple):
     items: Mapping[str, Mapping[str, tuple[float, Fields]]] = {}  # as last read, and since when
     progress: tuple[str, ...] = ()  # digests of the ids seen, oldest first
     cursor: str = ""
+    places: Mapping[str, tuple[float, float]] = {}  # the last-… times of the queries that lag behind the loop
 
 
 class LoggedTick(NamedTuple):

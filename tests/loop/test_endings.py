@@ -94,3 +94,33 @@ def test_forget(box, each_store):
     assert loop.status()["name"] == "c"
     loop.run("--name", "a")
     assert (len(box.cli("log", "a").stdout.splitlines()), "- cycle: 1\n" in loop.prompt) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("until", "no", "yes"),
+    [
+        *(("cat answer", no, "true") for no in ("", "[]", "{ }", "null", "false", "False", "0", '""', "true\nfalse")),
+        ("cat answer", "[\n]", "[0]"),
+        ("grep -c ready answer", "waiting", "ready"),
+        ("test -s answer", "", "x"),
+        ("[ -s answer ]", "", "x"),
+        ('[[ "$(cat answer)" = ready ]]', "waiting", "ready"),
+        ("grep -qx ready answer", "not ready", "ready"),
+    ],
+)
+def test_until_needs_a_yes(box, until, no, yes):
+    loop = Monitor(box, until=until)
+    results = []
+    for answer in (no, yes):
+        box.write("answer", answer)
+        results.append(loop.tick("--no-check"))
+    assert results == ["sent", "done"]
+
+
+@pytest.mark.parametrize("until", ["true", "ls > /dev/null", "test -f data && test -f done", "grep -q x data || true"])
+def test_the_status_of_any_other_until_is_no_yes(box, until):
+    assert Monitor(box, until=until).tick("--no-check") == "sent"
+
+
+def test_a_test_that_could_not_be_made_is_a_failure(box):
+    assert Monitor(box, until="grep -q ready absent").run().exit_code == 3

@@ -119,3 +119,17 @@ def test_two_payloads_with_one_name_are_told_so(box):
     assert "payload.md has the name `queue` too" in run(box, "other.md").stderr
     box.write("other.md", box.read("other.md") + "An edit.\n")
     assert run(box, "other.md").stderr == ""
+
+
+@pytest.mark.parametrize("first", ["a", "b/nested"])
+def test_a_namesake_in_another_repository_is_said_and_is_not_done(box, first):
+    Monitor(box, "!ls", name="plan", until="test -f finished", progress="true")
+    for folder in (first, "b"):
+        box.write(f"{folder}/payload.md", box.read("payload.md"))
+        box.git("init", "-q", folder)
+    box.write(f"{first}/finished", "")
+    run(box, f"{first}/payload.md")
+    assert "would be sent" in run(box, "b/payload.md", "--dry-run").stderr
+    result = box.cli("run", "b/payload.md", "--", "echo", "OUTCOME: dispatch x")
+    assert f"{first}/payload.md has the name `plan` too" in result.stderr
+    assert [tick["result"] for tick in box.json_lines("log", "plan")] == ["done", "sent"]

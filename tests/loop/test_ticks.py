@@ -424,14 +424,38 @@ def test_an_allowed_status_is_an_answer(box):
     assert [loop.tick(), "- (exit status 1)" in loop.prompt, "exited with" in loop.prompt] == ["sent", True, False]
 
 
-def test_stderr_is_shown_and_is_no_change(box):
-    loop = Monitor(box, fence("cat data; cat warning >&2", "queue"))
-    box.write("warning", "slow down")
-    assert (loop.tick(), "```data\nslow down\n```" in loop.prompt) == ("sent", True)
-    box.write("warning", "token expires soon")
-    assert loop.tick() == "unchanged"
+def test_stderr_that_starts_or_stops_is_change_and_its_words_are_not(box):
+    loop = Monitor(box, "!cat data; cat warning >&2")
+    results = []
+    for warning in ("", "slow down", "token expires soon", ""):
+        box.write("warning", warning)
+        results.append((loop.tick(), "```data\nslow down\n```" in loop.prompt))
+    assert results == [("sent", False), ("sent", True), ("unchanged", True), ("sent", False)]
+
+
+@pytest.mark.parametrize(
+    ("query", "sign"),
+    [
+        (fence("cat data; echo the token expired >&2", "queue name=jobs"), "wrote to stderr: the token expired"),
+        (fence("cat data; exit 8", "queue name=jobs ok=0,8"), "showed exit status 8"),
+    ],
+)
+def test_a_silent_queue_that_gives_any_other_sign_is_not_empty(box, query, sign):
+    loop = Monitor(box, query)
     box.write("data", "")
-    assert (loop.tick(), loop.log()[-1]["reason"]) == ("empty", "every queue is empty; stderr: token expires soon")
+    why = f"the queue `jobs` is not known to be empty, since it {sign}"
+    assert [loop.tick(), loop.tick(), loop.status()["cause"]] == ["sent", "unchanged", why]
+    assert all(tick["reason"].endswith(why) for tick in loop.log())
+
+
+@pytest.mark.parametrize("end", ["head", "tail"])
+def test_a_change_past_the_cut_is_change(box, end):
+    loop = Monitor(box, fence("cat data", f"max-bytes=20 truncate={end}"))
+    results = []
+    for middle in ("fine", "fine", "FATAL"):
+        box.write("data", "x\n" * 20_000 + middle + "\nx" * 20_000)
+        results.append(loop.tick())
+    assert results == ["sent", "unchanged", "sent"]
 
 
 def test_change_is_judged_before_masking(box):

@@ -100,6 +100,7 @@ def test_a_clock_that_steps_back_takes_every_time_with_it():
         )
 
     assert clock.at_time(loop_at(NOW), NOW - 0.5) == loop_at(NOW - 0.5)._replace(rewound=0.5)
+    assert clock.at_time(loop_at(NOW), NOW - 2) == loop_at(NOW - 2)._replace(rewound=2, clock_stepped_back=True)
     assert changed(loop_at(NOW), clock.at_time(loop_at(NOW), NOW + 1)) == {"clock": NOW + 1}
 
 

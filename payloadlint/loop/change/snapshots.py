@@ -84,7 +84,7 @@ def watch(
 ) -> Watched:
     watched = Watched({TEXT: digest(text)}, {}, {}, {TEXT: digest(text)})
     for name, output in _named(outputs):
-        answer = f"\n(exit status {output.status})" if output.status else ""
+        answer = _remarks(output)
         if output.failed:
             watched.snapshot[name] = watched.masked[name] = FAILED
             if name in before:  # unknown is not gone
@@ -105,6 +105,18 @@ def watch(
     return watched
 
 
+def _remarks(output: Output) -> str:
+    """What counts as change besides the text. That there is stderr does, and its words do not."""
+    remarks = ""
+    if output.status:
+        remarks += f"\n(exit status {output.status})"
+    if output.stderr:
+        remarks += "\n(wrote to stderr)"
+    if output.whole_digest and not output.since_last:
+        remarks += f"\n(cut; the whole output has the checksum {output.whole_digest[:12]})"
+    return remarks
+
+
 def _named(outputs: Sequence[Output]) -> Iterator[tuple[str, Output]]:
     repeats: Counter[str] = Counter()
     for output in outputs:
@@ -115,6 +127,24 @@ def _named(outputs: Sequence[Output]) -> Iterator[tuple[str, Output]]:
 
 
 def are_queues_empty(outputs: Sequence[Output]) -> bool:
+    return _are_queues_silent(outputs) and not doubt_about_queues(outputs)
+
+
+def doubt_about_queues(outputs: Sequence[Output]) -> str:
+    """Why queues that printed nothing are still not taken for empty; "" if there is no such reason."""
+    if not _are_queues_silent(outputs):
+        return ""
+    for output in outputs:
+        if output.query.options.queue and (output.status or output.stderr):
+            name = output.query.options.name or excerpt(output.command, 40)
+            sign = f"wrote to stderr: {excerpt(output.stderr[-200:], 200)}"
+            if output.status:
+                sign = f"showed exit status {output.status}"
+            return f"the queue `{name}` is not known to be empty, since it {sign}"
+    return ""
+
+
+def _are_queues_silent(outputs: Sequence[Output]) -> bool:
     queues = [output for output in outputs if output.query.options.queue]
     return bool(queues) and all(not (queue.failed or queue.cut) and is_nothing(queue.text) for queue in queues)
 

@@ -2,6 +2,7 @@
 
 from payloadlint.store.model import Loop
 
+_JITTER = 1  # seconds
 _TIMES = ("last_action", "last_dispatch", "recheck_at", "parked_at", "failed_at", "busy_since")
 
 
@@ -27,6 +28,7 @@ def at_time(loop: Loop, now: float) -> Loop:
         **{name: value + step for name in _TIMES if (value := getattr(loop, name))},
         clock=now,
         rewound=loop.rewound - step,
+        clock_stepped_back=loop.clock_stepped_back or step < -_JITTER,
         pending=pending and pending._replace(started=pending.started + step, deadline=pending.deadline + step),
         sends=tuple(sent + step for sent in loop.sends),
         parked_sends=tuple(sent + step for sent in loop.parked_sends),

@@ -20,6 +20,7 @@ class Observation(NamedTuple):
     empty: bool = False
     progress: int | None = None  # how many ids were never seen before; None without a `progress` command
     stuck: tuple[StuckItem, ...] = ()
+    doubt: str = ""  # why a queue that printed nothing is not taken for empty
     masked_digest: str = ""  # as format 1 took it
 
 

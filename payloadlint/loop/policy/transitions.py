@@ -52,7 +52,14 @@ def finish(loop: Loop, evidence: str) -> Loop:
     if loop.done is None:
         loop = notices.forget(afresh(loop), notices.Event.DONE)._replace(cycle=loop.cycle + 1, done=evidence)
     return loop._replace(
-        failures=0, agent_failures=0, parked_by_hand=False, stuck=(), stuck_untold=(), denied=(), busy_since=None
+        failures=0,
+        agent_failures=0,
+        parked_by_hand=False,
+        stuck=(),
+        stuck_untold=(),
+        denied=(),
+        busy_since=None,
+        doubt="",
     )
 
 
@@ -66,6 +73,7 @@ def observe(loop: Loop, observation: Observation, now: float) -> Loop:
         seen_masked=False,
         sends=tuple(sent for sent in loop.sends if now - sent < DAY),
         spending=tuple(spent for spent in loop.spending if now - spent.at < DAY),
+        doubt=observation.doubt,
         stuck=observation.stuck,
         stuck_untold=tuple(item for item in observation.stuck if item not in told),
     )
@@ -146,6 +154,7 @@ def _complete(loop: Loop, pending: PendingTick, observation: Observation) -> Loo
         busy_since=None,
         agent_failures=0,
         interrupted=False,
+        clock_stepped_back=False,
         last_action=pending.started,
         last_complete_cycle=pending.cycle,
         last_counted=counted,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from payloadlint.errors import QueryError
 from payloadlint.loop.change.items import BadItems, read_items
-from payloadlint.loop.change.snapshots import is_nothing
+from payloadlint.loop.tick.finishing import evidence_of_done
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.output import Output
 from payloadlint.prompt.values import Values
@@ -36,21 +36,21 @@ def gather(payload: Payload, values: Values, environment: Mapping[str, str], scr
     files = {context.CURSOR_FILE: str(cursor_file), context.ASIDES_FILE: str(asides_file)}
     began = time.monotonic()
     with Runner(payload, values, {**environment, **files}) as runner:
-        if payload.until and not is_nothing(finished := runner.run([payload.until])[0].text):
-            return Gathered(time.monotonic() - began, excerpt(finished, 200))
+        if payload.until and (evidence := evidence_of_done(runner.run([payload.until])[0])):
+            return Gathered(time.monotonic() - began, evidence)
         outputs = runner.run([*payload.running(), *filter(None, [payload.progress])])
     seconds = time.monotonic() - began
     progress = outputs.pop() if payload.progress else None
     asides = asides_file.read_text("utf-8").splitlines() if asides_file.exists() else []
+    read = [_with_items(payload, one._replace(since_last=one.since_last or names_cursor(one))) for one in outputs]
+    # A query whose items are bad has succeeded as a command, and so may have moved the cursor.
+    has_bad_items = any(after.failed and not before.failed for before, after in zip(outputs, read, strict=True))
     return Gathered(
         seconds,
-        outputs=tuple(
-            _with_items(payload, output._replace(since_last=output.since_last or names_cursor(output)))
-            for output in outputs
-        ),
+        outputs=tuple(read),
         progress=progress,
         asides=tuple(map(json.loads, asides)),
-        cursor=_read_cursor(payload, cursor_file),
+        cursor=cursor if has_bad_items else _read_cursor(payload, cursor_file),
     )
 
 

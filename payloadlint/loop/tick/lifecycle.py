@@ -113,8 +113,11 @@ def _pass_busy(ledger: Ledger, notifier: Notifier, reason: str) -> Ending:
 def _attempt(loaded: Loaded, ledger: Ledger, notifier: Notifier, scratch: str, act: Callable[[Tick], Ending]) -> Ending:
     """However the tick ends, that is recorded and due notices go out."""
     _warn_of_passing_state(loaded, ledger)
-    if other := lineage.namesake(ledger.store, ledger.loop, loaded):
-        sys.stderr.write(f"payloadlint: {other.path} has the name `{other.name}` too, so the two share one loop\n")
+    if last := lineage.last_identity(ledger.store, loaded):
+        if lineage.is_namesake(last, loaded):
+            sys.stderr.write(f"payloadlint: {last.path} has the name `{last.name}` too, so the two share one loop\n")
+        with ledger.change():
+            ledger.loop = lineage.as_continued(ledger.loop, last, loaded)
     if ledger.loop.interrupted:
         location.remove_abandoned_scratch(ledger.identity.id, scratch)
     tick = Tick(loaded, ledger, scratch)

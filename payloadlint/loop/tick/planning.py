@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from payloadlint.config.settings import Settings
-from payloadlint.loop.change import progress, snapshots
+from payloadlint.loop.change import places, progress, snapshots
 from payloadlint.loop.change.differences import differences, item_differences, listed
 from payloadlint.loop.change.digests import digest
 from payloadlint.loop.policy import sending, transitions
@@ -57,16 +57,22 @@ def plan_tick(payload: Payload, loop: Loop, memory: Memory, gathered: Gathered, 
         empty=snapshots.are_queues_empty(gathered.outputs),
         progress=new_ids if gathered.progress else None,
         stuck=_stuck_items(loop, watched, settings, steady_now),
+        doubt=snapshots.doubt_about_queues(gathered.outputs),
         masked_digest=digest(json.dumps(watched.masked)) if loop.seen_masked else "",
     )
 
     loop = transitions.observe(loop, observation, now)
     decision = sending.decide(loop, observation, settings, now, manner)
+    if observation.doubt:
+        decision = decision._replace(reason=f"{decision.reason}; {observation.doubt}")
     if decision.result is not Result.SENT:
         # What comes after an empty queue is compared with that.
         kept = delivered if decision.result is Result.EMPTY else read
         kept = kept._replace(cursor=memory.cursor if is_cursor_ahead else gathered.cursor)
         return Plan(loop, _with_remarks(decision, gathered), observation, kept, delivered)
+    failed = [output for output in gathered.outputs if output.failed]
+    kept_places = places.places_kept(failed, frame_of(loop, settings, now), loop, memory.places)
+    delivered = delivered._replace(places=kept_places)
     is_monitor = loop.kind == "monitor"
     briefing = Briefing(
         frame_of(loop, settings, now),

@@ -33,7 +33,8 @@ def rehearse(request: Request, environment: Mapping[str, str], manner: Manner, a
     with open_store(Access.READ) as store, location.scratch_folder(loop_id) as scratch:
         ledger = _ledger(store, loaded)
         is_own = ledger.identity.id == loop_id
-        loop = ledger.loop if is_own else lineage.as_continued(ledger.loop, ledger.identity, loaded)
+        earlier = lineage.last_identity(store, loaded) if is_own else ledger.identity
+        loop = lineage.as_continued(ledger.loop, earlier, loaded) if earlier else ledger.loop
         if loop.done is not None:
             return Rehearsal(Decision(Result.DONE, why_done(loop.done)), loop_id)
         if loop.pending and store.is_running(ledger.identity.id, loop.pending):

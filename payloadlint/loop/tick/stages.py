@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from payloadlint.agents.command import why_it_cannot_start
 from payloadlint.errors import AGENT_FAILED, NO_OUTCOME, PARKED, USAGE, Interrupted
 from payloadlint.loop import records
+from payloadlint.loop.change import places
 from payloadlint.loop.change.digests import digest
 from payloadlint.loop.ledger import Ledger
 from payloadlint.loop.policy import transitions
@@ -53,7 +54,9 @@ def load_inputs(loaded: Loaded, ledger: Ledger, base: Mapping[str, str], scratch
     tick = context.TickContext(ledger.identity.id, frame.cycle, dry_run)
     environment = {**base, **context.for_children(tick, payload.settings), **location.for_children(scratch)}
     memory = ledger.memory()
-    gathered = gather(payload, loaded.request.values_for(payload, frame), environment, scratch, memory.cursor)
+    frames = {query: places.frame_for(query, frame, loop, memory.places) for query in payload.running()}
+    values = loaded.request.values_for(payload, frame)._replace(query_frames=frames)
+    gathered = gather(payload, values, environment, scratch, memory.cursor)
     return Inputs(memory, gathered, environment)
 
 
