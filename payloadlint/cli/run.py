@@ -10,7 +10,7 @@ import click
 from payloadlint.cli.output import complain
 from payloadlint.config.settings import from_flags, validate
 from payloadlint.errors import AGENT_FAILED, InputError
-from payloadlint.loop.policy.sending import Manner
+from payloadlint.loop.policy.sending import TickOptions
 from payloadlint.loop.request import Request
 from payloadlint.loop.tick import lifecycle
 from payloadlint.loop.tick.stages import Ending
@@ -148,7 +148,7 @@ def _interval(text: str) -> float:
 def _rehearse(request: Request, agent: tuple[str, ...], force: bool) -> None:
     from payloadlint.loop.tick.rehearsal import rehearse
 
-    decision, _, prompt = rehearse(request, os.environ, Manner(force), agent)
+    decision, _, prompt = rehearse(request, os.environ, TickOptions(force), agent)
     verdict = "would be sent" if decision.result is Result.SENT else f"would not be sent ({decision.result})"
     complain(f"this tick {verdict}: {decision.reason}")
     _print(prompt)

@@ -5,13 +5,13 @@ import os
 from payloadlint.config.project import git_root_of
 from payloadlint.loop.change.digests import digest
 from payloadlint.loop.policy import interventions
-from payloadlint.loop.request import Loaded, fingerprint
+from payloadlint.loop.request import LoadedPayload
 from payloadlint.payload.model import Payload
 from payloadlint.store.base import Store
 from payloadlint.store.model import Loop, LoopIdentity
 
 
-def identity_in(store: Store, loaded: Loaded) -> LoopIdentity:
+def identity_in(store: Store, loaded: LoadedPayload) -> LoopIdentity:
     """A payload that cannot be read does not say its name, and its failure must still reach its loop."""
     own = loaded.identity
     if loaded.payload or store.find(own.id):
@@ -22,7 +22,7 @@ def identity_in(store: Store, loaded: Loaded) -> LoopIdentity:
     return own
 
 
-def predecessor(store: Store, loaded: Loaded) -> LoopIdentity | None:
+def predecessor(store: Store, loaded: LoadedPayload) -> LoopIdentity | None:
     """The loop that this one takes over, if it has had no good tick of its own yet."""
     own, stored = loaded.identity, store.find(loaded.identity.id)
     if loaded.payload is None or (stored and stored.cycle):
@@ -37,23 +37,23 @@ def predecessor(store: Store, loaded: Loaded) -> LoopIdentity | None:
     return max(relinked or moved, key=lambda other: getattr(store.find(other.id), "last_action", 0) or 0, default=None)
 
 
-def take_over(store: Store, earlier: LoopIdentity, loaded: Loaded) -> None:
+def take_over(store: Store, earlier: LoopIdentity, loaded: LoadedPayload) -> None:
     with store.transaction(loaded.identity.id):
         if loop := store.find(earlier.id):
             store.hand_over(earlier.id, loaded.identity, as_continued(loop, earlier, loaded))
 
 
-def as_continued(loop: Loop, earlier: LoopIdentity, loaded: Loaded) -> Loop:
+def as_continued(loop: Loop, earlier: LoopIdentity, loaded: LoadedPayload) -> Loop:
     """Every unedited starter has the same text, and work that was done in another folder may not be done here."""
     return loop if _is_same_place(earlier, loaded) else interventions.reopen(loop)
 
 
-def is_doubtful(earlier: LoopIdentity, loaded: Loaded) -> bool:
+def is_doubtful(earlier: LoopIdentity, loaded: LoadedPayload) -> bool:
     """Whether only their text links the two, from one folder to another."""
     return not _is_same_place(earlier, loaded) and earlier.given_path != loaded.identity.given_path
 
 
-def last_identity(store: Store, loaded: Loaded) -> LoopIdentity | None:
+def last_identity(store: Store, loaded: LoadedPayload) -> LoopIdentity | None:
     """The other file on this machine that last ticked under this payload's name, if there is one."""
     own = loaded.identity
     if own.name is None or loaded.payload is None:
@@ -62,12 +62,12 @@ def last_identity(store: Store, loaded: Loaded) -> LoopIdentity | None:
     return last if last and last.machine == own.machine and last.path != own.path else None
 
 
-def is_namesake(last: LoopIdentity, loaded: Loaded) -> bool:
+def is_namesake(last: LoopIdentity, loaded: LoadedPayload) -> bool:
     """Whether that file is still in use beside this one, and was not moved here or replaced by a deploy."""
     return last.given_path != loaded.identity.given_path and os.path.exists(last.path)
 
 
-def _is_same_place(earlier: LoopIdentity, loaded: Loaded) -> bool:
+def _is_same_place(earlier: LoopIdentity, loaded: LoadedPayload) -> bool:
     """Whether that loop's file is this one, or lies where this one works and in no repository nested there."""
     cwd = os.path.realpath(loaded.require_payload().cwd)
     is_inside = earlier.path.startswith(os.path.join(cwd, ""))
@@ -75,12 +75,11 @@ def _is_same_place(earlier: LoopIdentity, loaded: Loaded) -> bool:
     return earlier.path == loaded.identity.path or (is_inside and is_same_repository)
 
 
-def _with_same_values(store: Store, loaded: Loaded) -> list[LoopIdentity]:
+def _with_same_values(store: Store, loaded: LoadedPayload) -> list[LoopIdentity]:
     """Stored values are masked, so they are compared by way of the id."""
     return [other for other in store.identities() if loaded.request.loop_id(other.path, other.name) == other.id]
 
 
 def _has_text(store: Store, identity: LoopIdentity, payload: Payload) -> bool:
     loop = store.find(identity.id)
-    # Format 1 kept a task's text only as part of `checked`.
-    return loop is not None and (loop.text == digest(payload.source.text) or loop.checked == fingerprint(payload))
+    return loop is not None and loop.text == digest(payload.source.text)

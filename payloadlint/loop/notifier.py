@@ -11,7 +11,7 @@ from payloadlint.errors import InputError, StateError
 from payloadlint.loop.ledger import Ledger
 from payloadlint.loop.policy import notices, sending
 from payloadlint.loop.policy.notices import Event, Notice
-from payloadlint.loop.request import Loaded
+from payloadlint.loop.request import LoadedPayload
 from payloadlint.loop.tick.planning import describe_stuck
 from payloadlint.store import location
 from payloadlint.store.model import Loop, LoopIdentity
@@ -25,7 +25,7 @@ _NOTICE_TOPICS = {notices.PARKED, Event.FAILING, Event.MAX_SENDS}
 
 
 class Notifier:
-    def __init__(self, loaded: Loaded, scratch: str) -> None:
+    def __init__(self, loaded: LoadedPayload, scratch: str) -> None:
         self._loaded = loaded
         self._settings = loaded.settings
         self._scratch = scratch

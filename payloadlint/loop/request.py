@@ -13,7 +13,6 @@ from payloadlint.errors import InputError, LintError, nearest
 from payloadlint.hosts.containers import container_of
 from payloadlint.hosts.loader import Loader, Part
 from payloadlint.loop.change.digests import digest
-from payloadlint.loop.policy.sending import MONITOR_MAX_SENDS
 from payloadlint.payload.comments import has_lapsing_suppression
 from payloadlint.payload.frontmatter import find_front_matter, read_settings
 from payloadlint.payload.model import RENDERED_FORMS, Payload, field_named
@@ -39,7 +38,7 @@ class Request(NamedTuple):
         place = {"name": name} if name else path
         return digest(json.dumps([place, self.key, sorted(self.values.items()), self.arguments]))[:12]
 
-    def load(self) -> "Loaded":
+    def load(self) -> "LoadedPayload":
         """A payload that cannot be read is not raised here, since its failure has to be recorded and told."""
         try:
             payload, error = self._parse(), None
@@ -47,7 +46,7 @@ class Request(NamedTuple):
             payload, error = None, fault
         settings = payload.settings if payload else self._fallback_settings()
         mind({**settings.vars, **self.values}, settings.not_secret)
-        return Loaded(self, self._identity(settings.name), settings, payload, error)
+        return LoadedPayload(self, self._identity(settings.name), settings, payload, error)
 
     def values_for(self, payload: Payload, frame: Frame) -> Values:
         return Values(frame, {**payload.settings.vars, **self.values}, self.arguments)
@@ -101,7 +100,7 @@ class Request(NamedTuple):
         return settings.overlaid(self.flags)
 
 
-class Loaded(NamedTuple):
+class LoadedPayload(NamedTuple):
     request: Request
     identity: LoopIdentity
     settings: Settings
@@ -125,8 +124,6 @@ def _as_given(path: str) -> str:
 def fingerprint(payload: Payload) -> str:
     """Of the text and the settings. Defaults are left out, so that a release with a new setting keeps it."""
     chosen = {name: value for name, value in payload.settings._asdict().items() if value != getattr(_DEFAULTS, name)}
-    if chosen.get("max_sends") == MONITOR_MAX_SENDS:  # format 1 left it out as the default
-        del chosen["max_sends"]
     return digest(json.dumps([payload.source.text, chosen], sort_keys=True))
 
 

@@ -20,6 +20,7 @@ Stored = TypeVar("Stored", bound=NamedTuple)
 # The fields whose stored name is not the one that the code uses.
 _STORED_NAMES = {"pending": "flight", "notified": "told", "log_number": "entry", "awaited_log_number": "awaited_entry"}
 _CODE_NAMES = {stored: name for name, stored in _STORED_NAMES.items()}
+_RETIRED = {"seen_masked"}
 
 
 class UnknownField(Exception):
@@ -48,6 +49,8 @@ def _record(shape: type[Stored], stored: Mapping[str, Any]) -> Stored:
     fields = {}
     for stored_name, value in stored.items():
         name = _CODE_NAMES.get(stored_name, stored_name)
+        if name in _RETIRED:
+            continue
         if name not in shape._fields:
             raise UnknownField(stored_name)
         if name in readers and value is not None:

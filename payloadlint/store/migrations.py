@@ -43,7 +43,7 @@ def _carry_over(store: Store, identity: LoopIdentity, loop: Loop) -> None:
     progress = store.execute("SELECT digest FROM progress WHERE loop = ?", identity.id)
     store.save_memory(identity.id, Memory(snapshot, progress=tuple(digest.hex() for (digest,) in progress)))
     text = snapshot["(the payload's text)"] if snapshot else ""
-    store.save(identity, loop._replace(text=text, outcomes=tuple(outcomes[-5:]), seen_masked=True))
+    store.save(identity, loop._replace(text=text, outcomes=tuple(outcomes[-5:])))
 
 
 MIGRATIONS: dict[int, Callable[[Store], None]] = {1: _from_format_1}

@@ -78,7 +78,6 @@ class Loop(NamedTuple):
     no_push: int = 0
     has_baseline: bool = False
     seen: str | None = None  # digest of the text and the watched output
-    seen_masked: bool = False  # `seen` is format 1's, which judged masked output and no status
     owed: str | None = None  # why a send is owed
     recheck_at: float | None = None
     pending: PendingTick | None = None

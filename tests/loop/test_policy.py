@@ -23,11 +23,11 @@ EVENTS = st.lists(
 
 def tick(loop, observation, answer, now):
     loop = transitions.observe(loop, observation, now)
-    decision = sending.decide(loop, observation, SETTINGS, now, sending.Manner())
+    decision = sending.decide(loop, observation, SETTINGS, now, sending.TickOptions())
     if decision.result != "sent":
         return transitions.pass_over(loop, decision, now), decision.result
     pending = PendingTick(loop.cycle, now, now, 0, (0, ""), escalating=decision.escalating)
-    loop = transitions.begin(loop, pending, observation, SETTINGS, sending.Manner())
+    loop = transitions.begin(loop, pending, observation, SETTINGS, sending.TickOptions())
     delivery = (
         transitions.Delivery("it failed")
         if answer == "fails"

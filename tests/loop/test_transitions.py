@@ -5,7 +5,7 @@ import pytest
 from payloadlint.config.settings import Settings
 from payloadlint.loop.policy import clock, interventions, notices, sending, transitions
 from payloadlint.loop.policy.notices import Event, Notice
-from payloadlint.loop.policy.sending import Decision, Manner, Observation
+from payloadlint.loop.policy.sending import Decision, Observation, TickOptions
 from payloadlint.store.model import Loop, Outcome, PendingTick, Remembered, Result, Spending, StuckItem
 from payloadlint.text.times import DAY, HOUR
 
@@ -28,10 +28,10 @@ def changed(before, after):
 
 
 @pytest.mark.parametrize(
-    ("fields", "observation", "manner", "decision"),
+    ("fields", "observation", "options", "decision"),
     [
         ({}, SAME, {}, ("unchanged", "no change, and no resend is due", False)),
-        ({}, SAME, {"rendering": True}, ("sent", "rendered", False)),
+        ({}, SAME, {"render_only": True}, ("sent", "rendered", False)),
         ({"no_change": 3}, SAME, {"force": True}, ("sent", "forced", True)),
         ({"no_change": 3}, Observation("b"), {}, ("sent", "the payload or its output changed", True)),
         ({}, Observation("a", "news"), {}, ("sent", "a query found something since the last tick", False)),
@@ -44,9 +44,9 @@ def changed(before, after):
         ({"kind": "task", "sends": (NOW,) * 500}, SAME, {}, ("sent", "a task is sent on every tick", False)),
         ({"parked_by_hand": True}, SAME, {"force": True}, ("parked", "parked by hand", False)),
         ({}, Observation("b", empty=True), {"force": True}, ("empty", "every queue is empty", False)),
-        ({}, Observation("b", empty=True), {"rendering": True}, ("sent", "every queue is empty", False)),
+        ({}, Observation("b", empty=True), {"render_only": True}, ("sent", "every queue is empty", False)),
         ({"sends": (NOW,) * 100}, SAME, {}, ("held", "max-sends (100 in 24h) is reached", False)),
-        ({"sends": (NOW,) * 100}, SAME, {"rendering": True}, ("sent", "rendered", False)),
+        ({"sends": (NOW,) * 100}, SAME, {"render_only": True}, ("sent", "rendered", False)),
         ({"sends": (NOW - DAY, *(NOW,) * 99), "owed": "why"}, SAME, {}, ("sent", "why", False)),
         ({"parked": "stall", "no_change": 3}, SAME, {}, ("parked", "no change since it parked", False)),
         ({"parked": "stall", "no_change": 3}, SAME, {"force": True}, ("sent", "forced", False)),
@@ -65,15 +65,15 @@ def changed(before, after):
         ),
     ],
 )
-def test_decide(fields, observation, manner, decision):
-    assert sending.decide(QUIET._replace(**fields), observation, SETTINGS, NOW, Manner(**manner)) == decision
+def test_decide(fields, observation, options, decision):
+    assert sending.decide(QUIET._replace(**fields), observation, SETTINGS, NOW, TickOptions(**options)) == decision
 
 
 @pytest.mark.parametrize(("failures", "wait"), [(3, "4m"), (4, "9m"), (6, "39m"), (7, "59m"), (900, "59m")])
 def test_the_backoff_doubles_up_to_an_hour(failures, wait):
     loop = QUIET._replace(agent_failures=failures, failed_at=NOW - 60)
     reason = f"the agent failed {failures} times in a row; the next try is in {wait}"
-    assert sending.decide(loop, SAME, SETTINGS, NOW, Manner()) == ("held", reason, False)
+    assert sending.decide(loop, SAME, SETTINGS, NOW, TickOptions()) == ("held", reason, False)
 
 
 def test_a_day_of_spending():
@@ -142,12 +142,6 @@ def test_observe():
     assert changed(by_hand, transitions.observe(by_hand, Observation("a", empty=True), NOW)) == {"cycle": 6}
 
 
-@pytest.mark.parametrize(("is_old", "masked", "seen"), [(True, "a", "b"), (True, "c", "a"), (False, "a", "a")])
-def test_what_format_1_saw_is_carried_over_once(is_old, masked, seen):
-    after = transitions.observe(QUIET._replace(seen_masked=is_old), Observation("b", masked_digest=masked), NOW)
-    assert (after.seen, after.seen_masked) == (seen, False)
-
-
 def test_a_stuck_item_is_untold_until_its_notice_has_gone_out():
     stuck = Observation("a", stuck=(ITEM,))
     loop = transitions.observe(transitions.observe(QUIET, stuck, NOW), stuck, NOW)
@@ -166,16 +160,16 @@ def test_pass_over():
 
 
 @pytest.mark.parametrize(
-    ("fields", "observation", "manner", "counts", "sends"),
+    ("fields", "observation", "options", "counts", "sends"),
     [
-        ({}, SAME, Manner(), True, 1),
-        ({}, Observation("a", empty=True), Manner(rendering=True), False, 0),
-        ({"no_change": 3}, SAME, Manner(), False, 1),
-        ({"no_change": 3, "kind": "task"}, SAME, Manner(), True, 0),
+        ({}, SAME, TickOptions(), True, 1),
+        ({}, Observation("a", empty=True), TickOptions(render_only=True), False, 0),
+        ({"no_change": 3}, SAME, TickOptions(), False, 1),
+        ({"no_change": 3, "kind": "task"}, SAME, TickOptions(), True, 0),
     ],
 )
-def test_begin(fields, observation, manner, counts, sends):
-    loop = transitions.begin(QUIET._replace(awaited_log_number=3, **fields), PENDING, observation, SETTINGS, manner)
+def test_begin(fields, observation, options, counts, sends):
+    loop = transitions.begin(QUIET._replace(awaited_log_number=3, **fields), PENDING, observation, SETTINGS, options)
     assert loop.pending == PENDING._replace(counts=counts)
     assert (loop.calls, loop.sends, loop.awaited_log_number) == (1, (PENDING.started,) * sends, None)
     started = transitions.agent_started(loop, (2, "c"), 60)
@@ -403,6 +397,6 @@ def test_a_tick_that_does_not_count(pending, owed):
 def test_what_holds_a_loop():
     costly = QUIET._replace(spending=(Spending(NOW, 2, 7), Spending(NOW, None, 1)), failed_at=NOW, agent_failures=2)
     assert (sending.spent_in_a_day(costly, NOW)[1:], sending.spent_in_a_day(QUIET, NOW)[1:]) == ((2, 8), (None, None))
-    results = [sending.decide(costly, SAME, Settings(max_cost=cap), NOW, Manner()).result for cap in (2, 3)]
+    results = [sending.decide(costly, SAME, Settings(max_cost=cap), NOW, TickOptions()).result for cap in (2, 3)]
     assert (results, changed(QUIET, interventions.park(QUIET))) == (["held", "unchanged"], {"parked_by_hand": True})
     assert transitions.configure(PARKED, "monitor", SETTINGS, "").parked == "stall"

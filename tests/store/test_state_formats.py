@@ -4,15 +4,13 @@ import contextlib
 import fcntl
 import re
 import sqlite3
-import zlib
 
 import pytest
 from freezegun import freeze_time
 
-from payloadlint.loop.change.digests import digest
 from payloadlint.loop.request import Request
 from payloadlint.store.base import FORMAT
-from tests.support import ROOT, TOKEN, Monitor, fence
+from tests.support import ROOT, Monitor, fence
 
 # Format 1's dump is of this monitor after two dispatches and a skipped tick at 09:10, with `7` in `done`.
 PANES = "payloadlint panes --list-command 'echo pane' --read-command cat --idle-after 0s"
@@ -72,20 +70,6 @@ def test_reading_format_1_does_not_upgrade_it(box):
     with freeze_time("2026-12-25 09:15:00"):
         assert (len(monitor.log()), "(unchanged)" in monitor.run("--dry-run").stderr) == (3, True)
     assert (box.state / "state.sqlite3").read_bytes() == before
-
-
-def test_format_1_judged_masked_output(box):
-    monitor = format_1_loop(box)
-    with contextlib.closing(sqlite3.connect(box.state / "state.sqlite3")) as database, database:
-        ((snapshot, state),) = database.execute("SELECT content, state FROM snapshots, loops")
-        masked = snapshot.replace('"two"', '"[masked]"')
-        state = state.replace(digest(snapshot), digest(masked))
-        database.execute("UPDATE snapshots SET content = ?", (masked,))
-        database.execute("UPDATE loops SET state = ?, checksum = ?", (state, zlib.crc32(state.encode())))
-    with freeze_time("2026-12-25 09:15:00"):
-        for token, result in ((TOKEN, "unchanged"), (TOKEN, "unchanged"), (TOKEN + "x", "sent")):
-            box.write("data", token)
-            assert monitor.tick() == result
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from payloadlint.config.settings import Settings, volatile_pattern
-from payloadlint.loop.change.digests import digest, sealed, unsealed
+from payloadlint.loop.change.digests import digest, sealed
 from payloadlint.loop.change.items import Followed, follow
 from payloadlint.prompt.output import Output
 from payloadlint.store.model import Fields
@@ -24,7 +24,6 @@ class Watched(NamedTuple):
     snapshot: dict[str, str]
     items: dict[str, Followed]
     news: dict[str, str]  # from the queries that ask only for what is new
-    masked: dict[str, str]  # the snapshot as format 1 took it
 
 
 class Volatile:
@@ -82,11 +81,11 @@ def watch(
     before: Mapping[str, Followed],
     now: float,
 ) -> Watched:
-    watched = Watched({TEXT: digest(text)}, {}, {}, {TEXT: digest(text)})
+    watched = Watched({TEXT: digest(text)}, {}, {})
     for name, output in _named(outputs):
         answer = _remarks(output)
         if output.failed:
-            watched.snapshot[name] = watched.masked[name] = FAILED
+            watched.snapshot[name] = FAILED
             if name in before:  # unknown is not gone
                 watched.items[name] = before[name]
         elif output.since_last:
@@ -101,7 +100,6 @@ def watch(
         else:
             steady = volatile.steady_text(output.unmasked)
             watched.snapshot[name] = sealed((steady + answer).lstrip("\n") if answer else steady)
-            watched.masked[name] = unsealed(sealed(steady)) if answer else unsealed(watched.snapshot[name])
     return watched
 
 

@@ -21,12 +21,11 @@ class Observation(NamedTuple):
     progress: int | None = None  # how many ids were never seen before; None without a `progress` command
     stuck: tuple[StuckItem, ...] = ()
     doubt: str = ""  # why a queue that printed nothing is not taken for empty
-    masked_digest: str = ""  # as format 1 took it
 
 
-class Manner(NamedTuple):
+class TickOptions(NamedTuple):
     force: bool = False
-    rendering: bool = False  # the prompt is printed, and no reply is read
+    render_only: bool = False  # the prompt is printed, and no reply is read
 
 
 class Decision(NamedTuple):
@@ -35,23 +34,23 @@ class Decision(NamedTuple):
     escalating: bool = False
 
 
-def decide(loop: Loop, observation: Observation, settings: Settings, now: float, manner: Manner) -> Decision:
+def decide(loop: Loop, observation: Observation, settings: Settings, now: float, options: TickOptions) -> Decision:
     """The first matching row of the table in docs/loops.md, for a loop that has taken in this observation."""
     if loop.parked_by_hand:
         return Decision(Result.PARKED, "parked by hand")
     if observation.empty:
-        return Decision(Result.SENT if manner.rendering else Result.EMPTY, "every queue is empty")
-    if not (manner.force or manner.rendering) and (hold := _why_held(loop, settings, now)):
+        return Decision(Result.SENT if options.render_only else Result.EMPTY, "every queue is empty")
+    if not (options.force or options.render_only) and (hold := _why_held(loop, settings, now)):
         return Decision(Result.HELD, hold)
     if loop.kind != "monitor":
         return Decision(Result.SENT, "a task is sent on every tick")
     escalating = not loop.parked and loop.no_change >= settings.park_threshold
-    if manner.force:
+    if options.force:
         return Decision(Result.SENT, "forced", escalating)
     change = _why_changed(loop, observation)
     if loop.parked:
         return _decide_parked(loop, change, settings, now)
-    if reason := change or loop.owed or _why_due(loop, settings, now) or ("rendered" if manner.rendering else None):
+    if reason := change or loop.owed or _why_due(loop, settings, now) or ("rendered" if options.render_only else None):
         return Decision(Result.SENT, reason, escalating)
     return Decision(Result.UNCHANGED, "no change, and no resend is due")
 

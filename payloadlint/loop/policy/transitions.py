@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from payloadlint.config.settings import Settings
 from payloadlint.loop.policy import notices
-from payloadlint.loop.policy.sending import Decision, Manner, Observation, max_sends
+from payloadlint.loop.policy.sending import Decision, Observation, TickOptions, max_sends
 from payloadlint.store.model import Loop, Outcome, PendingTick, Remembered, Result, Spending
 from payloadlint.text.times import DAY
 
@@ -65,12 +65,9 @@ def finish(loop: Loop, evidence: str) -> Loop:
 
 def observe(loop: Loop, observation: Observation, now: float) -> Loop:
     """What good queries change before anything is decided."""
-    if loop.seen_masked and loop.seen == observation.masked_digest:
-        loop = loop._replace(seen=observation.digest)
     told = set(loop.stuck) - set(loop.stuck_untold)
     loop = loop._replace(
         cycle=loop.cycle + 1,
-        seen_masked=False,
         sends=tuple(sent for sent in loop.sends if now - sent < DAY),
         spending=tuple(spent for spent in loop.spending if now - spent.at < DAY),
         doubt=observation.doubt,
@@ -97,9 +94,9 @@ def pass_over(loop: Loop, decision: Decision, started: float) -> Loop:
     return notices.with_failures(loop, failures)._replace(calls_saved=loop.calls_saved + 1, busy_since=None)
 
 
-def begin(loop: Loop, pending: PendingTick, observation: Observation, settings: Settings, manner: Manner) -> Loop:
+def begin(loop: Loop, pending: PendingTick, observation: Observation, settings: Settings, options: TickOptions) -> Loop:
     """Record the intent to send."""
-    is_capped = not manner.rendering and max_sends(loop, settings) is not None
+    is_capped = not options.render_only and max_sends(loop, settings) is not None
     # The counters stop at the threshold, so that the prompt, the notice and `status` give one number.
     counts = not observation.empty and (loop.kind == "task" or loop.no_change < settings.park_threshold)
     return loop._replace(

@@ -10,8 +10,8 @@ from payloadlint.loop import lineage
 from payloadlint.loop.ledger import Ledger
 from payloadlint.loop.notifier import Notifier
 from payloadlint.loop.policy import notices, transitions
-from payloadlint.loop.policy.sending import Manner
-from payloadlint.loop.request import Loaded, Request
+from payloadlint.loop.policy.sending import TickOptions
+from payloadlint.loop.request import LoadedPayload, Request
 from payloadlint.loop.tick.stages import Ending, Tick
 from payloadlint.store import location
 from payloadlint.store.base import Access, Store
@@ -23,7 +23,7 @@ _RENDER_WAIT = 10
 
 
 def run(request: Request, agent: Sequence[str], force: bool) -> Ending:
-    return _one_tick(request, 0, lambda tick: tick.run(agent, Manner(force)))
+    return _one_tick(request, 0, lambda tick: tick.run(agent, TickOptions(force)))
 
 
 def render(request: Request, deliver: Callable[[str], None], rehearse_in: Mapping[str, str] | None = None) -> Ending:
@@ -33,7 +33,7 @@ def render(request: Request, deliver: Callable[[str], None], rehearse_in: Mappin
     else:
         from payloadlint.loop.tick.rehearsal import rehearse
 
-        decision, loop_id, prompt = rehearse(request, rehearse_in, Manner(rendering=True))
+        decision, loop_id, prompt = rehearse(request, rehearse_in, TickOptions(render_only=True))
         deliver(prompt)
         ending = Ending(decision.result, decision.reason, loop_id=loop_id)
     if ending.result is Result.BUSY:
@@ -64,7 +64,7 @@ def _one_tick(request: Request, wait: float, act: Callable[[Tick], Ending]) -> E
 
 
 @contextlib.contextmanager
-def _claimed(store: Store, loaded: Loaded, wait: float) -> Iterator[tuple[Ledger, str | None]]:
+def _claimed(store: Store, loaded: LoadedPayload, wait: float) -> Iterator[tuple[Ledger, str | None]]:
     """The loop under its lock, or with the reason why it is busy."""
     identity = lineage.identity_in(store, loaded)
     context.refuse_recursion(identity.id, loaded.request.path)
@@ -110,7 +110,9 @@ def _pass_busy(ledger: Ledger, notifier: Notifier, reason: str) -> Ending:
     return Ending(Result.BUSY, reason)
 
 
-def _attempt(loaded: Loaded, ledger: Ledger, notifier: Notifier, scratch: str, act: Callable[[Tick], Ending]) -> Ending:
+def _attempt(
+    loaded: LoadedPayload, ledger: Ledger, notifier: Notifier, scratch: str, act: Callable[[Tick], Ending]
+) -> Ending:
     """However the tick ends, that is recorded and due notices go out."""
     _warn_of_passing_state(loaded, ledger)
     if last := lineage.last_identity(ledger.store, loaded):
@@ -134,7 +136,7 @@ def _attempt(loaded: Loaded, ledger: Ledger, notifier: Notifier, scratch: str, a
     return ending
 
 
-def _warn_of_passing_state(loaded: Loaded, ledger: Ledger) -> None:
+def _warn_of_passing_state(loaded: LoadedPayload, ledger: Ledger) -> None:
     in_ci = os.environ.get("CI", "").lower() not in ("", "0", "false")
     if in_ci and ledger.is_new and not ledger.store.shared and loaded.payload and loaded.payload.kind == "monitor":
         sys.stderr.write(

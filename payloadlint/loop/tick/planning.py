@@ -10,7 +10,7 @@ from payloadlint.loop.change.differences import differences, item_differences, l
 from payloadlint.loop.change.digests import digest
 from payloadlint.loop.policy import sending, transitions
 from payloadlint.loop.policy.clock import has_passed
-from payloadlint.loop.policy.sending import Decision, Manner, Observation
+from payloadlint.loop.policy.sending import Decision, Observation, TickOptions
 from payloadlint.loop.tick.gathering import Gathered, names_cursor
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.briefing import Briefing
@@ -33,7 +33,9 @@ class Plan(NamedTuple):
     briefing: Briefing | None = None  # if it is sent
 
 
-def plan_tick(payload: Payload, loop: Loop, memory: Memory, gathered: Gathered, now: float, manner: Manner) -> Plan:
+def plan_tick(
+    payload: Payload, loop: Loop, memory: Memory, gathered: Gathered, now: float, options: TickOptions
+) -> Plan:
     settings = payload.settings
     loop = transitions.configure(loop, payload.kind, settings, digest(payload.source.text))
     if gathered.finished:
@@ -58,11 +60,10 @@ def plan_tick(payload: Payload, loop: Loop, memory: Memory, gathered: Gathered, 
         progress=new_ids if gathered.progress else None,
         stuck=_stuck_items(loop, watched, settings, steady_now),
         doubt=snapshots.doubt_about_queues(gathered.outputs),
-        masked_digest=digest(json.dumps(watched.masked)) if loop.seen_masked else "",
     )
 
     loop = transitions.observe(loop, observation, now)
-    decision = sending.decide(loop, observation, settings, now, manner)
+    decision = sending.decide(loop, observation, settings, now, options)
     if observation.doubt:
         decision = decision._replace(reason=f"{decision.reason}; {observation.doubt}")
     if decision.result is not Result.SENT:
@@ -83,7 +84,7 @@ def plan_tick(payload: Payload, loop: Loop, memory: Memory, gathered: Gathered, 
         interrupted=loop.interrupted,
         escalating=decision.escalating,
         parked=bool(loop.parked),
-        reply_is_read=not manner.rendering,
+        reply_is_read=not options.render_only,
     )
     return Plan(loop, decision, observation, read, delivered, briefing)
 

@@ -8,8 +8,8 @@ from payloadlint.errors import InputError
 from payloadlint.loop import lineage, records
 from payloadlint.loop.ledger import Ledger
 from payloadlint.loop.policy import transitions
-from payloadlint.loop.policy.sending import Decision, Manner
-from payloadlint.loop.request import Loaded, Request
+from payloadlint.loop.policy.sending import Decision, TickOptions
+from payloadlint.loop.request import LoadedPayload, Request
 from payloadlint.loop.tick.planning import plan_tick, why_done
 from payloadlint.loop.tick.prompting import prompt_for
 from payloadlint.loop.tick.stages import load_inputs
@@ -26,7 +26,9 @@ class Rehearsal(NamedTuple):
     prompt: str = ""
 
 
-def rehearse(request: Request, environment: Mapping[str, str], manner: Manner, agent: Sequence[str] = ()) -> Rehearsal:
+def rehearse(
+    request: Request, environment: Mapping[str, str], options: TickOptions, agent: Sequence[str] = ()
+) -> Rehearsal:
     loaded = request.load()
     payload, loop_id = loaded.require_payload(), loaded.identity.id
     context.refuse_recursion(loop_id, request.path)
@@ -38,12 +40,12 @@ def rehearse(request: Request, environment: Mapping[str, str], manner: Manner, a
         if loop.done is not None:
             return Rehearsal(Decision(Result.DONE, why_done(loop.done)), loop_id)
         if loop.pending and store.is_running(ledger.identity.id, loop.pending):
-            if not manner.rendering:
+            if not options.render_only:
                 return Rehearsal(Decision(Result.BUSY, "another tick is running"), loop_id)
         else:
             loop = transitions.settle_killed(loop)
         inputs = load_inputs(loaded, ledger, environment, scratch, dry_run=True)
-    plan = plan_tick(payload, loop, inputs.memory, inputs.gathered, loop.clock, manner)
+    plan = plan_tick(payload, loop, inputs.memory, inputs.gathered, loop.clock, options)
     prompt = prompt_for(request, payload, loop_id, plan.briefing, agent) if plan.briefing else ""
     if prompt and (obstacle := why_it_cannot_start(agent, prompt, payload.cwd)):
         return Rehearsal(Decision(Result.FAILED, obstacle), loop_id, prompt)
@@ -62,5 +64,5 @@ def replay(request: Request, cycle: str) -> str:
     return prompt_for(request, payload, loaded.identity.id, records.briefing_from(record, payload))
 
 
-def _ledger(store: Store, loaded: Loaded) -> Ledger:
+def _ledger(store: Store, loaded: LoadedPayload) -> Ledger:
     return Ledger(store, lineage.predecessor(store, loaded) or loaded.identity)

@@ -11,8 +11,8 @@ from payloadlint.loop.change import places
 from payloadlint.loop.change.digests import digest
 from payloadlint.loop.ledger import Ledger
 from payloadlint.loop.policy import transitions
-from payloadlint.loop.policy.sending import Decision, Manner
-from payloadlint.loop.request import Loaded, fingerprint, require_no_errors
+from payloadlint.loop.policy.sending import Decision, TickOptions
+from payloadlint.loop.request import LoadedPayload, fingerprint, require_no_errors
 from payloadlint.loop.tick.gathering import Gathered, gather
 from payloadlint.loop.tick.planning import Plan, frame_of, plan_tick, why_done
 from payloadlint.loop.tick.prompting import prompt_for, search_path_for_agent
@@ -45,7 +45,7 @@ class Inputs(NamedTuple):
     environment: Mapping[str, str]  # for the tick's children
 
 
-def load_inputs(loaded: Loaded, ledger: Ledger, base: Mapping[str, str], scratch: str, dry_run: bool) -> Inputs:
+def load_inputs(loaded: LoadedPayload, ledger: Ledger, base: Mapping[str, str], scratch: str, dry_run: bool) -> Inputs:
     """Lint the payload and run its queries. A rehearsal does this too."""
     payload, loop = loaded.require_payload(), ledger.loop
     if loaded.request.check:
@@ -61,7 +61,7 @@ def load_inputs(loaded: Loaded, ledger: Ledger, base: Mapping[str, str], scratch
 
 
 class Tick:
-    def __init__(self, loaded: Loaded, ledger: Ledger, scratch: str) -> None:
+    def __init__(self, loaded: LoadedPayload, ledger: Ledger, scratch: str) -> None:
         self._loaded = loaded
         self._ledger = ledger
         self._scratch = scratch
@@ -76,7 +76,7 @@ class Tick:
         if ending := self._stay_done():
             return ending
         inputs = load_inputs(self._loaded, self._ledger, os.environ, self._scratch, dry_run=False)
-        plan, record = self._decide(inputs, Manner(rendering=True))
+        plan, record = self._decide(inputs, TickOptions(render_only=True))
         if record is None:
             return self._ending(plan.decision.result, plan.decision.reason)
         deliver(record.prompt)
@@ -84,11 +84,11 @@ class Tick:
             closing = self._close(plan, transitions.Delivery())
         return self._ending(Result.SENT, closing.reason or plan.decision.reason)
 
-    def run(self, agent: Sequence[str], manner: Manner) -> Ending:
+    def run(self, agent: Sequence[str], options: TickOptions) -> Ending:
         if ending := self._stay_done():
             return ending
         inputs = load_inputs(self._loaded, self._ledger, os.environ, self._scratch, dry_run=False)
-        plan, record = self._decide(inputs, manner, agent)
+        plan, record = self._decide(inputs, options, agent)
         if record:
             return self._conclude(plan, record, self._ask(agent, record.prompt, inputs.environment))
         if plan.decision.result is Result.FAILED:
@@ -121,12 +121,12 @@ class Tick:
             ledger.log(LoggedTick(self._started, ledger.loop.cycle, Result.DONE, why_done(evidence)))
         return self._ending(Result.DONE, why_done(evidence))
 
-    def _decide(self, inputs: Inputs, manner: Manner, agent: Sequence[str] = ()) -> tuple[Plan, Record | None]:
+    def _decide(self, inputs: Inputs, options: TickOptions, agent: Sequence[str] = ()) -> tuple[Plan, Record | None]:
         """Commit a skip, or the intent to send. It is one transaction, so `park` or `resume` cannot come between."""
         ledger, payload = self._ledger, self._loaded.require_payload()
         record = None
         with ledger.change():
-            plan = plan_tick(payload, ledger.loop, inputs.memory, inputs.gathered, self._started, manner)
+            plan = plan_tick(payload, ledger.loop, inputs.memory, inputs.gathered, self._started, options)
             if briefing := plan.briefing:
                 prompt = prompt_for(self._loaded.request, payload, ledger.identity.id, briefing, agent)
                 if obstacle := why_it_cannot_start(agent, prompt, payload.cwd):
@@ -151,7 +151,7 @@ class Tick:
                 escalating=decision.escalating,
             )
             ledger.store.save_record(ledger.identity.id, record, payload.settings.keep)
-            ledger.loop = transitions.begin(plan.loop, pending, plan.observation, payload.settings, manner)
+            ledger.loop = transitions.begin(plan.loop, pending, plan.observation, payload.settings, options)
         return plan, record
 
     def _ask(self, agent: Sequence[str], prompt: str, environment: Mapping[str, str]) -> "Answer":
