@@ -16,11 +16,12 @@ from payloadlint.text.masking import mask, mask_values, mind
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--text", "as_text", is_flag=True, help="Print the tool's text, not its JSON. It may also follow TOOL.")
 @click.argument("server")
 @click.argument("tool", required=False)
 @click.argument("arguments", nargs=-1, metavar="[ARG]...")
 @click.pass_context
-def mcp(context: click.Context, server: str, tool: str | None, arguments: tuple[str, ...]) -> None:
+def mcp(context: click.Context, server: str, tool: str | None, arguments: tuple[str, ...], as_text: bool) -> None:
     """Call a read-only tool of an MCP server, or list its tools.
 
     SERVER is one in .mcp.json, or '*' for the one that offers TOOL. ARG is name=value, or a bare value for the next
@@ -37,7 +38,12 @@ def mcp(context: click.Context, server: str, tool: str | None, arguments: tuple[
     terms = inherited or _own_terms()
     mind({}, terms.not_secret)
     servers = Servers(terms.folder)
-    text = _listing(servers.named(server), terms) if tool is None else _answer(servers, server, tool, arguments, terms)
+    if tool is None:
+        text = _listing(servers.named(server), terms)
+    else:
+        # In a query the tool's name is the command, so the flag can only come after it.
+        words = tuple(word for word in arguments if word != "--text")
+        text = _answer(servers, server, tool, words, terms, as_text or words != arguments)
     try:
         # A query masks token shapes itself, once it has judged change.
         click.echo((mask_values if inherited else mask)(plain(text)), nl=bool(text) and not text.endswith("\n"))
@@ -48,15 +54,16 @@ def mcp(context: click.Context, server: str, tool: str | None, arguments: tuple[
 
 def _own_terms() -> Terms:
     here = os.getcwd()
-    project = Projects().of_folder(here)
+    project = Projects().of_folder(here, here)
     folder = here if os.path.exists(CONFIG) else project.settings.cwd or project.git_root or here
     return terms_for(folder, project.settings, project.settings.query_timeout)
 
 
-def _answer(servers: Servers, name: str, tool: str, arguments: tuple[str, ...], terms: Terms) -> str:
+def _answer(servers: Servers, name: str, tool: str, arguments: tuple[str, ...], terms: Terms, as_text: bool) -> str:
     # A server's name may itself hold the `__` that divides mcp__SERVER__TOOL.
-    for known in servers.names if name not in map(spelt, servers.names) else ():
-        if f"{name}__{tool}".startswith(f"{spelt(known)}__"):
+    is_known = name in map(spelt, servers.names)
+    for known in servers.names:
+        if not is_known and f"{name}__{tool}".startswith(f"{spelt(known)}__"):
             name, tool = known, f"{name}__{tool}"[len(known) + 2 :]
             break
     named = None if name == ANY_SERVER else servers.named(name)
@@ -64,7 +71,7 @@ def _answer(servers: Servers, name: str, tool: str, arguments: tuple[str, ...], 
 
     server = named or client.server_with(tool, servers, terms)
     _warn_of_unset(server)
-    return client.call_tool(server, tool, arguments, terms)
+    return client.call_tool(server, tool, arguments, terms, as_text)
 
 
 def _listing(server: Server, terms: Terms) -> str:

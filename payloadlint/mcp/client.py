@@ -33,8 +33,12 @@ def list_tools(server: Server, terms: Terms) -> list[Tool]:
     return anyio.run(_use, server, terms, _tools)
 
 
-def call_tool(server: Server, name: str, words: Sequence[str], terms: Terms) -> str:
-    return anyio.run(_use, server, terms, partial(_call, server, name, words, terms))
+def call_tool(server: Server, name: str, words: Sequence[str], terms: Terms, as_text: bool) -> str:
+    """Return a tool's structured content as JSON, or its text if it has none or `as_text` asks for that."""
+    result = anyio.run(_use, server, terms, partial(_call, server, name, words, terms))
+    if as_text and result.content:
+        return _text(result)
+    return _structured(result) or _text(result)
 
 
 def server_with(name: str, servers: Servers, terms: Terms) -> Server:
@@ -149,7 +153,7 @@ async def _tools(client: Client) -> list[Tool]:
         cursors.append(page.next_cursor)
 
 
-async def _call(server: Server, name: str, words: Sequence[str], terms: Terms, client: Client) -> str:
+async def _call(server: Server, name: str, words: Sequence[str], terms: Terms, client: Client) -> CallToolResult:
     tools = {tool.name: tool for tool in await _tools(client)}
     tool = tools.get(name) or next((tool for tool in tools.values() if spelt(tool.name) == name), None)
     if tool is None:
@@ -163,7 +167,7 @@ async def _call(server: Server, name: str, words: Sequence[str], terms: Terms, c
     result = await client.call_tool(tool.name, arguments_for(tool.name, tool.input_schema, words))
     if result.is_error:
         raise QueryError(f"`{tool.name}` failed: {_text(result) or _structured(result) or 'it gave no reason'}")
-    return _structured(result) or _text(result)
+    return result
 
 
 def _structured(result: CallToolResult) -> str:

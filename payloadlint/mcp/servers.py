@@ -12,6 +12,10 @@ from payloadlint.text.masking import mind, secret_name
 from payloadlint.text.source import read_source
 
 _VARIABLE = r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}"
+_HOW_TO_ADD = "payloadlint reads only the project's servers, which `claude mcp add --scope project` writes there"
+_FIELDS = ("type", "command", "args", "env", "url", "headers")
+# Other clients' fields that change nothing about which server is reached, or as whom.
+_IGNORED_FIELDS = ("description", "name", "timeout", "disabled", "alwaysLoad", "alwaysAllow", "autoApprove", "tools")
 
 
 class Server(NamedTuple):
@@ -30,6 +34,8 @@ class Servers:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.path = os.path.join(folder, CONFIG)
+        if not os.path.exists(self.path):
+            raise InputError(f"{self.path}: no such file; {_HOW_TO_ADD}")
         source = read_source(self.path)
         try:
             document = json.loads(source.text)
@@ -37,7 +43,7 @@ class Servers:
             raise source.error(error.pos, f"invalid JSON: {error.msg}") from None
         entries = document.get("mcpServers") if isinstance(document, dict) else None
         if not isinstance(entries, dict) or not entries:
-            raise InputError(f"{self.path}: no servers under `mcpServers`")
+            raise InputError(f"{self.path}: no servers under `mcpServers`; {_HOW_TO_ADD}")
         self._entries: dict[str, Any] = entries
 
     @property
@@ -65,10 +71,13 @@ class _Entry:
             raise ValueError("must be an object")
         self.fields = fields
         self.folder = folder
-        self.variables = {"CLAUDE_PROJECT_DIR": folder, **os.environ}
+        self.variables = {**os.environ, "CLAUDE_PROJECT_DIR": folder}
         self.unset: dict[str, None] = {}
 
     def server(self, name: str) -> Server:
+        for field in self.fields:
+            if field not in (*_FIELDS, *_IGNORED_FIELDS) and not field.startswith(("_", "$", "//")):
+                raise ValueError(f"has a field that payloadlint cannot honour: {unknown_name('field', field, _FIELDS)}")
         kind = self.fields.get("type", "stdio")
         if kind in ("http", "streamable-http"):
             url, headers = self._required("url"), self._table("headers")
@@ -87,7 +96,8 @@ class _Entry:
         for option, value in re.findall(r"\0--([\w-]+)[=\0]([^\0]*)", "\0".join(argv)):
             mind({option: value}, ())
         mind({"arguments": " ".join(argv)}, ())
-        return Server(name, self.folder, argv, self._table("env"), "", {}, tuple(self.unset))
+        environment = {"CLAUDE_PROJECT_DIR": self.folder, **self._table("env")}
+        return Server(name, self.folder, argv, environment, "", {}, tuple(self.unset))
 
     def _required(self, field: str) -> str:
         if not self.fields.get(field):

@@ -278,3 +278,20 @@ def test_without_the_sdk_the_message_says_how_to_get_it(box, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     result = box.cli("mcp", "it")
     assert (result.exit_code, "needs the extra payloadlint[mcp]; install it" in result.stderr) == (2, True)
+
+
+def test_the_text_of_a_tool_that_wraps_it_and_the_project_folder(box):
+    configure(box, ws=WORKSPACE | {"description": "a note"})
+    assert box.output("!mcp__ws__project_dir --text") == f"in\n{box.work}"
+    assert json.loads(box.cli("mcp", "ws", "project_dir").stdout) == {"result": f"in\n{box.work}"}
+
+
+def test_a_missing_file_says_how_to_add_a_server(box):
+    assert "claude mcp add --scope project" in box.cli("mcp", "ws").stderr
+
+
+@pytest.mark.parametrize("field", ["headersHelper", "oauth", "cwd", "arg"])
+def test_a_field_that_cannot_be_honoured_is_refused(box, field):
+    configure(box, ws=WORKSPACE | {field: "x"})
+    result = box.cli("mcp", "ws")
+    assert (result.exit_code, f"unknown field `{field}`" in result.stderr) == (2, True)

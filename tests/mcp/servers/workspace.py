@@ -67,6 +67,11 @@ def credentials(context: Context) -> dict[str, Any]:
 
 
 @reads
+def project_dir() -> str:
+    return f"in\n{os.environ['CLAUDE_PROJECT_DIR']}"
+
+
+@reads
 async def hang() -> str:
     await anyio.sleep(600)
 
