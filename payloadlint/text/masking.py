@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
+from payloadlint.text.splice import Edit, replacement, spliced
+
 MASK = "[masked]"
 KEY_BEGIN = r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 KEY_END = r"-----END [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -45,6 +47,7 @@ _SHAPES = (
     (("pypi-",), r"pypi-AgE[\w-]{30,}"),
     (("eyJ",), _START + r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}"),
     (("earer ",), r"(?<=[Bb]earer )[\w.~+/=-]{20,}"),
+    (("Basic ",), r"(?<=[Aa]uthorization: Basic )[A-Za-z0-9+/=]{8,}"),
     (("password=",), r"""(?<=[?&]password=)[^\s&#"'`<$\\{][^\s&#"'`\\]*"""),
     (("hooks.slack.com",), r"(?<=hooks\.slack\.com/services/)[\w/]{20,}"),
     (("PRIVATE KEY",), rf"(?s){KEY_BEGIN}(?:(?:(?!-----(?:BEGIN|END)).)*+{KEY_END}|{_KEY_LINES})"),
@@ -56,6 +59,26 @@ _URL_PASSWORD = (
     r"""((?:[^\s/@"\\]|\\[^\snrt]){1,200}(?:@[^\s/@"',;|?:\\]{1,100}(?=@))*)@"""
 )
 _PASSWORD_PARAMETER = r"""(?i)(?:^|[?&; ])(?:ssl)?(?:password|pwd)=(?:'([^']*)'|"([^"]*)"|([^\s&;]*))"""
+# The end of a secret's name and the sign after it, then its value. Quotes may be escaped, as inside a JSON string.
+_SECRET_LABEL = r"""(?x)
+    (?i:(?P<word>pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?)
+        (?:[_-](?:base|prod|production|staging|dev|test|\d{1,2}))?)
+    (?:\\?["'])? (?P<sign>[ \t]{0,20}+(?:=>?|:)[ \t]{0,20}+|[ ])"""
+_VALUE = r"""(?x)
+    (?P<quote>\\"|["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\\\n])){1,4096}+)(?P=quote)
+  | (?P<bare>(?:[^\s"'`\\,;&]{1,64}+|\\[^\snrt"']|[,;&](?![\s"'\\&]|$|[\w ]{1,30}=)){1,64}+)"""
+# What stands in a secret's place without being one: a state, a type, a placeholder, a path, a time or code.
+_NO_SECRET = r"""(?x)
+    (?i:true|false|yes|no|on|off|ok|null|nil|none|n/a|undefined|empty|(?:un)?set|missing|present|(?:in)?valid|expired
+        |enabled|disabled|default|required|optional|redacted|hidden|masked|bearer|str|string|fail(?:ed)?)[.)]?$
+  | \W*$ | [\d./%]{1,5}$ | \$[{(]|\$[A-Za-z_]+$|\$[A-Z_\d]+$ | %\(?\w*\)?s$ | [<{\[(=]
+  | [~.]{0,2}/[a-z_.-]+/ | https?:// | \d{4}-\d\d-\d\d
+  | [A-Za-z_][\w.]*[(\[](?:$|.*[)\]]$) | (?:self|this|os|process|env|config|settings|secrets|args|var)\.[A-Za-z_]"""
+# These tokens keep a place in a list or are units of text, and these keys are a database's. They unlock nothing.
+_NO_CREDENTIAL = (
+    r"(?:PAGE|NEXT|CONTINUATION|PAGINATION|SYNC|CURSOR|RESUME|EOS|BOS|PAD|MAX|PER)_TOKEN|(?:PRIMARY|UNIQUE)_KEY"
+)
+_CREDENTIAL_KEY = r"(?:API|ACCESS|SECRET|PRIVATE|SIGNING|ENCRYPTION|MASTER|LICENSE|ACCOUNT|AUTH)_?KEY"
 
 _minded: set[tuple[str, str]] = set()
 _exempt: set[str] = set()
@@ -69,7 +92,57 @@ def mask(text: str) -> str:
             text = re.sub(pattern, MASK, text)
     if "://" in text and "@" in text:
         text = re.sub(_URL_PASSWORD, rf"://\1:{MASK}@", text)
+    lower = text.lower()
+    if any(cue in lower for cue in ("pass", "pwd", "secret", "token", "key", "credential")):
+        text = spliced(text, _assigned_secrets(text))
     return text
+
+
+def _assigned_secrets(text: str) -> Iterator[Edit]:
+    """Yield an edit that masks each value given to a secret's name, as in `DB_PASSWORD=x` or `"api_key": "x"`."""
+    reached = 0
+    for found in re.finditer(_SECRET_LABEL, text):
+        before = text[max(0, found.start() - 60) : found.start()]
+        name = re.split(r"\\[nrt]|[^\w-]", before)[-1] + found["word"]
+        is_given = found["sign"] != " " or name.startswith("--")
+        if found.start() >= reached and is_given and _names_a_credential(name):
+            value = re.compile(_VALUE).match(text, found.end())
+            if value and _is_secret_value(name, found["word"].upper(), found["sign"], value):
+                reached = value.end()
+                yield replacement(*value.span("quoted" if value["quote"] else "bare"), MASK)
+
+
+def _names_a_credential(name: str) -> bool:
+    upper = _normal(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.strip("-_")))
+    is_excepted = upper in ("KEY", "PASS") or _normal(name) in _exempt or re.search(_NO_CREDENTIAL, upper)
+    return not is_excepted and secret_name(upper)
+
+
+def _is_secret_value(name: str, word: str, sign: str, found: re.Match[str]) -> bool:
+    """Whether a value is the secret itself. The less its name and its place say, the more random it must look."""
+    value = found["quoted"] or found["bare"]
+    if MASK in value or re.match(_NO_SECRET, value):
+        return False
+    if word == "KEY" and not re.search(_CREDENTIAL_KEY, _normal(name)):
+        return name.isupper() and _looks_random(value, 16)
+    if name.isupper() and (sign == "=" or found["quote"]):  # as a shell or a .env file sets a variable
+        return not re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value)
+    # Anywhere else it may be prose or code, as in `password: too short` or `login(password=given)`.
+    if " " in value or re.match(r"[\w.]+\(|[A-Za-z_.]+\)+:?$|[\w.]+Key", value):
+        return False
+    is_password, is_compound = word.startswith(("PASSW", "PASSPH")), name.upper() != word
+    if found["quote"]:
+        is_literal = is_password or (is_compound and word != "PASS")
+    else:
+        ends_its_line = found.string[found.end() : found.end() + 1] in "\r\n"
+        is_literal = is_password and (sign == "=" or (":" in sign and is_compound and ends_its_line))
+    return (is_literal and word not in value.upper()) or _looks_random(value, 6 if is_password else 12)
+
+
+def _looks_random(value: str, shortest: int) -> bool:
+    return (
+        len(value) >= shortest and " " not in value and bool(re.search(r"\d", value) and re.search("[A-Za-z]", value))
+    )
 
 
 def mask_values(text: str) -> str:

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -94,3 +95,53 @@ def test_exemptions_last_until_the_next_command(monkeypatch):
     assert mask("staging page-two hunter22") == f"staging page-two {MASK}"
     reread_environment()
     assert mask("staging page-two hunter22") == f"{MASK} page-two hunter22"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "DB_PASSWORD=<letmein>\nDB_USER=app",
+        "export PGPASSWORD='<correct horse>' && psql",
+        "DB_PASS=<letmein> MYSQL_PWD=<p@ss;w0rd!>",
+        "AWS_SECRET_ACCESS_KEY=</wJalrXUtnFEMI/K7MDENG>",
+        "SECRET_KEY_BASE=<abcdef> API_TOKEN=<abcdef> STRIPE_KEY=<a1b2c3d4e5f6a7b8>",
+        "+      POSTGRES_PASSWORD: <letmein>",
+        "password: <hunter22>",
+        "spring.datasource.password = <hunter22>",
+        "Server=db;Password=<letmein>;User Id=app",
+        "mysql --password=<letmein> --api-key <a1b2c3d4e5f6>",
+        '{"password":"<a\\"b-cdef>","clientSecret": "<abcdef>","user":"app"}',
+        '{"Env":["A=1","DB_PASSWORD=<letmein>"],"log":"up\\nAPI_KEY=<abcdef>\\nok"}',
+        '"{\\"password\\":\\"<letmein>\\"}"',
+        "key: DB_PASSWORD=<letmein>",
+        "Authorization: Basic <YXBwOmh1bnRlcg==>",
+    ],
+    ids=range(15),
+)
+def test_a_value_that_is_given_to_a_secrets_name_is_masked(text):
+    expected = re.sub("<.*?>", MASK, text)
+    assert (mask(re.sub("[<>]", "", text)), mask(expected)) == (expected, expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "DB_PASSWORD= DB_PASSWORD=$PW DB_PASSWORD=${PW} API_KEY=<key> TOKEN=*** GH_TOKEN=$(gh auth token)",
+        "PASS=12 FAIL=0 TESTS_PASS=true PWD=/home/app OLDPWD=/srv BYPASS=always MAX_TOKEN=200000",
+        "PASSWORD_FILE=/run/pw PASSWORD_MIN_LENGTH=12 CACHE_KEY=linux-a1b2c3d4e5f6a7b8 SSH_KEY=~/.ssh/id_ed25519",
+        "--- PASS: TestLogin2 (0.01s)",
+        "error: invalid password: too short; token: expired; reset password 2fa-users",
+        '{"key":"PROJ-1234567890123","nextPageToken":"a1b2c3d4e5f6g7","has_password":true,"secret":"db-creds"}',
+        '{"password": "must be 8 characters", "issueKey": "PROJ-12", "input_token": 1234567}',
+        "login(user=user, password=password, token=self.token2)\npassword = read_password()\ndb_password: str",
+        'API_KEY = os.environ["API_KEY"]\nGH_TOKEN: ${{ secrets.GH_TOKEN }}',
+    ],
+    ids=range(9),  # the test's name is in the environment, where a `password=` makes a secret
+)
+def test_harmless_text_near_such_a_name_stays(text):
+    assert mask(text) == text
+
+
+def test_a_query_that_prints_a_password(box):
+    box.write("env", "DB_PASSWORD=letmein\nBUILD_TOKEN=nightly\n")
+    assert box.output("!cat env", not_secret="BUILD_TOKEN") == f"DB_PASSWORD={MASK}\nBUILD_TOKEN=nightly"
