@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from payloadlint.checking.batch import Result
 from payloadlint.checking.reports import Shown
-from payloadlint.config.project import Projects, upwards
+from payloadlint.config.project import Projects, is_inside, upwards
 from payloadlint.errors import InputError
 from payloadlint.text.masking import mask
 from payloadlint.text.source import STDIN
@@ -71,7 +71,7 @@ class Baselines:
         return root, os.path.relpath(os.path.join(folder, name), root).replace(os.sep, "/")
 
     def _root(self, folder: str) -> str:
-        project, above = self._projects.of_folder(folder), list(upwards(folder))
+        project, above = self._projects.of_folder(folder, folder), list(upwards(folder))
         recorded = (each for each in above if os.path.exists(os.path.join(each, NAME)))
         roots = (project.git_root, next(recorded, None), project.settings_folder, os.getcwd(), folder)
         return next(root for root in roots if root and root in above)
@@ -89,13 +89,15 @@ def _text(item: Shown) -> str:
 
 
 def _read(path: str) -> _Accepted:
+    if not is_inside(path, os.path.dirname(path)):
+        raise InputError(f"{path}: this baseline is a link out of the project; replace the link with a file")
     advice = "restore it, or delete it and run `payloadlint check --write-baseline`"
     try:
         with open(path, "rb") as file:
             document = json.load(file)
         if document["version"] != _VERSION:
             raise InputError(f"{path}: this baseline is from another version of payloadlint; {advice}")
-        return Counter((each["path"] + "", each["rule"] + "", each["text"] + "") for each in document["findings"])
+        return Counter((each["path"] + "", each["rule"] + "", mask(each["text"] + "")) for each in document["findings"])
     except FileNotFoundError:
         return Counter()
     except OSError as error:

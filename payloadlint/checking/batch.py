@@ -107,7 +107,7 @@ def _check(checker: Checker, source: Source, target: Target) -> Result | None:
                 _listed(source, part, query) for query in (*part.payload.running(), *part.payload.setting_commands)
             ]
             continue
-        if checker.fix and part.takes_fixes:
+        if checker.fix and target.may_fix and part.takes_fixes:
             part, result = _fix(checker, source, target)
             source = part.payload.source
         findings += [shown(source, finding) for finding in findings_of(source, part)]
@@ -136,8 +136,5 @@ def _fix(checker: Checker, source: Source, target: Target) -> tuple[Part, Result
 def _listed(source: Source, part: Part, query: Query) -> dict[str, Any]:
     line, column = source.position(part.outer_span(query.span).start)
     listed = {"path": source.path, "line": line, "column": column, "form": query.form, "name": query.options.name}
-    return (
-        listed
-        | {"command": mask(query.command), "live": is_live(query.command)}
-        | ({"job": part.job} if part.job else {})
-    )
+    listed |= {"command": mask(query.command), "live": is_live(query.command)}
+    return listed | {"job": mask(part.job)} if part.job else listed

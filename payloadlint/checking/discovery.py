@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from payloadlint.checking.search import Search
-from payloadlint.config.project import git_root_of
+from payloadlint.config.project import git_root_of, is_inside
 from payloadlint.errors import InputError, PlacedError
 from payloadlint.hosts.containers import DRIVERS, container_of, read_container
 from payloadlint.hosts.loader import Loader
 from payloadlint.hosts.prompt import Prompt, PromptFile
 from payloadlint.hosts.table import ANY_OTHER, NAMED_FOR_A_SCHEDULE, row_of, slashed
 from payloadlint.payload.model import Host
-from payloadlint.text.source import Source, read_source
+from payloadlint.text.source import STDIN, Source, read_source
 
 
 class Target(NamedTuple):
@@ -23,11 +23,13 @@ class Target(NamedTuple):
     error: str | None = None  # why that failed
     is_stdin: bool = False
     reached_from: tuple[str, ...] = ()  # the drivers that lead to it
+    may_fix: bool = True  # false for a file elsewhere on the machine that a driver leads to
 
 
 class Finder:
     def __init__(self, loader: Loader, force_exclude: bool = False) -> None:
         self.errors: list[str] = []
+        self.links_out: list[str] = []  # what a search passed over, because it leads out of the project
         self.excluded = 0  # of the named files
         self._loader = loader
         self._search = Search(loader, self.errors)
@@ -44,10 +46,13 @@ class Finder:
         if not os.path.isdir(path):
             self.add_file(Target(path, host=self._host_by_driver(path)))
             return
-        project = os.path.join(git_root_of(path) or os.path.realpath(path), "")
+        project = git_root_of(path) or path
         earlier = len(self._targets)
         for found, is_included in self._search.files_in(path):
-            self._add(Target(found, named=is_included), within=project)
+            if is_inside(found, project):
+                self._add(Target(found, named=is_included), within=project)
+            else:
+                self.links_out.append(found)
         # What a driver leads to stands among its own neighbours.
         for key in sorted(list(self._targets)[earlier:], key=os.path.split):
             self._targets[key] = self._targets.pop(key)
@@ -99,15 +104,24 @@ class Finder:
             reason = f"cannot read the prompt that the agent is handed, `{lead.name[:80]}`; check its file by name"
             self.errors.append(str(PlacedError(driver.path, lead.line, lead.column, reason)))
         has_prompts = lead.host is not None
+        folder = os.path.dirname(driver.path) or "."
+        # A crontab on stdin, or a driver that is in no repository, may name any file on the machine.
+        project = within or (None if driver.path == STDIN else git_root_of(folder))
         for path in lead.paths:
-            if within and not os.path.realpath(path).startswith(within):
+            if project and not is_inside(path, project):
+                if within is None:
+                    reason = f"`{lead.name[:80]}` is outside the project; check that file by name"
+                    self.errors.append(str(PlacedError(driver.path, lead.line, lead.column, reason)))
+                    has_prompts = True
                 continue
             if (within or self._force_exclude) and self._search.is_excluded(path):
                 continue
             is_below = os.path.abspath(path).startswith(os.path.join(os.getcwd(), ""))
             shown = os.path.relpath(path) if is_below and not os.path.isabs(driver.path) else path
             reached_from = (*driver.reached_from, os.path.abspath(driver.path))
-            has_prompts |= self._add(Target(shown, lead.host is not None, lead.host, reached_from=reached_from), within)
+            may_fix = driver.may_fix and (is_inside(path, project or folder) or is_inside(path, "."))
+            target = Target(shown, lead.host is not None, lead.host, reached_from=reached_from, may_fix=may_fix)
+            has_prompts |= self._add(target, within)
         return has_prompts
 
 

@@ -9,6 +9,8 @@ from payloadlint.errors import InputError
 from payloadlint.hosts.loader import Loader
 from payloadlint.lint.engine import lint
 from payloadlint.payload.model import Host, Payload
+from payloadlint.text.cleaning import one_line, visible, without_ci_commands
+from payloadlint.text.masking import mask
 from payloadlint.text.source import Source
 from payloadlint.text.splice import Edit, replacement, spliced
 
@@ -80,8 +82,11 @@ def replace_file(path: str, content: bytes) -> None:
 
 
 def diff(before: Source, after: Source) -> str:
+    """Return a unified diff that is safe to print. It applies as a patch unless something in it had to be hidden."""
     from difflib import unified_diff
 
-    old, new = (re.findall(r"[^\n]*\n|[^\n]+", source.original) for source in (before, after))
-    lines = unified_diff(old, new, before.path, after.path)
-    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+    texts = ("\r\n".join(map(visible, mask(source.original).split("\r\n"))) for source in (before, after))
+    old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in texts)
+    lines = unified_diff(old, new, one_line(before.path), one_line(after.path))
+    ended = (line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+    return without_ci_commands("".join(ended))

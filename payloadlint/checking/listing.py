@@ -90,7 +90,7 @@ def _ignores_above(folder: str) -> Patterns:
 
 def _ignore_file(folder: str, name: str) -> Patterns:
     try:
-        lines = read_source(os.path.join(folder, name)).lines
+        lines = read_source(os.path.join(folder, name), allow_mixed=True).lines
     except InputError:
         return []
     return patterns_from(folder, tuple(line for line in lines if line.strip() and not line.startswith("#")))

@@ -1,6 +1,7 @@
 """Which of the files that pre-commit passes are checked."""
 
 from payloadlint.checking.discovery import Finder, Target, among
+from payloadlint.config.project import is_inside
 from payloadlint.errors import InputError
 from payloadlint.text.source import Span, read_source
 
@@ -10,7 +11,10 @@ def hook_targets(finder: Finder, paths: tuple[str, ...]) -> list[Target]:
     finder.add_path(".")
     if _chooses_its_files():
         for path in paths:
-            finder.add_file(Target(path))
+            if is_inside(path, "."):
+                finder.add_file(Target(path))
+            else:
+                finder.links_out.append(path)
     return among(finder.targets, paths)
 
 

@@ -12,7 +12,7 @@ from payloadlint import __version__
 from payloadlint.config import data
 from payloadlint.config.project import git_root_of
 from payloadlint.lint.problems import Finding
-from payloadlint.text.cleaning import visible
+from payloadlint.text.cleaning import one_line, visible, without_ci_commands
 from payloadlint.text.masking import mask
 from payloadlint.text.source import Source
 
@@ -36,11 +36,7 @@ def shown(source: Source, finding: Finding) -> Shown:
         end = finding.end_column - 1 if number == finding.end_line else len(text)
         # Wider than what is shown, so that a secret on the edge is still whole when it is masked.
         pieces.append((text[max(0, start - 400) : start], text[start : min(end, start + 600)], text[end : end + 400]))
-    return Shown(finding, tuple(pieces))
-
-
-def one_line(text: str) -> str:
-    return visible(text).replace("\n", "\ufffd")
+    return Shown(finding._replace(job=finding.job and mask(finding.job)), tuple(pieces))
 
 
 def as_concise(finding: Finding) -> str:
@@ -48,7 +44,7 @@ def as_concise(finding: Finding) -> str:
     place = one_line(f"{finding.path}:{finding.line}:{finding.column}:")
     job = f" (job: {one_line(finding.job[:80])})" if finding.job else ""
     label = _coloured(f"{finding.severity}[{finding.rule}]", finding)
-    return f"{style(place, bold=True)} {label} {finding.message}{job}"
+    return f"{style(without_ci_commands(place), bold=True)} {label} {finding.message}{job}"
 
 
 def _coloured(text: str, finding: Finding) -> str:
@@ -97,11 +93,18 @@ def block_as_text(block: list[Shown]) -> str:
 
 
 def _clipped(pieces: tuple[str, ...]) -> tuple[str, str, str]:
-    before, fault, after = (visible(mask(piece)).replace("\t", "    ") for piece in pieces)
+    before, fault, after = (visible(piece).replace("\t", "    ") for piece in _masked(pieces))
     before = "…" + before[-_CONTEXT:] if len(before) > _CONTEXT else before
     if len(fault) > 2 * _CONTEXT:
         return before, fault[: 2 * _CONTEXT], "…"
     return before, fault, after[:_CONTEXT] + "…" if len(after) > _CONTEXT else after
+
+
+def _masked(pieces: tuple[str, ...]) -> tuple[str, str, str]:
+    """Mask the line as a whole, since the words at fault may be only a part of a secret."""
+    line = mask("".join(pieces))
+    before, fault, after = map(mask, pieces)
+    return (before, fault, after) if before + fault + after == line else ("", line, "")
 
 
 def _width(text: str) -> int:
@@ -115,11 +118,16 @@ def _width(text: str) -> int:
 
 def as_json(findings: list[Finding], files: int, hidden: int) -> str:
     listed = [{key: value for key, value in finding._asdict().items() if value is not None} for finding in findings]
-    return _json_report({"findings": listed}, files, hidden)
+    return json_report({"findings": listed}, files, hidden)
 
 
-def _json_report(body: dict[str, Any], files: int, hidden: int) -> str:
-    return json.dumps({"version": 1, "files": files, **({"hidden": hidden} if hidden else {}), **body})
+def json_report(body: dict[str, Any], files: int, hidden: int) -> str:
+    return _dumped({"version": 1, "files": files, **({"hidden": hidden} if hidden else {}), **body})
+
+
+def _dumped(document: dict[str, Any]) -> str:
+    # GitHub's runner obeys `##[command]` anywhere in a line. The escape changes nothing for a JSON parser.
+    return json.dumps(document).replace("##[", "#\\u0023[")
 
 
 def _tallies(findings: list[Finding]) -> list[dict[str, Any]]:
@@ -134,7 +142,7 @@ def _tallies(findings: list[Finding]) -> list[dict[str, Any]]:
 
 
 def statistics_json(findings: list[Finding], files: int, hidden: int) -> str:
-    return _json_report({"statistics": _tallies(findings)}, files, hidden)
+    return json_report({"statistics": _tallies(findings)}, files, hidden)
 
 
 def as_statistics(findings: list[Finding]) -> list[str]:
@@ -152,8 +160,7 @@ def _with_job(finding: Finding) -> str:
 
 def as_github(finding: Finding) -> str:
     def escaped(text: str) -> str:
-        # The runner also obeys its older `##[command]` form, anywhere in a line.
-        return visible(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")).replace("##[", "## [")
+        return without_ci_commands(visible(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")))
 
     properties: dict[str, object] = {"file": _relative(finding.path), "line": finding.line, "endLine": finding.end_line}
     if finding.line == finding.end_line:
@@ -168,14 +175,14 @@ def as_github(finding: Finding) -> str:
 def as_sarif(findings: list[Finding], errors: list[str]) -> str:
     rules = data.rule_names()
     driver = {"name": "payloadlint", "version": __version__, "rules": [_sarif_rule(name) for name in rules]}
-    notes = [{"level": "error", "message": _sarif_text(error)} for error in errors]
+    notes = [{"level": "error", "message": _sarif_text(one_line(mask(error)))} for error in errors]
     run = {
         "tool": {"driver": driver},
         "columnKind": "unicodeCodePoints",
         "invocations": [{"executionSuccessful": not errors, "toolExecutionNotifications": notes}],
         "results": [_sarif_result(finding, rules.index(finding.rule)) for finding in findings],
     }
-    return json.dumps({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+    return _dumped({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
 
 
 def _sarif_rule(name: str) -> dict[str, Any]:

@@ -13,12 +13,10 @@ from payloadlint.hosts.table import DOCUMENTATION, LOOP_WORD, SEARCHED_ENDINGS, 
 from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.payload.parser import has_frame
 from payloadlint.system import signals
-from payloadlint.text.source import decode, read_bytes, read_source
+from payloadlint.text.source import read_source
 
-# Of any two fields of a frame, the label of one ends so.
-_LABEL_ENDS = [
-    re.compile(word + rb"[*_` \t\xa0\xc2]{0,9}[:|\xef]") for word in (b"cycle", b"timestamp", b"ticks", b"threshold")
-]
+# A frame has at least two fields, so the label of one of them ends in one of these words.
+_FRAME_LABEL = re.compile(r"(?:cycle|timestamp|ticks|threshold)[*_`\s]{0,9}[:|：]")
 
 
 class Search:
@@ -50,7 +48,7 @@ class Search:
             if folder and self.is_excluded(os.path.normpath(path), root, is_folder=True):
                 continue
             try:
-                project = self._loader.projects.of_folder(path)
+                project = self._loader.projects.of_folder(path, path)
             except InputError as error:
                 self._errors.append(str(error))
                 continue
@@ -77,17 +75,21 @@ class Search:
 
     def _project(self, folder: str) -> Project | None:
         try:
-            return self._loader.projects.of_folder(folder)
+            return self._loader.projects.of_folder(folder, folder)
         except InputError:
             return None  # checking a file there will say what is wrong
 
     def _may_hold_prompts(self, path: str, above: str, in_project: str) -> bool:
+        if not os.path.isfile(path):
+            return False
         row = row_of(above + in_project)
         is_listed = row.searched and not (row.unless and matches(row.unless, in_project))
         try:
             if is_listed and row.reader == "script":
                 return _loops_an_agent(path)
-            if is_listed and (row.reader != "agentic" or read_container(row, read_source(path)) is not None):
+            if is_listed and (
+                row.reader != "agentic" or read_container(row, read_source(path, allow_mixed=True)) is not None
+            ):
                 return True
             return path.endswith((".md", ".markdown")) and self.reads_as_payload(path, in_project)
         except InputError:
@@ -95,18 +97,17 @@ class Search:
 
     def reads_as_payload(self, path: str, in_project: str = "") -> bool:
         """Markdown with our front matter key, or with a frame outside fences that is not in a manual."""
-        raw = read_bytes(path)
-        # Decoding is slow beside this, and dropping the zeros of UTF-16 leaves its ASCII words.
-        folded = raw.replace(b"\0", b"").lower()
-        if not (b"payloadlint" in folded or any(label.search(folded) for label in _LABEL_ENDS)):
-            return False
-        source = decode(raw, path)
+        source = read_source(path, allow_mixed=True)
         try:
             if find_front_matter(source).own:
                 return True
         except InputError:
             return True  # it has our key, and checking it will say what is wrong
-        return not matches(DOCUMENTATION, in_project) and has_frame(source)
+        return (
+            not matches(DOCUMENTATION, in_project)
+            and bool(_FRAME_LABEL.search(source.text.lower()))
+            and has_frame(source)
+        )
 
 
 def _split_at_project(root: str) -> tuple[str, str]:
@@ -123,8 +124,8 @@ def _loops_an_agent(path: str) -> bool:
     from payloadlint.hosts.drivers import may_call_an_agent
     from payloadlint.hosts.readers import script
 
-    raw = read_bytes(path)
+    source = read_source(path, allow_mixed=True)
     # Something else repeats a script such as `ralph-once.sh` or `cron-triage.sh`.
     is_named_so = matches(LOOP_WORD, os.path.basename(path))
-    may_call = (is_named_so or b"done" in raw) and may_call_an_agent(raw.decode("latin-1"))
-    return may_call and script.read(decode(raw, path), only_loops=not is_named_so) is not None
+    may_call = (is_named_so or "done" in source.text) and may_call_an_agent(source.text)
+    return may_call and script.read(source, only_loops=not is_named_so) is not None

@@ -57,6 +57,14 @@ class _Commands(click.Group):
 
             complain(str(error))
             ctx.exit(error.exit_code)
+        except click.UsageError as error:
+            from payloadlint.text.cleaning import clean, without_ci_commands
+
+            # The message quotes arguments, which may be the names of someone else's files.
+            message = error.format_message()
+            if (safe := without_ci_commands(clean(message))) == message:
+                raise
+            raise click.UsageError(safe, error.ctx) from None
         except Interrupted as interruption:
             click.echo("payloadlint: interrupted", err=True)
             ctx.exit(128 + interruption.signal)
@@ -64,7 +72,9 @@ class _Commands(click.Group):
             # What is still buffered cannot be written either, and Python would say so again on exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
             if not isinstance(error, BrokenPipeError):
-                click.echo(f"payloadlint: {error}", err=True)
+                from payloadlint.cli.output import complain
+
+                complain(str(error))
             ctx.exit(USAGE)
 
 

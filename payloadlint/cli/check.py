@@ -1,6 +1,5 @@
 """`payloadlint check`."""
 
-import json
 import os
 import sys
 from collections.abc import Iterable
@@ -18,7 +17,8 @@ from payloadlint.config.settings import HOSTS, from_flags
 from payloadlint.errors import FINDINGS, USAGE, InputError
 from payloadlint.hosts.loader import Loader
 from payloadlint.payload.model import COMMAND_SETTINGS
-from payloadlint.text.cleaning import visible
+from payloadlint.text.cleaning import one_line, visible, without_ci_commands
+from payloadlint.text.masking import mask
 from payloadlint.text.source import STDIN, decode, read_bytes
 
 _FILES_FOR_PROGRESS = 200
@@ -111,11 +111,13 @@ def check(**given: Any) -> None:
     checker = Checker(loader, options.list_queries, options.fixing, options.unsafe_fixes, options.diff)
     results = _collect(check_all(checker, targets), len(targets), options.quiet)
     errors = finder.errors + [result.error for result in results if result.error]
+    for path in dict.fromkeys(finder.links_out):
+        complain(one_line(f"{path}: not checked, because it is a link out of the project; name it to check it"))
     if not results and not errors:
         _end_with_nothing(finder, options)
     failing = _report([result for result in results if not result.error], errors, loader, options)
     for error in dict.fromkeys(errors):
-        complain(error)
+        complain(one_line(mask(error)))
     sys.exit(USAGE if errors else FINDINGS if failing else 0)
 
 
@@ -162,7 +164,7 @@ def _report(results: list[Result], errors: list[str], loader: Loader, options: _
             shown = visible(result.output.decode(errors="replace")) if sys.stdout.isatty() else result.output
             click.echo(shown, nl=False)
         if not result.prompts and not options.quiet:
-            complain(f"{result.path}: holds the text of no recurring, enabled prompt")
+            complain(f"{one_line(result.path)}: holds the text of no recurring, enabled prompt")
     if options.list_queries:
         _print_queries(results, options.format)
         return False
@@ -189,18 +191,19 @@ def _record(baselines: Baselines, results: list[Result], loader: Loader, quiet: 
     written = baselines.record(results, was_run)
     if written and not quiet:
         found = counted(len(_items(results)), "finding")
-        click.echo(visible(f"Recorded {found} in {', '.join(written)}. Commit it: from now on only new ones fail."))
+        click.echo(one_line(f"Recorded {found} in {', '.join(written)}. Commit it: from now on only new ones fail."))
 
 
 def _print_queries(results: list[Result], format_: str) -> None:
     queries = [query for result in results for query in result.queries]
     if format_ == "json":
-        click.echo(json.dumps({"version": 1, "files": len(results), "queries": queries}))
+        click.echo(reports.json_report({"queries": queries}, len(results), hidden=0))
         return
     for query in queries:
         labels = {name: f"({name}) " for name in COMMAND_SETTINGS} | {"alias": f"(alias {query['name']}) "}
         command = query["command"].replace("\n", "\n    ")
-        click.echo(visible(f"{query['path']}:{query['line']}: {labels.get(query['form'], '')}{command}"))
+        line = f"{one_line(query['path'])}:{query['line']}: {labels.get(query['form'], '')}{visible(command)}"
+        click.echo(without_ci_commands(line))
 
 
 def _print_findings(results: list[Result], errors: list[str], hidden: int, options: _Options) -> None:
@@ -223,6 +226,8 @@ def _print_findings(results: list[Result], errors: list[str], hidden: int, optio
         lines += _summary(results, [finding.severity for finding in findings], hidden, bool(errors), options)
     elif hidden and not options.quiet:
         complain(f"the baseline hid {counted(hidden, 'finding')}")
+    if options.format in ("text", "concise"):
+        lines = list(map(without_ci_commands, lines))
     if lines:
         # When a diff or a fixed text goes to stdout, the findings must not mix with it.
         click.echo("\n".join(lines), err=options.diff or (options.fixing and options.reads_stdin), color=colour())

@@ -4,7 +4,7 @@ import os
 
 import click
 
-from payloadlint.text.cleaning import visible
+from payloadlint.text.cleaning import visible, without_ci_commands
 from payloadlint.text.masking import mask
 
 text_or_json = click.option(
@@ -20,7 +20,7 @@ def colour() -> bool | None:
 
 
 def complain(message: str) -> None:
-    click.echo(f"payloadlint: {visible(mask(message))}", err=True)
+    click.echo(f"payloadlint: {without_ci_commands(visible(mask(message)))}", err=True)
 
 
 def counted(number: int, noun: str) -> str:

@@ -50,7 +50,7 @@ def panes(
     capture_all = partial(multiplexers.from_tmux, socket, targets)
     if list_command and read_command:
         capture_all = partial(multiplexers.from_commands, list_command, read_command, targets)
-    patterns = Patterns(pane_patterns() or Projects().of_folder(".").settings.panes)
+    patterns = Patterns(pane_patterns() or Projects().of_folder(".", ".").settings.panes)
     reports = survey(capture_all, [socket, targets, list_command], patterns, seconds, targets)
     declare_asides(report.asides(reports))
     click.echo(report.as_json(reports) if format_ == "json" else report.as_text(reports))

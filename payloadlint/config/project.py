@@ -5,14 +5,15 @@ import re
 import tomllib
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 from payloadlint.config.settings import Settings, validate
 from payloadlint.errors import InputError
-from payloadlint.text.source import Source, decode, naming_odd_spaces, read_bytes
+from payloadlint.text.source import Source, naming_odd_spaces, read_source
 
 SETTINGS_FILES = ("payloadlint.toml", "pyproject.toml")
+_OUR_TABLE = r"(?m)^[ \t\xa0\[]*(?:tool\.)?payloadlint[ \t\xa0]*[\].=]"
 
 
 class Project(NamedTuple):
@@ -22,21 +23,50 @@ class Project(NamedTuple):
 
 
 class Projects:
-    """Finds the project of a folder, reading each settings file once. `config` is a file that stands for them all."""
+    """Finds the project of a folder, reading its settings once. `config` is a settings file to use for every folder."""
 
     def __init__(self, config: str | None = None) -> None:
-        self._known: dict[str, Project] = {}
+        self._known: dict[str, tuple[Project, str | None]] = {}  # with the settings file that was found
         self._chosen = None if config is None else _read_settings(config, os.getcwd()) or Settings()
 
-    def of_folder(self, folder: str) -> Project:
+    def of_folder(self, folder: str, payload: str | None = None) -> Project:
+        """Return a folder's project. Its settings file must belong to this user, root or the owner of `payload`."""
         if folder not in self._known:
-            if self._chosen is None:
-                nearest = next(((own, path) for path in upwards(folder) if (own := _settings_in(path))), None)
-            else:
-                nearest = self._chosen, os.getcwd()
-            settings, settings_folder = nearest or (Settings(), None)
-            self._known[folder] = Project(settings, settings_folder, git_root_of(folder))
-        return self._known[folder]
+            self._known[folder] = self._find(folder)
+        project, settings_file = self._known[folder]
+        if settings_file:
+            _refuse_other_owner(settings_file, payload)
+        return project
+
+    def _find(self, folder: str) -> tuple[Project, str | None]:
+        git_root = git_root_of(folder)
+        if self._chosen is not None:
+            return Project(self._chosen, os.getcwd(), git_root), None
+        for above, name in product(upwards(folder), SETTINGS_FILES):
+            path = os.path.join(above, name)
+            if os.path.isfile(path) and (settings := _read_settings(path, above)):
+                return Project(settings, above, git_root), path
+        return Project(Settings(), None, git_root), None
+
+
+def _refuse_other_owner(settings_file: str, payload: str | None) -> None:
+    """Settings name commands that run as this user, and anyone can leave a file in a shared folder such as /tmp."""
+    owners = {os.stat(settings_file).st_uid, os.lstat(settings_file).st_uid} - {0}
+    if payload and os.path.exists(payload):
+        owners.discard(os.stat(payload).st_uid)
+    for owner in owners:
+        if owner != os.geteuid():
+            raise InputError(
+                f"{settings_file}: refused, because it belongs to another user (uid {owner}) and settings can run "
+                "commands. It must belong to you, to root or to the payload's owner. Change its owner, or put a "
+                "payloadlint.toml of your own beside the payload"
+            )
+
+
+def is_inside(path: str, folder: str) -> bool:
+    """Whether a path, with its links followed, is among a folder's own files. Those in `.git` are not."""
+    real, top = os.path.realpath(path), os.path.join(os.path.realpath(folder), "")
+    return real.startswith(top) and ".git" not in real[len(top) :].split(os.sep)
 
 
 def git_root_of(folder: str) -> str | None:
@@ -62,21 +92,13 @@ def load_toml(source: Source) -> dict[str, Any]:
         raise source.error(offset, f"invalid TOML: {str(error).split(' (at ')[0]}") from None
 
 
-def _settings_in(folder: str) -> Settings | None:
-    paths = filter(os.path.isfile, (os.path.join(folder, name) for name in SETTINGS_FILES))
-    return next(filter(None, (_read_settings(path, folder) for path in paths)), None)
-
-
 def _read_settings(path: str, folder: str) -> Settings | None:
     """`folder` is what the paths in it start from."""
     shared = os.path.basename(path) == "pyproject.toml"
-    raw = read_bytes(path)
-    # Someone else's pyproject.toml may be broken without that being our business.
-    if shared and b"payloadlint" not in raw.replace(b"\0", b""):
+    # A pyproject.toml without our table may be broken without that being our business.
+    if shared and not re.search(_OUR_TABLE, read_source(path, allow_mixed=True).text):
         return None
-    source = decode(raw, path)
-    if shared and not re.search(r"(?m)^[ \t\xa0\[]*(?:tool\.)?payloadlint[ \t\xa0]*[\].=]", source.text):
-        return None
+    source = read_source(path)
     document = naming_odd_spaces(load_toml, source)
     tools = document.get("tool")
     table = tools.get("payloadlint") if isinstance(tools, dict) else None

@@ -47,7 +47,8 @@ class Loader:
     def payload(self, source: Source, host: Host | None = None, forms: frozenset[str] | None = None) -> Payload:
         """`host` stands for the one that the path gives, and `forms` for the query forms that it runs."""
         folder = "." if source.path == STDIN else os.path.dirname(os.path.realpath(source.path))
-        header = Header(source, self.projects.of_folder(folder), self.flags, folder)
+        owned = source.path if os.path.exists(source.path) else folder
+        header = Header(source, self.projects.of_folder(folder, owned), self.flags, folder)
         if host is None:
             row = row_of(slashed(source.path))
             host = row.host

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from datetime import date
 
+from payloadlint.config.project import is_inside
 from payloadlint.errors import InputError
 from payloadlint.lint.problems import Problem
 from payloadlint.payload.comments import directives
@@ -33,7 +34,9 @@ class Suppressions:
         self._row = payload.source.row
         self._by_place: dict[tuple[int | None, str], list[Suppression]] = {}
         for each in suppressions:
-            for row in () if each.lapsed else each.rows or [None]:
+            if each.lapsed:
+                continue
+            for row in each.rows or [None]:
                 for rule in each.rules or [""]:
                     self._by_place.setdefault((row, rule), []).append(each)
 
@@ -75,11 +78,11 @@ def read_suppressions(payload: Payload) -> Suppressions | None:
         row = payload.source.row(span.start)
         target = filled[row]
         rows = None if directive["file"] else range(max(row, target - 8), query_ends.get(target, target) + 1)
-        suppressions.append(Suppression(span, rules, rows, _lapse(directive["conditions"], payload.cwd, evidence)))
+        suppressions.append(Suppression(span, rules, rows, _lapse(directive["conditions"], payload, evidence)))
     return Suppressions(payload, suppressions)
 
 
-def _lapse(conditions: str, cwd: str, evidence: dict[str, str]) -> str | None:
+def _lapse(conditions: str, payload: Payload, evidence: dict[str, str]) -> str | None:
     proof = re.search(r"""while ("[^"]+"|\S+) contains ["“'](.+)["”']""", conditions)
     if until := re.search(r"until ([^\s,]+)", conditions.replace(proof[0], "") if proof else conditions):
         try:
@@ -89,10 +92,11 @@ def _lapse(conditions: str, cwd: str, evidence: dict[str, str]) -> str | None:
             return f"has no valid date in `until {until[1][:20]}`; write YYYY-MM-DD"
     if proof is None:
         return None
-    name, root = proof[1].strip('"'), os.path.realpath(cwd)
-    path = os.path.realpath(os.path.join(root, name))
-    if not path.startswith(os.path.join(root, "")):
-        return f"rests on {name}, which is outside the payload's working folder"
+    name = proof[1].strip('"')
+    path = os.path.join(payload.cwd, name)
+    # A payload chooses its own `cwd`, so that alone would let it ask about any file on the machine.
+    if not (is_inside(path, payload.cwd) and is_inside(path, payload.project_folder)):
+        return f"rests on {name}, which is outside the payload's working folder or its project"
     if not os.path.isfile(path):
         return f"has lost its evidence: there is no file {name}"
     try:

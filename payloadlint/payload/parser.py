@@ -49,7 +49,7 @@ class Header:
 
 def parse_payload(source: Source, header: Header, host: Host) -> Payload:
     if "\0" in source.text:
-        raise source.error(source.text.index("\0"), "a NUL character, which no command or agent can be handed")
+        raise source.error(source.text.index("\0"), "a NUL character, as in a binary file; no agent can be sent one")
     body_row = header.front_matter.end_row
     lines = _plain_lines(source, body_row)
     fences, comments = find_regions(lines, body_row)

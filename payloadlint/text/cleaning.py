@@ -36,3 +36,13 @@ def excerpt(text: str, limit: int = 70) -> str:
     if len(flat) > limit:
         flat = mask(flat)
     return flat if len(flat) <= limit else flat[: limit - 1].rstrip() + "…"
+
+
+def one_line(text: str) -> str:
+    """Make a name or a message visible on a single line."""
+    return visible(text).replace("\n", "\ufffd")
+
+
+def without_ci_commands(text: str) -> str:
+    """Break up what GitHub's runner would obey in a log: `::` at the start of a line, and `##[` anywhere."""
+    return re.sub(r"(?m)^([^\S\n]*+):(?=:)", r"\1: ", text).replace("##[", "## [")

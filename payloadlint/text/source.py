@@ -1,5 +1,6 @@
 """Text as people save it: decoding, line ends and positions."""
 
+import re
 import sys
 from bisect import bisect_right
 from codecs import BOM_UTF16_BE, BOM_UTF32_BE
@@ -11,9 +12,10 @@ from typing import NamedTuple, TypeVar
 from payloadlint.errors import InputError, PlacedError
 
 MAX_BYTES = 1024 * 1024
-_USUAL_BYTES = 16 * 1024
 STDIN = "<stdin>"
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# Windows-1252 text such as É” or é » happens to be valid UTF-8 too.
+_ACCENT_AND_PUNCTUATION = rb"[\xc4-\xe1\xe3-\xef][\x85\x91-\x94\x96\x97\x99\xa0\xab\xae\xbb]++(?![\x80-\xbf])"
 _Read = TypeVar("_Read")
 
 
@@ -59,37 +61,49 @@ class Source:
         return PlacedError(self.path, *self.file_position(min(offset, len(self.text))), message)
 
 
-def read_source(path: str) -> Source:
-    """Read a file, or standard input for `-`."""
-    return decode(read_bytes(path), STDIN if path == "-" else path)
+def read_source(path: str, allow_mixed: bool = False) -> Source:
+    """Read and decode a file, or standard input for `-`."""
+    return decode(read_bytes(path), STDIN if path == "-" else path, allow_mixed)
 
 
 def read_bytes(path: str) -> bytes:
-    """At most a little over the limit."""
+    """Read up to one byte more than the limit, which is enough to tell that a file is too large."""
     try:
         if path == "-":
             return sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
         with open(path, "rb") as file:
-            # Asking for the whole limit at once would allocate it for every small file.
-            raw = file.read(_USUAL_BYTES)
-            return raw + file.read(MAX_BYTES) if len(raw) == _USUAL_BYTES else raw
+            return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot read it: {error.strerror}") from error
 
 
-def decode(raw: bytes, path: str) -> Source:
+def decode(raw: bytes, path: str, allow_mixed: bool = False) -> Source:
+    """Turn a file's bytes into text. `allow_mixed` is for a caller that only looks for ASCII words in it."""
     if len(raw) > MAX_BYTES:
         raise InputError(f"{path}: too large: the limit is 1 MiB")
     from chardet import detect
 
     encoding = detect(raw, max_bytes=MAX_BYTES, include_encodings=_ENCODINGS, compat_names=False)["encoding"] or "utf-8"
+    if encoding == "cp1252" and not allow_mixed:
+        _refuse_mixed_encodings(raw, path)
     try:
-        text = raw.decode(encoding)
+        text = raw.decode(encoding, "replace" if allow_mixed else "strict")
     except UnicodeDecodeError:
         raise InputError(f"{path}: binary file, or text that is not UTF-8, UTF-16 or Windows-1252") from None
-    if "\0" in text:
-        raise InputError(f"{path}: binary file (it holds NUL bytes), not text")
     return Source(text, path, encoding, big_endian=raw.startswith((BOM_UTF16_BE, BOM_UTF32_BE)))
+
+
+def _refuse_mixed_encodings(raw: bytes, path: str) -> None:
+    """Refuse UTF-8 with a stray byte in it. Read as Windows-1252, each É in its commands would silently become Ã‰."""
+    if re.sub(_ACCENT_AND_PUNCTUATION, b"", raw).decode("utf-8", "ignore").isascii():
+        return
+    source = Source(raw.decode("utf-8-sig", "surrogateescape"), path)
+    if stray := re.search("[\udc80-\udcff]", source.text):
+        raise source.error(
+            stray.start(),
+            f"this file mixes encodings: it is UTF-8, but the byte 0x{ord(stray[0]) & 0xFF:02X} here is not, and may "
+            "be Windows-1252; retype that character and save the file as UTF-8",
+        )
 
 
 def naming_odd_spaces(read: Callable[[Source], _Read], source: Source) -> _Read:
