@@ -35,8 +35,7 @@ def imports():
 
 def place(module):
     """The row and the part of a module."""
-    # reads/ still takes its input from lint/.
-    part = "lint" if module[0] == "reads" else module[0]
+    part = module[0]
     for row, parts in enumerate(LAYERS):
         if part in parts:
             return row, part
@@ -71,8 +70,9 @@ def test_every_public_name_exists():
     assert [name for name in payloadlint.__all__ if not hasattr(payloadlint, name)] == []
 
 
-def test_only_two_modules_start_processes():
+def test_only_three_modules_start_processes():
     assert {".".join(module) for module, name in imports() if name[0] == "subprocess"} == {
         "system.process",
+        "system.git",
         "agents.lifetime",
     }

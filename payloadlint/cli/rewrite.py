@@ -31,7 +31,7 @@ _COLOURS = {Remark.STALE: "yellow", Remark.ADDED: "green", Remark.UNDECIDED: "ma
 @click.option("-o", "--output", metavar="OUT", help="Write the payload here, and not to stdout. Never overwrites.")
 @click.option("--job", metavar="NAME", help="Which prompt, in a scheduler's file that holds several.")
 def rewrite(file: str, output: str | None, job: str | None) -> None:
-    """Turn a prompt into a payload. Runs nothing, and leaves FILE as it is.
+    """Turn a prompt into a payload. Runs none of its commands, and leaves FILE as it is.
 
     \b
     Example:
@@ -59,6 +59,8 @@ def rewrite(file: str, output: str | None, job: str | None) -> None:
         return source.position(part.outer_span(Span(offset, offset + 1)).start)[0]
 
     errors = sum(finding.severity == "error" for finding in findings)
+    # The notes already list each of these, at its line in FILE.
+    findings = [each for each in findings if (each.rule, each.severity) != ("hardcoded-state", "warning")]
     report = [
         *_notes(result.notes, source.path, line_of),
         *(_finding(finding, output or "<stdout>") for finding in findings),
@@ -97,7 +99,8 @@ def _free_name(file: str, near: str) -> str:
     """A name for the payload that is not taken, in the folder `near` or beside that file."""
     folder = near if os.path.isdir(near) else os.path.dirname(near)
     stem = os.path.basename(file).lstrip(".").partition(".")[0].lower() if file != "-" else "loop"
-    names = (os.path.join(folder, f"{stem}{f'-{number}' * (number > 1)}.payload.md") for number in range(1, 1000))
+    stems = [stem, *(f"{stem}-{number}" for number in range(2, 1000))]
+    names = (os.path.join(folder, f"{each}.payload.md") for each in stems)
     return next((name for name in names if not os.path.lexists(name)), os.path.join(folder, "payload.md"))
 
 
@@ -115,7 +118,9 @@ def _notes(notes: list[Note], path: str, line_of: Callable[[int], int]) -> list[
     for remark in Remark:
         label = click.style(f"{remark.value}:", fg=_COLOURS[remark], bold=True)
         own = [note for note in dict.fromkeys(notes) if note.remark is remark]
-        for note in sorted(own, key=lambda note: note.offset or 0) if remark is not Remark.ADDED else own:
+        if remark is not Remark.ADDED:
+            own.sort(key=lambda note: note.offset or 0)
+        for note in own:
             place = path if note.offset is None else f"{path}:{line_of(note.offset)}"
             lines.append(f"{visible(place)}: {label} {visible(mask(note.text))}")
     return lines

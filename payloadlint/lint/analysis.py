@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 
+from payloadlint.lint.first_read import Opening, judge_opening
 from payloadlint.lint.gh import JSON_LIST
 from payloadlint.lint.problems import quoted
 from payloadlint.payload.model import Block, Payload, Query
@@ -11,7 +12,6 @@ from payloadlint.prose.claims.judge import Claim, find_claims
 from payloadlint.prose.grammar.passages import Passage, Scope
 from payloadlint.prose.grammar.scopes import read_passages
 from payloadlint.prose.grammar.sentences import Sentence
-from payloadlint.reads.opening import Opening, read_opening
 from payloadlint.shell.calls import Call, calls_in
 from payloadlint.text.source import Span
 
@@ -30,7 +30,7 @@ class Analysis:
 
     @cached_property
     def opening(self) -> Opening:
-        return read_opening(self.payload, self.passages)
+        return judge_opening(self.payload, self.passages)
 
     @cached_property
     def queries(self) -> list[Query]:
@@ -43,7 +43,7 @@ class Analysis:
 
     @cached_property
     def without_queries(self) -> str:
-        """All that the agent is told, without the queries."""
+        """All the text that the agent is sent, other than the queries."""
         return "\n".join(line.text for line in self.payload.lines if line.block is not Block.QUERY)
 
     @cached_property
@@ -66,7 +66,7 @@ class Analysis:
         return [pair for pair in self._instructions if not pair[1].tags.isdisjoint(tags)]
 
     def sentences_containing(self, *phrases: str) -> list[tuple[Passage, Sentence]]:
-        """The ones at or before each of these in the lower-case text: a cheap first sieve for a closer look."""
+        """The sentences that may hold one of these lower-case phrases. It is a quick sieve, and may give too many."""
         places = set()
         for phrase in phrases:
             offset = -1
@@ -84,7 +84,7 @@ class Analysis:
         return self.payload.source.text.replace("’", "'").encode("ascii", "replace").lower().decode()
 
     def under(self, lead: Passage) -> list[Passage]:
-        """The block that a lead-in announces."""
+        """The passages that a lead-in such as `Check these:` announces."""
         return self._blocks.get(lead.row, [])
 
     @cached_property
@@ -96,6 +96,7 @@ class Analysis:
         return blocks
 
     def quote(self, span: Span) -> str:
+        """The words at a span, shortened and in quotation marks, for a message."""
         words = self.payload.source.text[span.start : min(span.end, span.start + 1200)]
         # A span starts and ends at a word, so it may hold half of a pair of `**`.
         return quoted(words.replace("**", "") if words.count("**") % 2 else words)

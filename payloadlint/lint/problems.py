@@ -10,11 +10,15 @@ Severity = Literal["error", "warning"]
 
 
 class Fix(NamedTuple):
+    """The edits that mend a problem. An unsafe fix changes what runs, so it needs `--unsafe-fixes`."""
+
     edits: tuple[Edit, ...]
     safe: bool = True
 
 
 class Problem(NamedTuple):
+    """What a rule found, placed by offsets into the payload's text."""
+
     severity: Severity
     span: Span
     message: str
@@ -23,7 +27,7 @@ class Problem(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """Lines and columns count from 1, in code points, and the end is exclusive."""
+    """A problem as a user is shown it. Lines and columns count from 1, in code points, and the end is exclusive."""
 
     path: str
     line: int

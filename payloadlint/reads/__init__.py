@@ -1,1 +1,1 @@
-"""The queries that a prompt could have: the ones that it names, and the ones that its subjects call for."""
+"""Where a prompt tells the agent to read, what it reads, and which query could do that reading."""

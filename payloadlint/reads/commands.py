@@ -1,69 +1,96 @@
-"""The commands that are written in a prompt's sentences and fences."""
+"""The shell commands that a prompt shows to the agent, in its sentences and in its code fences."""
 
 import re
-from collections.abc import Iterator
-from itertools import takewhile
+from typing import NamedTuple
 
 from payloadlint.payload.model import Payload
 from payloadlint.prose.grammar.sentences import Sentence
-from payloadlint.reads.occasions import opens_a_special_case
-from payloadlint.reads.subjects import Read
-from payloadlint.reads.vetting import is_harmless, is_plain_read
-from payloadlint.shell.meaning import programs
-from payloadlint.shell.syntax import parse_script
+from payloadlint.reads.vocabulary import matches, words
+from payloadlint.shell.effects import Effect, effect
+from payloadlint.shell.meaning import is_live, programs
 
-_SHELL_FENCES = ("", "bash", "sh", "shell", "zsh", "console")
-_LONE_WORDS = ("pytest", "uptime")
-_LONGEST_LINE = 300
-_MOST_LINES = 60
-# With no backticks a command runs to the end of its line, and needs `run` before it, a flag, or a name that is no word.
-_BARE = r"(?P<told>\b(?i:run|execute):? +)?(?<![^\s*])(?P<command>(?P<program>[a-z][a-z0-9]*) [^`]+)$"
-_NO_WORDS = ("git", "gh", "glab", "kubectl")
+_SHELL_FENCES = ("bash", "sh", "shell", "zsh", "console")
+_LONGEST_LINE = 400
+_WORDS_AFTER_RUN = 4
+# The program comes after any `$ `, `NAME=$(` or `cd folder && `.
+_PROGRAM = r"\s*+(?:\$ |!)?(?:\w++=\"?\$\()?(?:(?:cd|unset|export) [^&;]*&& )?([\w./~-]+)(?=\s|$)"
+_NO_PROGRAM = r"[-\d].*|/[\w-]+"  # an option, a number or a slash command
+# With no backticks, a command runs to the end of its line.
+_BARE = r"(?P<told>(?i:run|execute):? +)?(?P<command>[a-z./~][^`]*)"
 _ENGLISH = r" (?:and|then|to|the|for|if|or|first|in|with|before|after|—|→)(?: |$)|[.,:]$|\s\("
 
 
-def commands_in(payload: Payload, sentence: Sentence) -> Iterator[Read]:
-    """Whatever looks like a command, safe to run or not."""
-    for token in sentence.affirmed():
-        command = token.raw.strip("`").replace("\n", " ").strip()
-        if token.raw.startswith("`") and (" " in command or command in _LONE_WORDS):
-            yield Read(command, token.start)
+class ShownCommand(NamedTuple):
+    text: str
+    offset: int
+
+    @property
+    def may_read(self) -> bool:
+        """Whether the agent could learn something from it, without being known to change anything."""
+        # To a shell, the agent's `<branch name>` would be two redirections.
+        command = re.sub(r"<\w[^<>\n]*>", "_", self.text[:_LONGEST_LINE]).lstrip("!$ ")
+        return is_live(command) and effect(command) is not Effect.WRITES
+
+
+def commands_in(payload: Payload, sentence: Sentence) -> list[ShownCommand]:
+    """The commands that a sentence gives, other than those that it bans."""
     if "code" not in sentence.tags and (bare := _bare_command(payload, sentence)):
-        yield bare
+        return [bare]
+    found = []
+    tokens = sentence.affirmed()
+    running = [index for index, token in enumerate(tokens) if token.text in words("running")]
+    for index, token in enumerate(tokens):
+        text = token.raw.strip("`").replace("\n", " ").strip()
+        is_told_to_run = any(0 < index - verb <= _WORDS_AFTER_RUN for verb in running)
+        is_quoted = token.raw[0] == "`" and (is_told_to_run or " " in text)
+        is_a_script = bool(running) and matches("script", token.text)
+        if is_a_script or (is_quoted and _is_a_command(text, any_program=is_told_to_run or len(tokens) == 1)):
+            found.append(ShownCommand(text, token.start))
+    return found
 
 
-def _bare_command(payload: Payload, sentence: Sentence) -> Read | None:
+def _bare_command(payload: Payload, sentence: Sentence) -> ShownCommand | None:
+    """A command with no backticks, which `run` or an option tells from a sentence."""
     start = sentence.span.start
     line = payload.lines[payload.source.row(start)]
-    if line.end - start > _LONGEST_LINE:
+    start -= line.text[: start - line.start].endswith(".")  # the dot of `./script` is in no word
+    found = re.fullmatch(_BARE, line.text[start - line.start :].rstrip()) if line.end - start < _LONGEST_LINE else None
+    if found is None or not (found["told"] or " -" in found["command"]):
         return None
-    text = line.text[start - line.start :].rstrip()
-    found = re.compile(_BARE).match(text) or re.compile(_BARE).match(text, text.find(": ") + 2)
-    if found is None or found["program"] not in programs("known") or re.search(_ENGLISH, found["command"]):
+    if re.search(_ENGLISH, found["command"]) or not _is_a_command(found["command"], any_program=False):
         return None
     offset = start + found.start("command")
-    is_marked = found["told"] or " -" in found["command"] or found["program"] in _NO_WORDS
-    is_affirmed = any(token.start == offset for token in sentence.affirmed())
-    return Read(found["command"], offset) if is_marked and is_affirmed else None
+    is_banned = not any(token.start <= offset + 1 and offset < token.end for token in sentence.affirmed())
+    return None if is_banned else ShownCommand(found["command"], offset)
 
 
-def leading_reads(payload: Payload, fence: range) -> Read | None:
-    """A fenced script up to its first statement that is not a read, since the rest may depend on that one."""
-    opener = payload.lines[fence.start]
-    if opener.text[opener.content :].strip("`~ \t").lower() not in _SHELL_FENCES:
-        return None
-    indent = re.compile(rf"^[ \t]{{0,{opener.content}}}")
-    lines = [indent.sub("", payload.source.lines[row]) for row in fence[1:-1][:_MOST_LINES]]
+def command_lines(payload: Payload, fence: range) -> list[ShownCommand]:
+    """The lines of a code fence that are commands."""
+    is_shell = _language(payload, fence) in _SHELL_FENCES
+    lines = [payload.lines[row] for row in fence[1:]]
+    return [ShownCommand(line.text.strip(), line.start) for line in lines if _is_a_command(line.text, is_shell)]
+
+
+def script_in(payload: Payload, fence: range) -> str:
+    """What a code fence would have a shell run: nothing if it is in another language, and no output of a session."""
+    if _language(payload, fence) not in ("", *_SHELL_FENCES) or fence == payload.wrapper:
+        return ""
+    indent = re.compile(rf"^[ \t]{{0,{payload.lines[fence.start].content}}}")
+    lines = [indent.sub("", payload.source.lines[row]) for row in fence[1:-1]]
     typed = [line[2:] for line in lines if line.startswith("$ ")]
-    text = "\n".join(takewhile(lambda line: len(line) <= _LONGEST_LINE, typed or lines))
-    kept: list[str] = []
-    for node in parse_script(text).root.named_children:
-        statement = text[node.start_byte : node.end_byte].rstrip()
-        if node.type == "comment":
-            if opens_a_special_case(statement):
-                break
-        elif text[node.end_byte :].lstrip(" ").startswith("&") or not is_harmless("\n".join([*kept, statement])):
-            break
-        else:
-            kept.append(statement)
-    return Read("\n".join(kept), opener.end + 1) if kept and is_plain_read("\n".join(kept)) else None
+    return "\n".join(typed or lines).strip()
+
+
+def _language(payload: Payload, fence: range) -> str:
+    opener = payload.lines[fence.start]
+    return opener.text[opener.content :].strip("`~ \t").lower().partition(" ")[0]
+
+
+def _is_a_command(text: str, any_program: bool) -> bool:
+    """Whether the text opens with a known program or a script. With `any_program`, any name will do."""
+    found = re.match(_PROGRAM, text)
+    if found is None:
+        return False
+    if found[1] in programs("known") or matches("script", found[1]) or matches("asking-command", text):
+        return True
+    return any_program and not re.fullmatch(_NO_PROGRAM, found[1])

@@ -1,55 +1,90 @@
-"""Taking the stale claims out of a draft."""
+"""What becomes of a prompt's claims: a sure one is taken out or made a condition, and any other stays and is listed."""
 
 import re
 from functools import cached_property
-from itertools import chain, pairwise, repeat
+from itertools import takewhile
 from typing import NamedTuple
 
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
-from payloadlint.lint.suggestions import read_for
+from payloadlint.lint.suggestions import queries_for
 from payloadlint.lint.suppressions import read_suppressions
-from payloadlint.payload.model import Block
-from payloadlint.payload.steps import label_end
+from payloadlint.payload.model import Block, Payload
 from payloadlint.prose.claims.judge import Claim
-from payloadlint.prose.grammar.passages import Passage, Scope
+from payloadlint.prose.grammar.clauses import Clause
+from payloadlint.prose.grammar.passages import Passage
 from payloadlint.prose.grammar.sentences import Sentence
-from payloadlint.prose.grammar.tokens import STATES, Token, has_word, span_of, tags_of
-from payloadlint.reads.named import named_test_run
-from payloadlint.reads.subjects import Read
-from payloadlint.rewrite import outline, sentences
-from payloadlint.rewrite.dialect import vet_queries
-from payloadlint.rewrite.draft import Draft, Note, Remark
-from payloadlint.rewrite.wording import name_in
+from payloadlint.prose.grammar.tokens import STATES, TOPICS, Token, has_word, is_specific, tags_of, wordset
+from payloadlint.prose.grammar.verbs import has_finite_verb
+from payloadlint.reads.subjects import Suggestion, numbered_queries
+from payloadlint.rewrite import outline
+from payloadlint.rewrite.draft import Draft, Remark
 from payloadlint.text.source import Span
-from payloadlint.text.splice import Edit
+from payloadlint.text.splice import Edit, insertion, replacement
 
 _RULE = "hardcoded-state"
-_MOST_ROUNDS = 30
-_LONGEST_REPORT = 24  # tokens
-_FENCE_AHEAD = re.compile(r"[-+*.\d ]*(?:```|~~~)")
-_TICKS = ("✅", "✓", "✔", "☑")
+_LONGEST_DETAIL = 4  # words
+_MOST_FOR_WARNINGS = 10  # queries, since a changelog may name dozens of PRs
+_REFERRING = wordset("it its it's they them their they're those")
+# After `the` or `that`, these mean the one just named, or its own.
+_DEFINITE = wordset("pr issue one author")
+_CONTINUING = ("so", "therefore", "thus", "hence", "otherwise", "meanwhile", "this", "that", "these", "both", "but")
+# At the start of a line these would open a query, a fence, a heading, a quote or a list.
+_OPENS_A_BLOCK = re.compile(r"[!#>]|```|~~~|[-+*] |\d+[.)] ")
 
 
 class Removed(NamedTuple):
     lines: list[str]  # for the comment that keeps them
-    reads: list[Read]  # the queries that answer for them
+    queries: list[Suggestion]  # that answer for the claims, whether or not those could go
 
 
 def take_out_claims(draft: Draft) -> Removed:
-    """In rounds, since a line is judged by its neighbours, and a sentence may make several claims."""
-    removed = Removed([], [])
-    for _ in range(_MOST_ROUNDS):
-        if not (edits := _Round(draft, removed).edits()):
-            break
-        running = {query.command for query in draft.payload.queries}
-        draft.edit(edits)
-        vet_queries(draft, running)  # a cut can bring a `!` to the front of a line
-    return removed
+    """Take out each sentence that is only a sure claim, and make a condition of each that is a premise."""
+    claims: dict[Sentence, list[Claim]] = {}
+    for claim in _unvouched_claims(draft.analysis):
+        claims.setdefault(claim.sentence, []).append(claim)
+    queries = [query._replace(offset=draft.original(query.offset)) for query in _queries(draft.analysis, claims)]
+    # With one thing to ask about, the output leaves no doubt of what `Since it is blocked` speaks.
+    has_one_subject = len({query.command for query in queries if re.search(r" view \d", query.command)}) == 1
+    cuts = _Cuts(draft, claims, has_one_subject)
+    # From the end, since a claim must stay if what follows it leans on it.
+    for passage in reversed(draft.analysis.passages):
+        cuts.decide(passage)
+    return Removed(cuts.apply(), queries)
 
 
-def _claims(analysis: Analysis) -> list[Claim]:
-    """Those that the author has not vouched for."""
+def _queries(analysis: Analysis, claims: dict[Sentence, list[Claim]]) -> list[Suggestion]:
+    """The queries that answer for the sure claims, and one for each PR or issue that a doubtful claim is about."""
+    payload = analysis.payload
+    for_sure, for_doubtful = [], []
+    for passage in analysis.passages:
+        if passage.line.checkbox == "x":
+            continue  # finished work needs no watching
+        for sentence in filter(claims.__contains__, passage.sentences):
+            text = payload.text_at(sentence.span)
+            if passage.columns and "pr" in tags_of(passage.columns[0]):
+                text = f"PR {text.lstrip('| ')}"
+            numbered = list(numbered_queries(payload, text, sentence.span.start))
+            sure = [claim for claim in claims[sentence] if claim.sure]
+            if sure:
+                for_sure += numbered
+            elif sentence.tokens[0].any("pr", "issue", "ref"):
+                for_doubtful += [query._replace(dependable=False) for query in numbered]
+            for claim in sure:
+                for_sure += [each for each in queries_for(claim, payload) if " view " not in each.command]
+    return for_sure + for_doubtful[:_MOST_FOR_WARNINGS]
+
+
+def list_remaining_claims(draft: Draft) -> None:
+    for claim in _unvouched_claims(draft.analysis):
+        reason = "may be stale, but is only a `hardcoded-state` warning; delete it if it can change"
+        if claim.sure:
+            reason = "is stale, but other words rest on it or cannot be parted from it; reword it by hand"
+        draft.note(Remark.UNDECIDED, f"{draft.analysis.quote(claim.span)} {reason}", claim.span.start)
+
+
+def _unvouched_claims(analysis: Analysis) -> list[Claim]:
+    """The claims that the author has not suppressed."""
     if _RULE in analysis.payload.settings.ignore:
         return []
     suppressions = read_suppressions(analysis.payload)
@@ -58,177 +93,228 @@ def _claims(analysis: Analysis) -> list[Claim]:
     return [claim for claim in analysis.claims if claim.span in kept]
 
 
-def _is_plainly_stale(passage: Passage, claims: list[Claim]) -> bool:
-    """A warning may be on a setting or a pointer that the agent needs, so it goes only with more to go on."""
-    tokens = [token for claim in claims for token in claim.sentence.tokens]
-    tags = tags_of(tokens)
-    if any(claim.sure for claim in claims) or has_word(tokens, _TICKS) or tokens[-1].any("mark"):
-        return True
-    if not tags.isdisjoint(("code", "url")) or len(tokens) > _LONGEST_REPORT:
-        return False
-    has_a_value = not tags.isdisjoint(("number", "mark", "ref", "enum")) or tags >= {"be", "now"}
-    has_a_value = has_a_value or (len(tokens) > 2 and tokens[-2].text == ":" and tokens[-1].any("state"))
-    is_of_a_moment = not tags.isdisjoint(("now", "latest", "status", *STATES))
-    return has_a_value and (is_of_a_moment or passage.scope is Scope.STATUS or passage.line.block is Block.TABLE)
+class _Cuts:
+    """The edits for one draft, gathered from its last passage to its first."""
 
-
-def _is_an_order(cell: list[Token], title: list[Token]) -> bool:
-    """A word or two, such as `Build failed` or `Rerun`, are one only in a column of actions."""
-    if len(cell) > 2:
-        return sentences.instructs(Sentence(cell))
-    return bool(cell) and cell[0].any("verb") and "decision-column" in tags_of(title)
-
-
-class _Round:
-    def __init__(self, draft: Draft, removed: Removed) -> None:
-        self._draft, self._payload, self._text = draft, draft.payload, draft.text
-        self._removed = removed
+    def __init__(self, draft: Draft, claims: dict[Sentence, list[Claim]], has_one_subject: bool) -> None:
+        self._draft, self._claims, self._has_one_subject = draft, claims, has_one_subject
         self._edits: list[Edit] = []
-        self._gone: set[int] = set()
-        self._cuts: list[Span] = []
-        self._passage_at = {passage.row: passage for passage in draft.analysis.passages}
-        self._claims: dict[Sentence, list[Claim]] = {}
-        for claim in _claims(draft.analysis):
-            self._claims.setdefault(claim.sentence, []).append(claim)
+        self._gone_rows: set[int] = set()
+        self._gone_sentences: list[Span] = []
+        # The sentences that stay, from here up to and including the next one that is no claim.
+        self._following: list[tuple[Passage, Sentence]] = []
 
-    def edits(self) -> list[Edit]:
-        # From the end, so that what will be left under a line is known by the time that it is reached.
-        for passage in reversed(self._draft.analysis.passages):
-            claims = [claim for sentence in passage.sentences for claim in self._claims.get(sentence, ())]
-            if claims and not outline.shares_a_comment(self._payload, passage):
-                self._cure(passage, claims)
-        source = self._payload.source
-        gone = outline.with_emptied_parents(self._draft.analysis, self._gone)
-        kept = [(source.starts[row], source.lines[row].rstrip()) for row in gone]
-        kept += [(span.start, self._payload.text_at(span)) for span in self._cuts if source.row(span.start) not in gone]
-        self._removed.lines.extend(text for _, text in sorted(kept) if text.strip(" \t-*_="))
-        edits = [edit for edit in self._edits if source.row(edit.span.end) not in gone]
-        return [*edits, *outline.row_removals(self._payload, gone)]
+    def decide(self, passage: Passage) -> None:
+        can_cut = self._can_cut(passage)
+        stale: list[Sentence] = []
+        for sentence in reversed(passage.sentences):
+            claims = self._claims.get(sentence, [])
+            if can_cut and _is_only_a_claim(passage, sentence, claims) and not self._is_leaned_on(passage, sentence):
+                stale.insert(0, sentence)
+            elif not (self._make_a_condition(sentence, claims) and self._has_one_subject):
+                self._following = [(passage, sentence), *self._following[:20]] if claims else [(passage, sentence)]
+        if passage.line.level:
+            self._following = []
+        if stale == passage.sentences and stale:
+            stale = stale if self._take_out_passage(passage) else []
+        else:
+            stale = [sentence for sentence in stale if self._take_out_sentence(passage, sentence, stale)]
+        for sentence in stale:
+            for claim in self._claims[sentence]:
+                has_a_query = queries_for(claim, self._draft.payload) or _numbers(self._draft.payload, sentence)
+                is_replaced = has_a_query and passage.line.checkbox != "x"
+                self._note(claim, "is taken out" if is_replaced else "is taken out, and no query replaces it")
 
-    def _name(self, claims: list[Claim], is_a_condition: bool = False) -> None:
-        for claim in claims:
-            offset = self._draft.original(claim.span.start)
-            fate = "is now a condition" if is_a_condition else "is taken out"
-            if read := self._read_for(claim):
-                # A list may stop short of the one thing that a condition needs.
-                self._removed.reads.append(
-                    read._replace(offset=offset, several=None if is_a_condition else read.several)
-                )
-            else:
-                fate += ", which the agent must check" if is_a_condition else ", and no query replaces it"
-            self._draft.notes.append(Note(Remark.STALE, f"{self._draft.analysis.quote(claim.span)} {fate}", offset))
+    def apply(self) -> list[str]:
+        """Edit the draft, and return the text that was taken out."""
+        payload = self._draft.payload
+        rows = outline.with_emptied_titles(self._draft.analysis, self._gone_rows)
+        kept = [(payload.source.starts[row], payload.source.lines[row].rstrip()) for row in rows]
+        kept += [(span.start, payload.text_at(span)) for span in self._gone_sentences]
+        self._draft.edit([*self._edits, *outline.row_removals(payload, rows)])
+        return [text for _, text in sorted(kept) if text.strip()]
 
-    def _read_for(self, claim: Claim) -> Read | None:
-        if self._payload.lines[self._payload.source.row(claim.span.start)].checkbox == "x":
-            return None  # finished work needs no watching
-        is_about_tests = has_word(claim.tokens, ("test", "tests", "suite"))
-        return read_for(claim, self._payload) or (self._test_run if is_about_tests else None)
+    def _note(self, claim: Claim, fate: str) -> None:
+        self._draft.note(Remark.STALE, f"{self._draft.analysis.quote(claim.span)} {fate}", claim.span.start)
+
+    def _can_cut(self, passage: Passage) -> bool:
+        """Whether the passage has a claim, is no open task or lead-in, and holds no comment or query."""
+        if self._claims.keys().isdisjoint(passage.sentences) or passage.line.checkbox == " " or passage.ends_in_colon:
+            return False
+        payload = self._draft.payload
+        start, end = passage.line.start, payload.lines[passage.end_row - 1].end
+        others = [*payload.comments, *(query.span for query in payload.queries)]
+        return not any(span.start < end and start < span.end for span in others)
+
+    def _is_leaned_on(self, passage: Passage, sentence: Sentence) -> bool:
+        """Whether what follows a claim needs it. After `Watch PR 41`, no claim about that PR is needed for its name."""
+        payload = self._draft.payload
+        subjects = _numbers(payload, sentence)
+        is_named_anyway = bool(subjects) and subjects == self._first_subjects
+        for other, following in self._following:
+            is_near = not any(line.block is Block.BLANK for line in payload.lines[passage.end_row : other.row])
+            if is_near and _carries_on(following):
+                return True
+            if not is_named_anyway and _refers_back(following, is_near):
+                return True
+        return False
 
     @cached_property
-    def _test_run(self) -> Read | None:
-        return named_test_run(self._draft.analysis)
+    def _first_subjects(self) -> set[str]:
+        """The PRs and issues that the prompt names before its first claim."""
+        sentences = (sentence for passage in self._draft.analysis.passages for sentence in passage.sentences)
+        opening = takewhile(lambda sentence: sentence not in self._claims, sentences)
+        return {subject for sentence in opening for subject in _numbers(self._draft.payload, sentence)}
 
-    def _cure(self, passage: Passage, claims: list[Claim]) -> None:
-        line = passage.line
-        if line.block is Block.TABLE:
-            is_cured = _is_plainly_stale(passage, claims) and self._cure_row(passage)
-        elif line.block is Block.HEADING and not sentences.orders_after(passage.sentences, claims[0].span):
-            is_cured = self._take_out(passage, claims)
-        elif line.checkbox == "x":
-            is_cured = not any(map(sentences.instructs, passage.sentences[1:])) and self._take_out_task(passage)
+    def _take_out_passage(self, passage: Passage) -> bool:
+        payload = self._draft.payload
+        if outline.has_content(payload, outline.rows_under(payload, passage), self._gone_rows):
+            return False
+        self._gone_rows.update(range(passage.row, passage.end_row))
+        return True
+
+    def _take_out_sentence(self, passage: Passage, sentence: Sentence, stale: list[Sentence]) -> bool:
+        """Cut a sentence from among others, unless that would break the Markdown around it."""
+        text = self._draft.text
+        start, end = _with_emphasis(text, sentence.tokens)
+        written = text[start:end]
+        if passage.line.block is not Block.TEXT or not _is_balanced(written):
+            return False
+        # It takes the space after it with it, unless no sentence stays there.
+        if all(each in stale for each in passage.sentences[passage.sentences.index(sentence) :]):
+            cut = Span(len(text[:start].rstrip()), end)
         else:
-            cures = self._sentence_cures(passage)
-            if len(cures) < len(passage.sentences) or not all(cure.is_whole for cure in cures):
-                self._cure_in_place(passage, cures, claims)
-                return
-            is_cured = _is_plainly_stale(passage, claims) and self._take_out(passage, claims)
-        if is_cured:
-            self._name(claims)
-            below = self._passage_at.get(passage.end_row)
-            if below and below.sentences and not (line.level or below.line.level or line.checkbox):
-                self._warn_of_orphan(below.sentences[0])
-
-    def _warn_of_orphan(self, order: Sentence | None) -> None:
-        if order and order not in self._claims and sentences.may_lean(order):
-            doubt = "may have rested on the claim before it; check that it stands alone"
-            self._draft.note(Remark.UNDECIDED, f"{self._draft.analysis.quote(order.span)} {doubt}", order.span.start)
-
-    def _cure_in_place(self, passage: Passage, cures: list[sentences.Cure], claims: list[Claim]) -> None:
-        reached = -1
-        for cure in cures:
-            own = [claim for claim in claims if claim.span.start < cure.stale.end and cure.stale.start < claim.span.end]
-            # In mid-sentence a wrong cut does more harm, so there only an error is cut.
-            is_plain = _is_plainly_stale(passage, own) if cure.is_whole else any(claim.sure for claim in own)
-            if any(_FENCE_AHEAD.match(self._text, edit.span.end) for edit in cure.edits):
-                continue  # it could open a fence
-            # Two cures side by side may both want the space between them. The next round takes the second.
-            if (is_plain or cure.is_a_reason) and min(edit.span.start for edit in cure.edits) > reached:
-                reached = max(edit.span.end for edit in cure.edits)
-                self._edits += cure.edits
-                self._cuts += [] if cure.is_a_condition else [cure.stale]
-                self._name(own, cure.is_a_condition)
-                self._warn_of_orphan(cure.orphan)
-
-    def _sentence_cures(self, passage: Passage) -> list[sentences.Cure]:
-        cures = []
-        for sentence, following in pairwise([*passage.sentences, self._runs_on_to(passage)]):
-            if sentence and (claims := self._claims.get(sentence)):
-                is_queried = self._read_for(claims[0]) is not None
-                source = "the output" if is_queried else "a fresh check"
-                spans = [claim.span for claim in claims]
-                if cure := sentences.cure(self._text, sentence, spans, following, source):
-                    cures.append(cure)
-        return cures
-
-    def _runs_on_to(self, passage: Passage) -> Sentence | None:
-        """The sentence on the next line, if that is in the same paragraph."""
-        below = self._passage_at.get(passage.end_row)
-        is_plain = below and below.line.block is Block.TEXT and label_end(below.line) == below.line.indent
-        return below.sentences[0] if below and is_plain else None
-
-    def _cure_row(self, passage: Passage) -> bool:
-        """A row that gives an order keeps that, and the cell that names its subject."""
-        cells = passage.cells[1:]
-        titles = chain(passage.columns[1:], repeat([]))
-        orders = [cell for cell, title in zip(cells, titles, strict=False) if _is_an_order(cell, title)]
-        if not orders:
-            self._gone.add(passage.row)
-            return True
-        spans = [self._cell(span_of(cell)) for cell in cells if cell and cell not in orders]
-        self._edits += [Edit(span, " ") for span in spans]
-        self._cuts += [Span(passage.line.start, passage.line.end)] * bool(spans)
-        return bool(spans)
-
-    def _cell(self, words: Span) -> Span:
-        line_end = self._text.find("\n", words.end)
-        end = self._text.find("|", words.end, line_end)
-        return Span(self._text.rfind("|", 0, words.start) + 1, line_end if end < 0 else end)
-
-    def _take_out_task(self, passage: Passage) -> bool:
-        """What is nested under a finished task is finished too, unless it has an open box, a fence or a query."""
-        under, line = outline.rows_under(self._payload, passage), passage.line
-        nested = self._payload.lines[under.start : under.stop]
-        if any(each.checkbox == " " or each.block in (Block.FENCE, Block.QUERY) for each in nested):
-            box = Span(self._text.rindex("[", 0, line.start + line.content), line.start + line.content)
-            self._edits.append(Edit(box, ""))
-            self._cuts.append(Span(line.start, line.end))
-            return True
-        self._gone.update(range(passage.row, under.stop))
+            cut = Span(start, len(text) - len(text[end:].lstrip()))
+            if _OPENS_A_BLOCK.match(text, cut.end):
+                return False
+        self._edits.append(Edit(cut, ""))
+        self._gone_sentences.append(Span(start, end))
         return True
 
-    def _take_out(self, passage: Passage, claims: list[Claim]) -> bool:
-        """The whole passage; or, if there is still something under it, all but the name of its subject."""
-        under, line = outline.rows_under(self._payload, passage), passage.line
-        if not outline.has_content(self._payload, under, self._gone):
-            self._gone.update(range(passage.row, under.stop))
-            return True
-        if not line.level and not any(claim.sure for claim in claims):
+    def _make_a_condition(self, sentence: Sentence, claims: list[Claim]) -> bool:
+        """Turn `Since X, do Y` or `X, so do Y` into `If the output shows that X, do Y`."""
+        if not any(claim.sure for claim in claims) or (parts := _premise_and_order(sentence, claims)) is None:
             return False
-        words = Span(line.start + label_end(line), self._payload.lines[passage.end_row - 1].end)
-        name = name_in(self._text, passage.tokens) + ":" * passage.ends_in_colon
-        is_nameless = len(name) < 2 and label_end(line) == line.content
-        if is_nameless or name == self._payload.text_at(words).replace("**", "").strip():
-            return False
-        self._edits.append(Edit(words, name))
-        self._cuts.append(Span(line.start, words.end))
+        premise, order = parts
+        text, payload = self._draft.text, self._draft.payload
+        has_a_pronoun = premise[0].any("pronoun")
+        is_queried = all(queries_for(claim, payload) for claim in claims) or (has_a_pronoun and self._has_one_subject)
+        condition = f"If {'the output' if is_queried else 'a fresh check'} shows"
+        if has_finite_verb(premise):
+            condition += " that"
+        start, end = _with_emphasis(text, premise)
+        first = sentence.clauses[0]
+        if first.link == "reason":
+            opener = next(token for token in sentence.tokens if token.text == first.opener)
+            self._edits.append(replacement(opener.start, opener.end, condition))
+        else:
+            resumes = _with_emphasis(text, order.tokens).start
+            if "*" in text[end:resumes]:
+                return False
+            self._edits += [insertion(start, f"{condition} "), replacement(end, resumes, ", ")]
+            if premise[0].any("determiner", "pronoun", "number") or premise[0].text == "there":
+                self._edits.append(replacement(premise[0].start, premise[0].start + 1, premise[0].raw[0].lower()))
+        for claim in claims:
+            self._note(claim, "is now a condition" if is_queried else "is now a condition, which the agent must check")
         return True
+
+
+def _is_only_a_claim(passage: Passage, sentence: Sentence, claims: list[Claim]) -> bool:
+    """Whether a sentence is an error by itself, and says nothing besides how things stand."""
+    if not any(claim.sure for claim in claims) or sentence.is_order or sentence.conditional:
+        return False
+    if any("decision-column" in tags_of(title) for title in passage.columns):
+        return False
+    for clause in sentence.clauses:
+        if clause.link == "result" or "modal" in clause.tags:
+            return False
+        if not (_is_claimed(clause, claims) or _is_a_detail(clause)):
+            return False
+    return True
+
+
+def _is_claimed(clause: Clause, claims: list[Claim]) -> bool:
+    return any(claim.span.start < clause.span.end and clause.span.start < claim.span.end for claim in claims)
+
+
+def _is_a_detail(clause: Clause) -> bool:
+    """Whether a clause is a few words that label or fill out a status, such as `Status` or `2 approvals`."""
+    reports = not clause.tags.isdisjoint((*STATES, "status", "latest", "enum", "number", "ref", "mark", "date"))
+    return reports and len(clause.tokens) <= _LONGEST_DETAIL and not clause.tokens[0].any("negation")
+
+
+def _premise_and_order(sentence: Sentence, claims: list[Claim]) -> tuple[list[Token], Clause] | None:
+    """The words of X and the first clause of Y, if a sentence is `Since X, do Y` or `X, so do Y` and Y is no ban."""
+    clauses = sentence.clauses
+    index = next((index for index, clause in enumerate(clauses) if clause.is_order), 0)
+    before, after = clauses[:index], clauses[index:]
+    if not before or sentence.conditional or not all(_is_claimed(clause, claims) for clause in before):
+        return None
+    opens_with_since = before[0].link == "reason" and before[0].opener in ("since", "because", "given that")
+    if not (
+        after[0].link == "comma"
+        if opens_with_since
+        else after[0].link == "result" and before[0].link in ("start", "colon")
+    ):
+        return None
+    if any(clause.link not in ("and", "comma") for clause in before[1:]):
+        return None
+    # Whatever follows falls under the condition too, so it must be more of the same order.
+    for clause in after:
+        holds_anyway = clause.is_ban or has_word(clause.tokens, ("always", "only")) or "negation" in clause.tags
+        if holds_anyway or _is_claimed(clause, claims) or (clause is not after[0] and clause.link == "stop"):
+            return None
+    if has_word(sentence.tokens, ("always",)):
+        return None
+    return [token for clause in before for token in clause.tokens], after[0]
+
+
+def _numbers(payload: Payload, sentence: Sentence) -> set[str]:
+    """The PRs and issues that a sentence names, each as the command that asks for it."""
+    return {query.command for query in numbered_queries(payload, payload.text_at(sentence.span), 0)}
+
+
+def _carries_on(sentence: Sentence) -> bool:
+    """Whether a sentence goes on from the one before it, as `So wait` does, or a ban that names nothing."""
+    if sentence.tokens[0].text in _CONTINUING:
+        return True
+    ban = sentence.clauses[0]
+    if not (ban.is_ban and ban.verb):
+        return False
+    rest = ban.tokens[ban.tokens.index(ban.verb) + 1 :]
+    return not rest or rest[0].any("now") or rest[0].text in ("anything", "without", "until", "before")
+
+
+def _refers_back(sentence: Sentence, is_near: bool) -> bool:
+    """Whether a sentence would lose its subject without the one before it, as `Never merge it` would."""
+    tokens = sentence.tokens
+    for index, token in enumerate(tokens):
+        is_a_pointer = token.text in ("that", "this", "then") and index == 1 and tokens[0].any("condition")
+        if token.text in _REFERRING or is_a_pointer:
+            return not _names_its_own_subject(tokens[:index], is_near)
+        if token.text in ("the", "this", "that") and has_word(tokens[index + 1 : index + 2], _DEFINITE):
+            return not is_specific(tokens)
+    return False
+
+
+def _names_its_own_subject(tokens: list[Token], is_near: bool) -> bool:
+    nouns = [token for token in tokens if token.any(*TOPICS, "name") and not token.any("verb")]
+    is_introduced = has_word(tokens, ("a", "an", "any", "each", "every"))
+    return is_specific(tokens) or (bool(nouns) and (is_introduced or not is_near))
+
+
+def _with_emphasis(text: str, tokens: list[Token]) -> Span:
+    """The span of these words with the marks around them, which are in no token."""
+    start, end = tokens[0].start, tokens[-1].end
+    while start and text[start - 1] in "*_~[.":
+        start -= 1
+    while end < len(text) and text[end] in "*_~]":
+        end += 1
+    return Span(start, end)
+
+
+def _is_balanced(text: str) -> bool:
+    """Whether all emphasis, code and brackets that open in this text also close in it."""
+    marks = re.findall(r"\*\*|~~|[*`]|(?<!\w)_|_(?!\w)", text)
+    is_paired = all(marks.count(mark) % 2 == 0 for mark in marks)
+    return is_paired and text.count("(") == text.count(")") and text.count("[") == text.count("]")

@@ -15,6 +15,8 @@ from payloadlint.text.splice import Edit, insertion, replacement, spliced
 
 
 class Remark(Enum):
+    """The kinds of note in a rewrite's report."""
+
     STALE = "stale"
     ADDED = "added"
     UNDECIDED = "undecided"
@@ -27,7 +29,7 @@ class Note(NamedTuple):
 
 
 class Draft:
-    """Each edit is followed by a fresh parse, so every step sees what the ones before it have made."""
+    """The text being rewritten. Each edit is followed by a fresh parse, so every step sees the work of the last."""
 
     def __init__(self, loader: Loader, source: Source) -> None:
         self._loader = loader
@@ -54,10 +56,11 @@ class Draft:
         self.edit([replacement(len(self.text.rstrip("\n")), len(self.text), f"\n\n{block}\n")])
 
     def note(self, remark: Remark, text: str, offset: int | None = None) -> None:
-        note = Note(remark, text, None if offset is None else self.original(offset))
-        self.notes.append(note)
+        """Tell the author something about a place in the text as it stands now."""
+        self.notes.append(Note(remark, text, None if offset is None else self.original(offset)))
 
     def original(self, offset: int) -> int:
+        """Where an offset into the present text stood before any edit."""
         for edits in reversed(self._history):
             growth = 0
             for (start, end), text in edits:

@@ -3,10 +3,10 @@
 import re
 
 from payloadlint.lint.rules import unpinned_head, unproven_idle
-from payloadlint.lint.supervision import supervision
+from payloadlint.lint.rules.missing_frame import supervision
 from payloadlint.payload.model import OUTCOMES
 from payloadlint.prose.grammar.tokens import text_of
-from payloadlint.reads.subjects import Read, progress_of
+from payloadlint.reads.subjects import Suggestion, progress_of
 from payloadlint.rewrite.draft import Draft, Remark
 
 _PANES = "payloadlint panes"
@@ -22,6 +22,7 @@ _IDLENESS = (
 
 
 def supervises(draft: Draft) -> bool:
+    """Whether the prompt is a monitor, or looks after ongoing work and so should become one."""
     payload = draft.payload
     if payload.kind != "monitor" and not payload.settings.kind and (span := supervision(draft.analysis)):
         draft.note(Remark.ADDED, f"a monitor's counters, for {draft.analysis.quote(span)}", span.start)
@@ -30,7 +31,7 @@ def supervises(draft: Draft) -> bool:
 
 
 def add_progress(draft: Draft) -> None:
-    """A failing `progress` ends the tick, so it is added only where the repository is known."""
+    """Add a `progress` command, but only where the repository is known, since its failure ends the tick."""
     payload, command = draft.payload, progress_of(draft.payload)
     if payload.kind == "monitor" and not payload.progress and command and re.search(" -R | --repo ", command):
         draft.set("progress", command)
@@ -38,7 +39,7 @@ def add_progress(draft: Draft) -> None:
 
 
 def add_outcomes(draft: Draft) -> None:
-    """All three, unless the author has chosen among them: `dispatch` alone is also an everyday word."""
+    """Name the three outcomes, unless the author has. `dispatch` alone does not count, being an everyday word."""
     told = re.sub("[_ ]", "-", draft.analysis.without_queries.lower())
     if draft.payload.kind == "monitor" and not any(outcome in told for outcome in OUTCOMES[1:]):
         draft.append(f"End each tick in {', '.join(OUTCOMES[:-1])} or {OUTCOMES[-1]}.")
@@ -46,14 +47,15 @@ def add_outcomes(draft: Draft) -> None:
 
 
 def pin_reviews(draft: Draft) -> None:
+    """Add a line that ties each review to the head of its PR, if the prompt orders one and has no such line."""
     is_unpinned = any(problem.severity == "error" for problem in unpinned_head.check(draft.analysis))
     if is_unpinned and _PINNING not in draft.text and not re.search(r"\bglab\b|\bMRs?\b", draft.text):
         draft.append(_PINNING)
         draft.note(Remark.ADDED, "a line that ties each review to the PR's head")
 
 
-def reads_of_panes(draft: Draft) -> list[Read]:
-    """`payloadlint panes`, if the prompt judges whether workers are idle."""
+def pane_queries(draft: Draft) -> list[Suggestion]:
+    """The query `payloadlint panes`, if the prompt judges whether workers are idle."""
     analysis = draft.analysis
     if any(_PANES in query.command or "list_surfaces" in query.command for query in analysis.queries):
         return []
@@ -66,10 +68,10 @@ def reads_of_panes(draft: Draft) -> list[Read]:
     if not spans:
         return []
     start = min(spans).start
-    read = Read(_PANES, draft.original(start))
+    query = Suggestion(_PANES, draft.original(start))
     # Where the workers may not be in panes, this line would keep them from ever being called idle.
     if unproven or re.search(r"(?i)\b(?:panes?|tmux)\b", draft.text):
         draft.append(_IDLENESS)
     else:
         draft.note(Remark.UNDECIDED, f"`{_PANES}` sees only workers in terminal panes; drop it if they are not", start)
-    return [read]
+    return [query]

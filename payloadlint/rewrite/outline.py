@@ -1,4 +1,4 @@
-"""Taking whole lines out of Markdown, so that no empty heading, table or lead-in is left behind."""
+"""Taking whole lines out of Markdown, with any table header or status title that they leave empty."""
 
 from collections.abc import Iterator
 
@@ -6,13 +6,13 @@ from payloadlint.lint.analysis import Analysis
 from payloadlint.payload.blocks import is_table_rule
 from payloadlint.payload.model import Block, Line, Payload
 from payloadlint.payload.steps import label_end
-from payloadlint.prose.grammar.passages import Passage
-from payloadlint.rewrite.sentences import instructs
+from payloadlint.prose.grammar.passages import Passage, Scope
+from payloadlint.prose.grammar.scopes import label_scope
 from payloadlint.text.splice import Edit, replacement
 
 
 def rows_under(payload: Payload, passage: Passage) -> range:
-    """A heading's section, a step's lines, an item's nested lines, or the list or table after a lead-in."""
+    """The rows of a heading's section, a step's lines, an item's nested lines, or the list or table after a lead-in."""
     lines, line = payload.lines, passage.line
     step = next((step for step in payload.steps if step.row == passage.row), None)
     if step and not line.level and label_end(line) > line.content:
@@ -41,27 +41,22 @@ def _is_under(passage: Passage, line: Line) -> bool:
     return announces and (bool(line.marker) or line.block is Block.TABLE or indent > above.indent)
 
 
-def shares_a_comment(payload: Payload, passage: Passage) -> bool:
-    """Whether a comment runs into or out of its lines, which then cannot go without leaving half of it."""
-    edges = passage.line.start, payload.lines[passage.end_row - 1].end
-    return any(span.start < edge < span.end for span in payload.comments for edge in edges)
-
-
 def has_content(payload: Payload, rows: range, gone: set[int]) -> bool:
+    """Whether any of these rows will still say something once the `gone` ones are out."""
     return any(row not in gone and payload.source.lines[row].strip(" \t-*_=") for row in rows)
 
 
-def with_emptied_parents(analysis: Analysis, gone: set[int]) -> set[int]:
-    """These rows, and each header, heading or lead-in that had only them under it."""
+def with_emptied_titles(analysis: Analysis, gone: set[int]) -> set[int]:
+    """These rows, and each table header or title such as `Status:` that had only them under it."""
     payload = analysis.payload
     gone = gone | set(_emptied_headers(payload.lines, gone))
     for passage in reversed(analysis.passages):
         is_a_title = passage.line.level or passage.ends_in_colon or passage.line.text.rstrip().endswith("**")
-        if passage.row in gone or not is_a_title or passage.line.checkbox == " ":
+        if not (gone and is_a_title) or label_scope(passage.tokens) is not Scope.STATUS:
             continue
         under = rows_under(payload, passage)
-        orders = not passage.line.level and any(map(instructs, passage.sentences))
-        if not orders and not gone.isdisjoint(under) and not has_content(payload, under, gone):
+        says_more = len(passage.sentences) > 1 or any(each.is_order or each.conditional for each in passage.sentences)
+        if not says_more and not gone.isdisjoint(under) and not has_content(payload, under, gone):
             gone |= set(range(passage.row, under.stop))
     return gone
 
@@ -92,4 +87,4 @@ def row_removals(payload: Payload, gone: set[int]) -> Iterator[Edit]:
         if end == len(texts):
             yield replacement(len(payload.source.text[: starts[start]].rstrip("\n")), starts[end], "\n")
         else:
-            yield replacement(starts[start], starts[end], "\n" * (parted and not after_a_gap))
+            yield replacement(starts[start], starts[end], "\n" if parted and not after_a_gap else "")

@@ -9,7 +9,7 @@ from payloadlint.config.settings import from_flags
 from payloadlint.hosts.loader import Loader
 from payloadlint.payload.model import Payload
 from payloadlint.rewrite import monitor, opening
-from payloadlint.rewrite.claims import take_out_claims
+from payloadlint.rewrite.claims import list_remaining_claims, take_out_claims
 from payloadlint.rewrite.dialect import translate
 from payloadlint.rewrite.draft import Draft, Note
 from payloadlint.text.source import Source
@@ -23,7 +23,7 @@ class Rewritten(NamedTuple):
 
 
 def rewritten(original: Payload, destination: str) -> Rewritten:
-    """The payload for a prompt, to be saved at `destination`. Reads files' names and git's config; runs nothing."""
+    """The payload for a prompt, to be saved at `destination`. None of the prompt's commands is run."""
     # The prompt's queries belong in its repository. With none, its new place is as good as its old one.
     usual = Loader({}).payload(Source("", destination)).cwd
     cwd = original.cwd if original.settings.cwd or git_root_of(original.cwd) else usual
@@ -38,6 +38,7 @@ def rewritten(original: Payload, destination: str) -> Rewritten:
         removed += _take_each_step(draft)
         if draft.text == before:
             break
+    list_remaining_claims(draft)
     opening.note_if_blind(draft)
     _keep_in_a_comment(draft, removed)
     _hold_settings(draft, destination, cwd)
@@ -45,10 +46,10 @@ def rewritten(original: Payload, destination: str) -> Rewritten:
 
 
 def _take_each_step(draft: Draft) -> list[str]:
-    """Returns the lines that were taken out."""
+    """Make one pass over the draft, and return the lines that it took out."""
     removed = take_out_claims(draft)
     opening.add_frame(draft, monitor.supervises(draft))
-    opening.add_queries(draft, [*removed.reads, *monitor.reads_of_panes(draft)])
+    opening.add_queries(draft, [*removed.queries, *monitor.pane_queries(draft)])
     monitor.add_progress(draft)
     monitor.pin_reviews(draft)
     monitor.add_outcomes(draft)
@@ -56,7 +57,7 @@ def _take_each_step(draft: Draft) -> list[str]:
 
 
 def _keep_in_a_comment(draft: Draft, lines: list[str]) -> None:
-    """It names the old file, so that a prompt which speaks of that file is never given it as a query."""
+    """Keep the removed lines in a comment. It names the old file, so that no later rewrite makes a query of that."""
     name = os.path.basename(draft.payload.source.path)
     needs_the_name = draft.analysis.opening.fault and name in draft.text and f"removed from {name} " not in draft.text
     if lines or needs_the_name:
@@ -65,7 +66,7 @@ def _keep_in_a_comment(draft: Draft, lines: list[str]) -> None:
 
 
 def _hold_settings(draft: Draft, destination: str, cwd: str) -> None:
-    """Where the new place, or a setting that the old host needed, would change what runs."""
+    """Set `host` and `cwd` where the new place, or a setting that the old host needed, would change what runs."""
     moved = Loader({}).payload(Source(draft.text, destination))
     if moved.settings.host not in (None, "payloadlint"):
         draft.set("host", "payloadlint")

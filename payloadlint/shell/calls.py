@@ -13,6 +13,8 @@ SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
 
 
 class Call(NamedTuple):
+    """One program with its arguments, and the stage of the script that it stands in."""
+
     words: tuple[Word, ...]
     stage: Stage
 
@@ -71,7 +73,7 @@ def calls_in(command: str, depth: int = 0) -> tuple[Call, ...]:
 
 
 def wrapped_calls(stage: Stage) -> list[Call]:
-    """`sudo env gh …` as the calls of sudo, env and gh."""
+    """The calls that one stage makes: for `sudo env gh …`, those of sudo, env and gh."""
     calls: list[Call] = []
     words = stage.words
     while words and len(calls) < 2 * _MAX_DEPTH:

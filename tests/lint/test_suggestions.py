@@ -64,6 +64,23 @@ def test_every_entry_is_rendered_above():
     assert first >= {entry["about"] for entry in entries}
 
 
+def test_git_runs_nothing_from_the_repository_and_is_asked_only_for_a_forge_query(clone, monkeypatch):
+    for name in ("core.fsmonitor", "core.pager", "pager.config", "core.sshCommand", "alias.config"):
+        clone.git("config", name, "!touch ran" if name.startswith("alias") else "touch ran")
+    clone.git("init", "-q", "../other")
+    monkeypatch.setenv("GIT_DIR", str(clone.root / "other/.git"))
+    assert "-R acme/app" in help_for("PR 41 is blocked.")
+    clone.program("git", "touch ran")
+    monkeypatch.chdir(clone.root / "other")
+    assert "git status" in help_for("Working tree: dirty")
+    assert not list(clone.root.rglob("ran"))
+
+
+def test_with_no_git_the_repository_is_left_out(clone, monkeypatch):
+    monkeypatch.setenv("PATH", str(clone.bin))
+    assert "gh pr view 41 --json" in help_for("PR 41 is blocked.")
+
+
 @pytest.mark.parametrize(
     ("claim", "question"),
     [
@@ -101,6 +118,7 @@ def test_origin_is_found_from_a_worktree_and_a_damaged_config_is_passed_over(clo
     monkeypatch.chdir(clone.root / "other")
     assert "-R acme/app" in help_for("PR 41 is blocked.")
     clone.write(".git/config", b"\xff\x00[[[")
+    monkeypatch.chdir(clone.work)
     assert "gh pr view 41 --json" in help_for("PR 41 is blocked.")
 
 

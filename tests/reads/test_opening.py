@@ -32,6 +32,15 @@ def test_live_query_first(body, met):
     assert ("live-query-first" not in rules(f"{FRAME}\n{body}\n")) == met
 
 
+def test_a_query_that_writes_is_no_first_read():
+    found = payloadlint.check(f"{FRAME}\n!git status && git push\n")
+    assert [(each.rule, each.severity) for each in found] == [
+        ("live-query-first", "warning"),
+        ("mutating-query", "error"),
+    ]
+    assert rules(f"{FRAME}\n!git pull\n!git status\n") == ["mutating-query"]
+
+
 def test_a_query_in_an_ordinary_fence_is_explained():
     (finding,) = payloadlint.check(f"{FRAME}\n```bash\n!git status\n```\n")
     assert "line 7 is inside an ordinary code fence" in finding.message
@@ -119,6 +128,10 @@ def opening_errors(text):
         "# Heartbeat rules\n- Check the inbox",
         "Run: `/opt/ops/bin/health`",
         "Read `docs/tickets/README.md`.",
+        "Read inspections.md.",
+        "Read reagents.csv.",
+        "Look after the merge queue.",
+        "Run `git log <branch name> -3`.",
     ],
 )
 def test_the_ways_to_order_a_read(text):
@@ -138,6 +151,9 @@ def test_the_ways_to_order_a_read(text):
         "## Last checks\n- Mail: quiet\n- Calendar: free",
         "Read jobs/digest-prompt.md and do as it says.",
         "Run `/tidy-up` and report.",
+        "Run `git status && git push`.",
+        "```sh\ngit status && git push\n```",
+        "Read specs.md, then write a poem.",
         "- Review: Fridays\n- Post a greeting",
         "```bash\nmkdir out\n```\nBuild a game.",
     ],

@@ -17,7 +17,7 @@ COMMENT = "\n<!-- payloadlint: removed"
 
 @pytest.fixture
 def clone(box):
-    return make_clone(box, gh="echo '[]'", make="echo '3 failed'; exit 2", payloadlint="echo 'no tmux' >&2; exit 3")
+    return make_clone(box, gh="echo '[]'", payloadlint="echo 'no tmux' >&2; exit 3")
 
 
 def rewrite(box, text, name="HEARTBEAT.md", *flags):
@@ -44,7 +44,7 @@ def test_the_examples(clone, before):
 
 
 @each_example
-def test_the_examples_render_though_files_are_absent_and_tests_fail(clone, before):
+def test_the_examples_render_though_files_are_absent(clone, before):
     clone.git("commit", "-q", "--allow-empty", "-m", "Start")
     rewrite(clone, before.read_bytes(), "HEARTBEAT.md", "-o", "payload.md")
     result = clone.cli("render", "payload.md")
@@ -75,49 +75,109 @@ def test_any_mixture_of_lines_settles_and_wakes_no_write(clone, seed):
     ("before", "after"),
     [
         ("Since PR 41 is blocked, keep waiting.", "If the output shows that PR 41 is blocked, keep waiting."),
-        ("PR 12 has conflicts. So skip it.", "If the output shows that PR 12 has conflicts, skip it."),
-        ("Do not deploy because the API is down.", "Do not deploy if a fresh check shows that the API is down."),
-        ("Do not merge: CI is currently red.", "Do not merge if the output shows that CI is currently red."),
-        ("Skip it, because PR 4 is merged.", "Skip it if the output shows that PR 4 is merged."),
         ("Since PR 4 is merged, frobnicate it.", "If the output shows that PR 4 is merged, frobnicate it."),
-        ("PR 41 is blocked. If that changes, tell Ann.",) * 2,
-        ("- Lint ✅\n- Unit tests ✅\n- Docker build ❌", ""),
+        ("The API is down, so tell Ann.", "If a fresh check shows that the API is down, tell Ann."),
         ("**Note:** CI is still red, so wait.", "**Note:** If the output shows that CI is still red, wait."),
         ("**PR 4 is approved**, so merge it.", "If the output shows that **PR 4 is approved**, merge it."),
-        ("**PR 41 is blocked.** Ping the reviewer.", "Ping the reviewer."),
-        ("**PR 41 is blocked. Ping the reviewer.**", "**Ping the reviewer.**"),
+        ("# PR 41 is blocked, so skip it", "# If the output shows that PR 41 is blocked, skip it"),
+        (
+            "3 PRs are waiting.\nSince PR #9 is blocked, ping its author.",
+            "If the output shows that PR #9 is blocked, ping its author.",
+        ),
+        ("PR 41 is blocked. Since it is blocked, wait.", "If the output shows that it is blocked, wait."),
+        ("**PR 41 is blocked.** Be kind.", "Be kind."),
         ("Be brief. PR 41 is blocked. Be kind.", "Be brief. Be kind."),
-        ("Label PR 50 (it is currently approved) by noon.", "Label PR 50 by noon."),
-        ("Check the queue; 3 jobs are stuck.", "Check the queue."),
-        ("Issue #66 remains open. Check whether it has an owner.", "Issue #66: Check whether it has an owner."),
+        ("Be brief. PR 41 is blocked. CI is red.", "Be brief."),
+        ("PR 41 is blocked. Do not force-push to main.", "Do not force-push to main."),
+        ("Watch PR 41. PR 41 is blocked. Never merge it.", "Watch PR 41. Never merge it."),
         ("- Be brief.\n- PR 41 is blocked\n- Be kind.", "- Be brief.\n- Be kind."),
         ("Status:\n- PR 41 is blocked\n- PR 42 is merged\n\nBe kind.", "Be kind."),
-        ("- PR 41 is blocked\n  - Ask Ann daily.", "- PR 41\n  - Ask Ann daily."),
-        ("- [x] Parser\n  - [x] Header\n  - [ ] Rows", "- Parser\n  - [ ] Rows"),
-        ("- [x] Parser\n  !ls parser", "- Parser\n  !ls parser"),
-        (
-            "| Job | Status | Action |\n|-|-|-|\n| e2e | ❌ failed | Rerun |",
-            "| Job | Status | Action |\n|-|-|-|\n| e2e | | Rerun |",
-        ),
-        ("## Phase 2 ✅ DONE\nKeep its tests green.", "## Phase 2\nKeep its tests green."),
-        ("# PR 41 is blocked, so skip it", "# If the output shows that PR 41 is blocked, skip it"),
-        ("<!-- payloadlint: ignore hardcoded-state -->\nPR 41 is blocked.",) * 2,
-        ("Benchmark: `bench/run.py` on 13,435 queries",) * 2,
+        ("## Release 4\nPR 41 is blocked.", "## Release 4"),
+        ("| PR | State |\n|-|-|\n| #41 | blocked |", ""),
     ],
 )
-def test_a_claim_goes_and_the_instruction_stays(clone, before, after):
+def test_a_sure_claim_goes_and_the_instruction_stays(clone, before, after):
     assert prose(clone, before) == after
 
 
-def test_each_claim_is_named_at_its_own_line_and_so_is_an_order_that_leaned_on_one(clone):
-    result = rewrite(clone, "# Mine\r\n\r\nRead a.md.\r\nPR 41 is blocked.\r\n\r\nCI is red. Do not deploy.\r\n")
+@pytest.mark.parametrize(
+    "text",
+    [
+        # A ban is never made conditional.
+        "Since PR 41 is blocked, do not merge it.",
+        "PR 41 is blocked, so never merge it.",
+        "Since PR 41 is blocked, it must not be merged.",
+        "Since PR 41 is blocked, ping Ann and never force-push.",
+        "Do not merge: CI is currently red.",
+        # Nor is an order that did not rest on the claim.
+        "Since PR 41 is blocked, ping Ann; always sign your name.",
+        # What follows would lose its subject or its reason.
+        "PR 41 is blocked. Never merge it without approval.",
+        "PR 41 is blocked. CI is red.\n\nNever merge it without approval.",
+        "PR 41 is blocked. Ping the author.",
+        "PR 41 is blocked. So skip the release.",
+        "PR 41 is blocked. If that changes, tell Ann.",
+        "- PR 41 is blocked\n- Do not merge",
+        "- PR 41 is blocked\n  - Ask Ann daily.",
+        # The sentence says more than the claim.
+        "Check the queue; 3 jobs are stuck.",
+        "Label PR 50 (it is currently approved) by noon.",
+        "PR 41 is blocked — hands off.",
+        "PR 41 is blocked; no merges until Friday.",
+        "- [x] PR 41 is merged, but keep the flag off",
+        "| PR | State | Note |\n|-|-|-|\n| #41 | blocked | ask Ann |",
+        # A cut would break the Markdown, or wake a query.
+        "**PR 41 is blocked. Be kind.**",
+        "PR 41 is blocked. ```sh",
+        # These are only warnings.
+        "- [x] Add the cache, but keep it off in production",
+        "- Lint ✅\n- Unit tests ✅\n- Docker build ❌",
+        "## Phase 2 ✅ DONE\nKeep its tests green.",
+    ],
+)
+def test_a_claim_that_is_not_sure_to_go_stays_and_is_listed(clone, text):
+    assert prose(clone, text) == text
+    report = rewrite(clone, f"{CLEAN}{text}\n", "payload.md").stderr
+    assert "undecided: " in report and "stale: " not in report
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## STEP 3: SEED THE DATABASE (IF NOT RUNNING)",
+        "- Mark each item: ✅ done, ❌ failed",
+        "<!-- payloadlint: ignore hardcoded-state -->\nPR 41 is blocked.",
+        "Benchmark: `bench/run.py` on 13,435 queries",
+    ],
+)
+def test_what_is_no_claim_stays_word_for_word(clone, text):
+    assert prose(clone, text) == text
+
+
+def test_each_claim_is_named_at_its_own_line(clone):
+    result = rewrite(
+        clone, "# Mine\r\n\r\nRead a.md.\r\nPR 41 is blocked.\r\n\r\n## CI\r\nCI is red. Do not deploy.\r\n"
+    )
     assert 'HEARTBEAT.md:4: stale: "PR 41 is blocked" is taken out\n' in result.stderr
-    assert 'HEARTBEAT.md:6: stale: "CI is red" is taken out\n' in result.stderr
-    assert 'HEARTBEAT.md:6: undecided: "Do not deploy" may have rested' in result.stderr
+    assert 'HEARTBEAT.md:7: undecided: "CI is red" is stale, but' in result.stderr
+    assert result.exit_code == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Babysit the merge queue.\n\nPR #41 is BLOCKED REVIEW_REQUIRED.\nNo change since last tick.",
+        "You are monitoring the merge queue. PR 41 is blocked. CI is red. 3 PRs are waiting. Report changes.",
+        "Current state:\n- PR #13: BLOCKED\n- worker-2: idle\n\nReview each open PR and merge it if green.",
+    ],
+)
+def test_a_short_stale_monitor_comes_out_with_no_error(clone, text):
+    result = rewrite(clone, text)
+    assert result.exit_code == 0 and "blocked" not in result.stdout.partition(COMMENT)[0].lower()
 
 
 def test_nothing_escapes_from_the_comment(clone):
-    rewrite(clone, "Read a.md.\n\n- [x] Ship A --> B\n\n```\nopen", "HEARTBEAT.md", "-o", "payload.md")
+    rewrite(clone, "Read a.md.\n\n- PR 41 is blocked on `Ship --> B`\n\n```\nopen", "HEARTBEAT.md", "-o", "payload.md")
     prompt = clone.cli("render", "payload.md").stdout
     assert "Ship" in clone.read("payload.md") and prompt.endswith("```\nopen\n```\n")
 
@@ -145,9 +205,22 @@ def test_panes_are_read_only_for_a_prompt_that_judges_workers_idle(clone):
     assert queries(clone, "Keep the agent useful over idle periods.") == []
 
 
-def test_many_prs_become_one_list(clone):
-    (query,) = queries(clone, "".join(f"- PR {number} is blocked\n" for number in range(1, 9)))
-    assert query.startswith("gh pr list -R acme/app --state all")
+@pytest.mark.parametrize(
+    ("text", "asked"),
+    [
+        ("".join(f"- PR {number} is blocked\n" for number in range(41, 45)), "pr 41, pr 42, pr 43, pr 44"),
+        ("PRs 41 to 44 are blocked.", "pr 41, pr 42, pr 43, pr 44"),
+        ("PRs #41, #42 and #43 are blocked.", "pr 41, pr 42, pr 43"),
+        ("PR 41 is blocked on issue #7.", "pr 41, issue 7"),
+        ("PR 41, 3 checks failing.", "pr 41"),
+        ("PR 41 is blocked. PR acme/web#41 is blocked.", "pr 41, pr 41"),
+        ("PR 41 is blocked. Never merge it.", "pr 41"),
+        ("| PR | State |\n|-|-|\n| #41 | blocked |", "pr 41"),
+        ("#41 is blocked.", "issue 41"),
+    ],
+)
+def test_each_thing_that_a_claim_names_is_asked_for_by_its_number(clone, text, asked):
+    assert ", ".join("{1} {3}".format(*query.split()) for query in queries(clone, text)) == asked
 
 
 @pytest.mark.parametrize(
@@ -155,14 +228,16 @@ def test_many_prs_become_one_list(clone):
     [
         ("Run `git log --oneline -5`.", "git log --oneline -5"),
         ("1. Run: git status --short", "git status --short"),
-        ("Start with `cd app && acme jobs list`.", "cd app && acme jobs list"),
-        ("Run `./scripts/board.sh tasks list`.", "./scripts/board.sh tasks list"),
-        ("Poll `curl -s localhost/x http://localhost:80/health`.", "curl -s localhost/x http://localhost:80/health"),
         ("```console\n$ ls inbox\na.txt\n```", "ls inbox"),
-        ("```sh\nn=$(ls | wc -l)\necho $n\nrm x\nls\n```", "n=$(ls | wc -l)\necho $n"),
-        ("Run `npm test`, and fix what fails.", "npm test"),
+        ("Start with `cd app && git status`.", "cd app && git status"),
+        ("Poll `curl -s http://localhost:80/health`.", "curl -s http://localhost:80/health"),
+        ("```sh\nn=$(ls | wc -l)\necho $n\n```", "n=$(ls | wc -l)\necho $n"),
+        ("Run `gh pr list -L 9 --json author`.", "gh pr list -L 9 --json author"),
+        ("Read inspections.md.", "cat inspections.md"),
+        ("Read tokenizer.md, then run `git pull`.", "cat tokenizer.md"),
+        ("Build the importer.\n\n1. Read PLAN.md.", "cat PLAN.md"),
+        ("Implement the next story in prd.json.", "cat prd.json"),
         ("Read **PLAN.md** first.", "cat PLAN.md"),
-        ("Study `specs/*.md`.", "ls -lt specs/*.md"),
         ("@PLAN.md", "cat PLAN.md"),
         ("Read `-n.md`.", "cat ./-n.md"),
         ("If it exists, read .ralph/notes.md.", "cat .ralph/notes.md"),
@@ -190,6 +265,8 @@ def test_the_reads_that_a_prompt_names(clone, text, query):
         *("gh pr checks --watch", "less x", "ls &", "while true; do ls; done", "npm test -- -u", "ssh web ls"),
         *("gh pr view <pr>", "gh pr view NUMBER", "gh pr view $PR", "git log {branch}", "git show [sha]", "ls $1"),
         *("./task.sh status 12 done", "curl https://a.dev/job?status=done", "curl https://status.a.dev/restart"),
+        *("./rollback.sh search", "acme jobs list", "gh deployer list", "make test", "make test deploy", "pytest -q"),
+        *("git status && git push", "git fetch && git log -3", "curl https://a.dev/deploy/status", "cat apiToken.txt"),
         *("cat path/to/x", "git log ...", "gh api", "cat .env", "kubectl get secrets", f"grep {TOKEN} x"),
     ],
 )
@@ -206,6 +283,26 @@ def test_what_is_not_plainly_a_read_never_runs(box, command):
         "Example:\n```bash\ngit log -5\n```",
         "```python\nls = 1\n```",
         "Fix the parser. Then run `npm test`.",
+        "Run `./rollback.sh search` only if errors are above 5%.",
+        "Run `make test deploy` if a tag has appeared.",
+        "Run `git log -5` only if errors are above 5%.",
+        "Run `git log -5` unless it is Sunday.",
+        "On Mondays, read BOARD.md.",
+        "Errors above 5% → run `git log -5`",
+        "When a tag appears:\n\n```sh\ngit log -5\n```",
+        "## Step 3: look at the board (if it changed)\nRead BOARD.md.",
+        "If it fails:\n!git log -5",
+        "Run `git pull` first, then read `BOARD.md`.",
+        "Read `BOARD.md`, but run `git pull` first.",
+        "Pull the latest changes.\n\n1. Read BOARD.md.",
+        "Fetch origin, then run `git log origin/main -3`.",
+        "Run `./refresh`.\n\n## Act\nRead BOARD.md.",
+        "## Prepare\nArchive the finished cards.\n## Act\nRead BOARD.md.",
+        "```sh\ngit pull\ncat BOARD.md\n```\nRead BOARD.md.",
+        "Run `cd app`. Run `git status`.",
+        "Run `git pull`.\n!cat BOARD.md",
+        "Read `<folder>/BOARD.md`.",
+        "Read CLAUDE.md.",
         "Do not read notes.md.",
         "Goal: find new customers",
         "The old loop used to run `./legacy.sh list`.",
@@ -224,13 +321,20 @@ def test_with_no_read_nothing_is_invented(clone, text):
     assert rewrite(clone, result.stdout, "payload.md").stdout == result.stdout
 
 
-def test_long_files_and_failing_tests_reach_the_agent(clone):
+@pytest.mark.parametrize("text", ["Read STATUS.md.", "Run `cat STATUS.md`."])
+def test_a_long_file_is_left_to_the_agent(clone, text):
+    clone.write("STATUS.md", "line\n" * 66_000)
+    result = rewrite(clone, text)
+    assert commands(result.stdout) == [] and "the file is longer than `max-bytes`" in result.stderr
+
+
+def test_files_that_grow_long_are_never_cut_and_never_end_the_tick(clone):
     names = [f"part{number}.md" for number in range(6)]
+    rewrite(clone, f"Read {', '.join(names)}.", "PROMPT.md", "-o", "payload.md")
     for name in names:
-        clone.write(name, "line\n" * 40_000)
-    rewrite(clone, f"Run `make test`.\nRead {', '.join(names)}.", "PROMPT.md", "-o", "payload.md")
+        clone.write(name, "a row\n" * 10_000)
     result = clone.cli("render", "payload.md")
-    assert (result.exit_code, "3 failed" in result.stdout) == (0, True)
+    assert (result.exit_code, result.stdout.count("FAILED"), "a row" in result.stdout) == (0, 6, False)
 
 
 def test_a_gh_query_is_optional_where_the_repository_is_unknown(box):
@@ -246,7 +350,9 @@ def test_a_file_is_found_from_wherever_the_payload_is_put(clone, out):
     assert "water the plants" in clone.cli("render", out).stdout
 
 
-@pytest.mark.parametrize("text", ["$1", "$ARGUMENTS", "${2:-main}", "<cycle>", "${{ github.sha }}"])
+@pytest.mark.parametrize(
+    "text", ["$1", "$ARGUMENTS", "${2:-main}", "<cycle>", "${{ github.sha }}", "{pr_number}", "{{ pr.title }}", "!{ls}"]
+)
 def test_text_that_changes_its_meaning_is_named(clone, text):
     assert f"HEARTBEAT.md:2: undecided: `{text}`" in rewrite(clone, f"Read a.md.\nMention {text} too.").stderr
 
@@ -264,8 +370,18 @@ def test_queries_that_ran_before_still_run(clone):
     assert "run a.payload.md --set repo=VALUE -- claude -p" in result.stderr.splitlines()[-1]
 
 
-def test_a_prompt_that_was_fenced_to_be_copied_is_unwrapped(clone):
-    assert queries(clone, "# Loop\n```\nRead PLAN.md and do the next task.\n!rm x\n```\n") == ["cat PLAN.md"]
+def test_a_gemini_query_runs_from_its_fence_or_is_named(clone):
+    text = "prompt = '''Look:\n```diff\n!{git diff --staged}\n```\n```\nFiles: !{ls}\n```'''"
+    result = rewrite(clone, text, ".gemini/commands/a.toml")
+    assert commands(result.stdout) == ["git diff --staged"]
+    assert 'a.toml:6: undecided: "ls" ran on its old host, but does not here' in result.stderr
+
+
+def test_a_prompt_that_was_fenced_to_be_copied_is_left_in_its_fence(clone):
+    text = "```\nRead PLAN.md and do the next task.\n!rm x\n```\n"
+    result = rewrite(clone, f"# Loop\n{text}")
+    assert (commands(result.stdout), text in result.stdout, result.exit_code) == ([], True, 1)
+    assert "HEARTBEAT.md:2: undecided: most of the prompt is inside this code fence" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -328,9 +444,9 @@ def test_it_overwrites_nothing_and_writes_nothing_that_would_not_run(clone, out)
 
 
 def test_it_runs_nothing_and_keeps_secrets_off_stderr(clone):
-    for name in ("git", "gh"):
+    for name in ("df", "gh"):
         clone.program(name, "touch ran")
-    result = rewrite(clone, f"Run `git status`.\n\n- [x] Set the key to {TOKEN}\n")
+    result = rewrite(clone, f"Run `df -h`.\n\nPR 41 is blocked on {TOKEN}\n")
     assert not (clone.work / "ran").exists() and not clone.state.exists()
     assert "stale" in result.stderr and TOKEN not in result.stderr
 

@@ -25,7 +25,9 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     if host.driver and payload.has_frame and slots and not (inert or host.templated):
         message = f"{_sender(host.driver)} sends the text as it is, so the frame is never filled"
         yield Problem("error", slots[0].value, message, _run_it(host.driver, payload))
-    for span in payload.near_queries if "line" in host.forms else ():
+    if "line" not in host.forms:
+        return
+    for span in payload.near_queries:
         yield Problem(
             "warning",
             span,

@@ -1,19 +1,22 @@
 """The payload must read live state before it reasons."""
 
+import os
 import re
 from collections.abc import Iterator
 
 from payloadlint.lint.analysis import Analysis
+from payloadlint.lint.first_read import MOST_PROSE_LINES, Opening
 from payloadlint.lint.problems import Fix, Problem, quoted
-from payloadlint.lint.suggestions import opening_advice
+from payloadlint.lint.suggestions import queries_for, written_for
 from payloadlint.payload.model import Block, Line, Payload, Query
 from payloadlint.payload.queries import starts_command
 from payloadlint.payload.steps import label_end
-from payloadlint.reads.opening import MOST_PROSE_LINES, Opening
-from payloadlint.shell.calls import calls_in
-from payloadlint.shell.meaning import mutation
+from payloadlint.reads.subjects import Suggestion
+from payloadlint.shell.effects import Effect, answering_statuses, effect
 from payloadlint.text.source import Span
 from payloadlint.text.splice import Edit, insertion
+
+_OPENING = 6000  # characters in which help looks for a read to suggest
 
 
 def check(analysis: Analysis) -> Iterator[Problem]:
@@ -21,9 +24,14 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     if opening.fault is None:
         return
     if opening.query is None:
-        message, advice = _why_none(analysis)
-        fix = None if opening.absent else _promote_backticks(analysis)
+        own_read = None if opening.absent or opening.late_read is not None else _first_own_read(analysis)
+        message, advice = _why_none(analysis, own_read)
+        fix = _promote_backticks(analysis, own_read) if own_read else None
         yield Problem(opening.severity, analysis.first_words(opening.rows.start), message, advice, fix)
+        return
+    if opening.fault == "writes":
+        message = f"the first query, {quoted(opening.query.command)}, changes something, so it is no read"
+        yield Problem(opening.severity, opening.query.span, message, "start with a query that only reads")
         return
     where = "the first step" if payload.steps else "the payload"
     reason = {
@@ -40,7 +48,8 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     )
 
 
-def _why_none(analysis: Analysis) -> tuple[str, str]:
+def _why_none(analysis: Analysis, own_read: Suggestion | None) -> tuple[str, str]:
+    """The message and the help for a payload that has no live query."""
     payload, opening = analysis.payload, analysis.opening
     if opening.absent:
         message = f"`payloadlint render {opening.absent}` names a file that does not exist"
@@ -51,7 +60,7 @@ def _why_none(analysis: Analysis) -> tuple[str, str]:
         return message, "move that read to the top, so that the agent reads before it acts"
     if payload.host.forms and (misplaced := _misplaced_query(payload)):
         return misplaced
-    advice = opening_advice(analysis)
+    advice = _opening_advice(analysis, own_read)
     if constant := next(iter(payload.running()), None):
         return f"no live query: {quoted(constant.command)} only reads the clock or prints constants", advice
     if payload.host.name != "payloadlint":
@@ -94,14 +103,10 @@ def _holds_a_payload(payload: Payload, rows: range) -> bool:
     )
 
 
-def _only_reads(command: str) -> bool:
-    return not any(mutation(call) or call.stage.writes for call in calls_in(command))
-
-
 def _move_up(payload: Payload, opening: Opening, query: Query) -> Fix | None:
     first, last = payload.lines[query.line - 1], payload.lines[payload.source.row(query.span.end)]
     commented = payload.source.text[query.span.end : last.end].strip()
-    if query.form not in ("line", "fence") or commented or not _only_reads(query.command):
+    if query.form not in ("line", "fence") or commented or effect(query.command) is Effect.WRITES:
         return None
     moved = payload.text_at(query.span)
     if query.form == "fence":
@@ -124,7 +129,7 @@ def _vacated(payload: Payload, query: Query) -> Span:
 
 
 def _placed_first(payload: Payload, opening: Opening, query: str) -> Edit:
-    """Under the first step's label or the frame; above, if that would be too late or would split a sentence."""
+    """Put a query under the first step's label or the frame, or above it if that is too late or splits a sentence."""
     lines = payload.lines
     anchors = [opening.rows.start] if payload.steps else [f.row for f in payload.frame if f.row < opening.deadline]
     if anchors:
@@ -135,21 +140,41 @@ def _placed_first(payload: Payload, opening: Opening, query: str) -> Edit:
     return insertion(lines[opening.rows.start].start if payload.steps else payload.body_start, f"{query}\n\n")
 
 
-def _promote_backticks(analysis: Analysis) -> Fix | None:
-    payload, opening = analysis.payload, analysis.opening
-    if "inline" not in payload.host.forms:
+def _opening_advice(analysis: Analysis, own_read: Suggestion | None) -> str:
+    """How to open with a read: the prompt's own, or one for what it claims."""
+    payload = analysis.payload
+    claims = (claim for claim in analysis.claims if claim.sure and claim.span.start < _OPENING)
+    first = own_read or next((query for claim in claims for query in queries_for(claim, payload)), None)
+    if first:
+        return f"start the first step with: {written_for(payload.host, first.command)}"
+    if not payload.host.forms:
+        return "start by telling the agent what to read or run to learn how things stand"
+    form = written_for(payload.host, "COMMAND")
+    return f"start with a command that reads what the prompt acts on, in the form {form}"
+
+
+def _first_own_read(analysis: Analysis) -> Suggestion | None:
+    """The first read that the prompt orders, if it would work as a query on one line with no options."""
+    from payloadlint.reads.lifting import Lifter
+
+    payload = analysis.payload
+    lifter = Lifter(payload, [passage for passage in analysis.passages if passage.line.start < _OPENING])
+    first = next(lifter.ordered(), None)
+    if first is None or first.offset > _OPENING or re.search("[`\n]", first.command):
         return None
-    too_late = min(payload.lines[opening.deadline].end, opening.decision.start if opening.decision else 2**31)
-    for passage, sentence in analysis.sentences_with("code"):
-        if passage.row in opening.rows and not sentence.conditional and "sample" not in sentence.tags:
-            for token in sentence.affirmed():
-                after_space = not payload.source.text[token.start - 1 : token.start].strip()
-                if token.any("code") and token.start < too_late and after_space and _is_a_read(token.raw.strip("`")):
-                    return Fix((insertion(token.start, "!"),), safe=False)
+    if lifter.obstacle(first):
+        return None
+    is_there = first.path is None or os.path.exists(os.path.join(payload.cwd, os.path.expanduser(first.path)))
+    return first if is_there and not answering_statuses(first.command) else None
+
+
+def _promote_backticks(analysis: Analysis, read: Suggestion) -> Fix | None:
+    """Put a `!` before a read that is a command in backticks, if it would then be in time."""
+    payload, opening = analysis.payload, analysis.opening
+    text, start = payload.source.text, read.offset
+    too_late = min(payload.lines[opening.deadline].end, opening.decision.start if opening.decision else len(text))
+    is_in_time = payload.source.row(start) in opening.rows and start < too_late
+    stands_alone = text.startswith(f"`{read.command}`", start) and not text[start - 1 : start].strip()
+    if "inline" in payload.host.forms and is_in_time and stands_alone:
+        return Fix((insertion(start, "!"),), safe=False)
     return None
-
-
-def _is_a_read(command: str) -> bool:
-    from payloadlint.reads.vetting import answering_statuses, is_plain_read
-
-    return " " in command and "\n" not in command and is_plain_read(command) and not answering_statuses(command)

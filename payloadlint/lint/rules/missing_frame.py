@@ -7,12 +7,18 @@ from payloadlint.errors import nearest
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Fix, Problem
 from payloadlint.lint.suggestions import written_for
-from payloadlint.lint.supervision import supervision
 from payloadlint.payload.frame import placeholder_for
 from payloadlint.payload.model import BASIC_FIELDS, FIELDS, MONITOR_FIELDS, Block, Payload
+from payloadlint.prose.grammar.tokens import text_of
+from payloadlint.text.source import Span
 from payloadlint.text.splice import Edit, insertion
 
 _LONG_LABEL = r"[|*_` ]{0,4}([A-Za-z][A-Za-z _-]{10,30}?)[*_`]{0,3} *[:|]"
+_TENDING_VERBS = ("babysit", "supervis", "shepherd", "monitor", "watch", "drain", "oversee", "look after", "keep")
+_LEAD_UP = r"(?:\S+ ){0,2}|your \w+ is to "
+_TENDING = r"(?:babysit|shepherd|monitor|watch|drain|oversee)(?:t?ing)?|supervis(?:e|ing)|look after|keep an eye on"
+_WORK = r"(?:queue|workers|agents|panes|[pm]rs|(?:pull|merge) requests)\b"
+_SUPERVISES = rf"(?:{_LEAD_UP})(?:(?:{_TENDING}) (?!for ).*\b{_WORK}|keep .*\b{_WORK} moving)"
 
 
 def check(analysis: Analysis) -> Iterator[Problem]:
@@ -44,10 +50,10 @@ def check(analysis: Analysis) -> Iterator[Problem]:
         advice = f"line {row + 1} is not read as a field; did you mean `{name}: {placeholder_for(name)}`?"
         yield Problem("error", span, ", and ".join(faults), advice)
         return
-    wanted = ["now"] * bool(fixed) + missing
-    edits = [Edit(field.value, placeholder_for("now")) for field in fixed] + (
-        [_add(payload, missing)] if missing else []
-    )
+    wanted = ["now", *missing] if fixed else missing
+    edits = [Edit(field.value, placeholder_for("now")) for field in fixed]
+    if missing:
+        edits.append(_add(payload, missing))
     advice = "write " + ", ".join(f"`- {name}: {placeholder_for(name)}`" for name in wanted)
     if any("last-action-timestamp" in payload.lines[row].text for rows in payload.fences for row in rows):
         advice += " outside any code fence"
@@ -66,16 +72,18 @@ def _garbled_field(payload: Payload, missing: list[str]) -> tuple[int, str] | No
 
 
 def _add(payload: Payload, names: list[str]) -> Edit:
-    """New lines in the style of the frame's last one."""
+    """Add lines for these fields, in the style of the frame's last line."""
     if not payload.frame:
         block = "".join(f"- {name}: {placeholder_for(name)}\n" for name in names)
         unended = payload.body_start and payload.source.text[payload.body_start - 1] != "\n"
-        return insertion(payload.body_start, "\n" * bool(unended) + f"Tick frame:\n{block}\n")
+        return insertion(payload.body_start, ("\n" if unended else "") + f"Tick frame:\n{block}\n")
     field = payload.frame[-1]
     line = payload.lines[field.row]
     before = line.text[: field.label.start - line.start]
     between = line.text[field.label.end - line.start : field.value.start - line.start]
-    closing = re.split(r"[^*_`\"]", line.text[field.value.end - line.start :])[0] + " |" * ("|" in before)
+    closing = re.split(r"[^*_`\"]", line.text[field.value.end - line.start :])[0]
+    if "|" in before:
+        closing += " |"
     if between.endswith(":"):
         between += " "
     added = "".join(f"\n{before}{name}{between}{placeholder_for(name)}{closing}" for name in names)
@@ -93,3 +101,12 @@ def _uncounted_supervision(analysis: Analysis) -> Iterator[Problem]:
             f"{analysis.quote(span)} supervises ongoing work, but with no counters the loop never parks",
             f"add {', '.join(MONITOR_FIELDS)} to the frame, or set `kind: task`",
         )
+
+
+def supervision(analysis: Analysis) -> Span | None:
+    """The clause by which a prompt looks after ongoing work, and so should count its ticks."""
+    for _, sentence in analysis.sentences_containing(*_TENDING_VERBS):
+        for clause in sentence.clauses:
+            if re.match(_SUPERVISES, text_of(clause.tokens)) and clause.tokens[0] in sentence.affirmed():
+                return clause.span
+    return None

@@ -44,10 +44,12 @@ def check(analysis: Analysis) -> Iterator[Problem]:
 
 
 def _slots(analysis: Analysis) -> Iterator[Span]:
-    """Those in running prose. In code, a quotation or a template a slot is meant for the agent."""
+    """The slots in running prose. In code, a quotation or a template, a slot is meant for the agent."""
     payload = analysis.payload
     for passage, sentence in analysis.sentences_with("slot"):
-        for token in sentence.tokens if passage.scope is not Scope.SAMPLE else ():
+        if passage.scope is Scope.SAMPLE:
+            continue
+        for token in sentence.tokens:
             if token.any("slot") and not _is_for_the_agent(payload, passage, sentence, token.start):
                 yield Span(token.start, token.end)
 
@@ -82,7 +84,7 @@ def _how_to_fill(payload: Payload, name: str) -> str:
 
 
 def _in_commands(analysis: Analysis) -> Iterator[Problem]:
-    """Only payloadlint binds a `<name>`. To any other host's shell it is two redirections."""
+    """Report each `<name>` in a command of another host, whose shell takes it for two redirections."""
     running = set(analysis.payload.running())
     spans = {
         query.locate(word.start + match.start(), word.start + match.end()): None
@@ -97,7 +99,7 @@ def _in_commands(analysis: Analysis) -> Iterator[Problem]:
 
 
 def _names_in(word: str, may_be_a_pattern: bool) -> Iterator[re.Match[str]]:
-    """Inside a longer quoted string, or a search's quoted pattern, it may be markup."""
+    """The placeholders in a shell word, but not in a longer quoted string or a search pattern, which may be markup."""
     for match in PLACEHOLDER.finditer(word):
         is_quoted = "'" in word or '"' in word
         if match[1] and (not is_quoted or (word[1:-1] == match[0] and not may_be_a_pattern)):

@@ -1,0 +1,169 @@
+"""Whether a payload reads live state before it reasons. `live-query-first` and `long-payload` report the answer."""
+
+import os
+import re
+from itertools import takewhile
+from typing import Literal, NamedTuple
+
+from payloadlint.config.project import upwards
+from payloadlint.lint.problems import Severity
+from payloadlint.payload.model import Block, Line, Payload, Query
+from payloadlint.prose.grammar.clauses import Mood
+from payloadlint.prose.grammar.passages import Passage
+from payloadlint.prose.grammar.sentences import Sentence
+from payloadlint.reads.vocabulary import matches, words
+from payloadlint.shell.effects import Effect, effect
+from payloadlint.shell.meaning import is_live
+from payloadlint.text.source import STDIN, Span
+
+MOST_PROSE_LINES = 3
+# A prompt whose reads are left to the agent may set the scene first, and name its goal.
+_MOST_LINES = 9
+_MOST_WORK = 1
+_MOST_WORK_IN_THE_FIRST_STEP = 2
+_ROWS_UNDER_A_START_TITLE = 4
+_RENDER_FLAG_WITH_VALUE = r"--(?:set|arg|key|name|jobs|format|replay|[\w-]*timeout)"
+_RENDER = rf"""payloadlint render(?: +(?:{_RENDER_FLAG_WITH_VALUE} +\S+|-[^\s`]+))* +("[^"]+"|'[^']+'|[^\s`'"|;&)]+)"""
+
+
+class Opening(NamedTuple):
+    """How a payload opens. Its `fault` is None when it reads in time."""
+
+    fault: Literal["missing", "writes", "later-step", "prose", "decision"] | None
+    rows: range  # the first step, or the whole body if there are no steps
+    deadline: int  # the last row on which the query would have been in time
+    query: Query | None = None  # the first live one
+    decision: Span | None = None
+    delegates: bool = False  # the first step runs `payloadlint render`
+    absent: str | None = None  # the file that it would render, if there is no such file
+    late_read: int | None = None  # the row that tells the agent to read, where that comes too late
+    severity: Severity = "error"
+
+
+def judge_opening(payload: Payload, passages: list[Passage]) -> Opening:
+    lines = payload.lines
+    rows = range(*payload.steps[0]) if payload.steps else range(len(lines))
+    deadline = _last_row_in_time(lines, rows, labelled=bool(payload.steps))
+    sound = Opening(None, rows, deadline)
+    reach = rows.stop if payload.steps else deadline + 2
+    rendered = [name for line in lines[:reach] if "payloadlint" in line.text for name in re.findall(_RENDER, line.text)]
+    if any(_may_exist(name, payload) for name in rendered):
+        return sound._replace(delegates=True)
+    if payload.host.prerun:
+        return sound
+    by_query = _judge_queries(payload, passages, sound)
+    if rendered:
+        if by_query.fault is None and by_query.query and "payloadlint" not in by_query.query.command:
+            return by_query
+        return sound._replace(fault="missing", absent=rendered[0].strip("\"'").rstrip(".,"))
+    if by_query.fault is None or payload.host.name == "payloadlint":
+        return by_query
+    by_prose = _judge_prose(payload, passages, sound)
+    return by_query if by_prose.fault and by_query.query else by_prose
+
+
+def _may_exist(name: str, payload: Payload) -> bool:
+    """Whether a file is in the working folder or any folder above the prompt, whose host may start in any of them."""
+    name = re.sub(r"^\$\{?CLAUDE_(?:PROJECT|SKILL)_DIR\}?/", "", name.strip("\"'"))
+    path = os.path.expanduser(re.sub(r"^\$\{?HOME\}?/", "~/", name))
+    if re.search(r"[$<{]", path):
+        return True
+    own = "." if payload.source.path == STDIN else os.path.dirname(payload.source.path)
+    folders = (payload.cwd, *upwards(own))
+    return any(os.path.isfile(os.path.join(folder, each)) for folder in folders for each in (path, path.rstrip(".,")))
+
+
+def _judge_queries(payload: Payload, passages: list[Passage], sound: Opening) -> Opening:
+    live = (query for query in payload.running() if is_live(query.command))
+    query = next(live, None)
+    opening = _judge_query(payload, passages, sound, query)
+    if query is None or opening.fault or effect(query.command) is not Effect.WRITES:
+        return opening
+    reader = next((each for each in live if effect(each.command) is not Effect.WRITES), None)
+    after_it = _judge_query(payload, passages, sound, reader)
+    # `mutating-query` gives the error. An author who has switched that off must not be stopped by this one.
+    return opening._replace(fault="writes", severity="warning") if after_it.fault else after_it
+
+
+def _judge_query(payload: Payload, passages: list[Passage], sound: Opening, query: Query | None) -> Opening:
+    rows, deadline = sound.rows, sound.deadline
+    # Only what stands before the query matters, or before the place where a fix would put it.
+    early = takewhile(lambda passage: passage.row < min(rows.stop, query.line - 1 if query else deadline + 1), passages)
+    prose = [passage for passage in early if passage.row in rows and passage.line.block is not Block.HEADING]
+    decision = next((each.span for passage in prose for each in passage.sentences if _is_decision(each)), None)
+    opening = sound._replace(query=query, decision=decision)
+    if query is None:
+        return opening._replace(fault="missing")
+    if query.line > rows.stop:
+        return opening._replace(fault="later-step")
+    if decision and payload.source.row(decision.end) < query.line - 1:
+        return opening._replace(fault="decision")
+    return opening._replace(fault="prose") if query.line - 1 > deadline else opening
+
+
+def _last_row_in_time(lines: list[Line], rows: range, labelled: bool) -> int:
+    count = 0
+    for row in rows[1:] if labelled else rows:
+        if lines[row].block in (Block.TEXT, Block.QUOTE, Block.TABLE) and not _introduces_frame(lines, row):
+            count += 1
+            if count > MOST_PROSE_LINES:
+                return row
+    return rows.stop - 1
+
+
+def _introduces_frame(lines: list[Line], row: int) -> bool:
+    """Whether this row is a title such as `Tick frame:`, or the header of a frame's table."""
+    after = [line for line in lines[row + 1 : row + 6] if line.block not in (Block.BLANK, Block.TABLE)]
+    titled = lines[row].block is Block.TABLE or len(lines[row].text.split()) <= 4
+    return titled and bool(after) and after[0].block is Block.FRAME
+
+
+def _is_decision(sentence: Sentence) -> bool:
+    if any(each.verb and each.verb.text in words("deciding") for each in sentence.orders()):
+        return True
+    # `When you wake, run this` and `Check whether…` set up the query rather than branch on its output.
+    branches = any(
+        (clause.mood is Mood.CONDITION or clause.link == "reason")
+        and not clause.tokens[0].any("person")
+        and clause.opener not in ("whether", "so that", "in order")
+        for clause in sentence.clauses
+    )
+    verbs = {clause.verb.text for clause in sentence.clauses if clause.verb}
+    return branches and bool(verbs - words("reading") - words("running") - words("setting-up"))
+
+
+def _judge_prose(payload: Payload, passages: list[Passage], sound: Opening) -> Opening:
+    """Judge a prompt by where it first tells the agent to read."""
+    from payloadlint.reads.extractor import find_reads
+
+    read = next(find_reads(payload, passages), None)
+    if read is None:
+        return sound._replace(fault="missing")
+    row = payload.source.row(read.offset)
+    severity = _lateness(payload, row, read.work_before)
+    if severity is None or _a_read_opens_the_tick(payload, passages):
+        return sound
+    return sound._replace(fault="missing", late_read=row, severity=severity)
+
+
+def _lateness(payload: Payload, row: int, work_before: int) -> Severity | None:
+    if payload.steps and row < payload.steps[0].end_row:
+        return "error" if work_before > _MOST_WORK_IN_THE_FIRST_STEP else None
+    lines = sum(line.block not in (Block.BLANK, Block.MARKUP, Block.FRAME) for line in payload.lines[:row])
+    if work_before > _MOST_WORK or lines > _MOST_LINES:
+        return "error"
+    return "warning" if payload.steps and work_before else None
+
+
+def _a_read_opens_the_tick(payload: Payload, passages: list[Passage]) -> bool:
+    """Whether a read stands right under words such as `Each iteration`, whatever goals and rules are above them."""
+    from payloadlint.reads.extractor import find_reads
+
+    for index, title in enumerate(passages):
+        if (title.line.block is Block.HEADING or title.ends_in_colon) and matches("start-title", title.line.text):
+            rows = range(title.row, title.end_row + _ROWS_UNDER_A_START_TITLE)
+            near = [each for each in passages[index : index + 1 + _ROWS_UNDER_A_START_TITLE] if each.row < rows.stop]
+            read = next(find_reads(payload, near, rows), None)
+            if read and not read.work_before:
+                return True
+    return False
