@@ -16,8 +16,8 @@ from payloadlint.hosts.prompt import PromptFile
 from payloadlint.lint.engine import findings_of
 from payloadlint.lint.problems import Finding
 from payloadlint.payload.model import Block, Payload, field_named
-from payloadlint.rewrite.draft import Note, Remark
-from payloadlint.rewrite.steps import rewritten
+from payloadlint.rewrite.draft import Remark, ReportEntry
+from payloadlint.rewrite.rewriter import rewritten
 from payloadlint.shell.placeholders import PLACEHOLDER
 from payloadlint.text.cleaning import visible
 from payloadlint.text.masking import mask
@@ -113,7 +113,7 @@ def _save(path: str, text: str) -> None:
         raise InputError(f"{path}: cannot write it: {error.strerror}") from error
 
 
-def _notes(notes: list[Note], path: str, line_of: Callable[[int], int]) -> list[str]:
+def _notes(notes: list[ReportEntry], path: str, line_of: Callable[[int], int]) -> list[str]:
     lines = []
     for remark in Remark:
         label = click.style(f"{remark.value}:", fg=_COLOURS[remark], bold=True)

@@ -8,7 +8,7 @@ from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.payload.model import RENDERED_FORMS, Block, Host, Payload, Query, field_named
 from payloadlint.reads.lifting import Lifter
 from payloadlint.reads.subjects import Suggestion
-from payloadlint.rewrite.draft import Draft, Note, Remark
+from payloadlint.rewrite.draft import Draft, Remark, ReportEntry
 from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
 from payloadlint.text.splice import Edit, insertion, replacement
 
@@ -111,7 +111,7 @@ def _note_lost_queries(draft: Draft, original: Payload) -> None:
     for query in original.running():
         if query.form not in RENDERED_FORMS and _command_here(query) not in running:
             reason = "ran on its old host, but does not here; put it in a ```! fence of its own"
-            draft.notes.append(Note(Remark.UNDECIDED, f"{quoted(query.command)} {reason}", query.span.start))
+            draft.notes.append(ReportEntry(Remark.UNDECIDED, f"{quoted(query.command)} {reason}", query.span.start))
 
 
 def _closers(payload: Payload) -> Iterator[Edit]:

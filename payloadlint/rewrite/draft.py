@@ -22,7 +22,7 @@ class Remark(Enum):
     UNDECIDED = "undecided"
 
 
-class Note(NamedTuple):
+class ReportEntry(NamedTuple):
     remark: Remark
     text: str
     offset: int | None  # in the original prompt
@@ -35,7 +35,7 @@ class Draft:
         self._loader = loader
         self._history: list[list[Edit]] = []
         self.analysis = Analysis(loader.payload(source))
-        self.notes: list[Note] = []
+        self.notes: list[ReportEntry] = []
 
     @property
     def payload(self) -> Payload:
@@ -57,7 +57,7 @@ class Draft:
 
     def note(self, remark: Remark, text: str, offset: int | None = None) -> None:
         """Tell the author something about a place in the text as it stands now."""
-        self.notes.append(Note(remark, text, None if offset is None else self.original(offset)))
+        self.notes.append(ReportEntry(remark, text, None if offset is None else self.original(offset)))
 
     def original(self, offset: int) -> int:
         """Where an offset into the present text stood before any edit."""

@@ -8,10 +8,10 @@ from payloadlint.config.project import git_root_of
 from payloadlint.config.settings import from_flags
 from payloadlint.hosts.loader import Loader
 from payloadlint.payload.model import Payload
-from payloadlint.rewrite import monitor, opening
-from payloadlint.rewrite.claims import list_remaining_claims, take_out_claims
+from payloadlint.rewrite import additions, monitor
 from payloadlint.rewrite.dialect import translate
-from payloadlint.rewrite.draft import Draft, Note
+from payloadlint.rewrite.draft import Draft, ReportEntry
+from payloadlint.rewrite.stale import list_remaining_claims, take_out_claims
 from payloadlint.text.source import Source
 
 _MOST_PASSES = 8
@@ -19,7 +19,7 @@ _MOST_PASSES = 8
 
 class Rewritten(NamedTuple):
     source: Source
-    notes: list[Note]
+    notes: list[ReportEntry]
 
 
 def rewritten(original: Payload, destination: str) -> Rewritten:
@@ -39,7 +39,7 @@ def rewritten(original: Payload, destination: str) -> Rewritten:
         if draft.text == before:
             break
     list_remaining_claims(draft)
-    opening.note_if_blind(draft)
+    additions.note_if_blind(draft)
     _keep_in_a_comment(draft, removed)
     _hold_settings(draft, destination, cwd)
     return Rewritten(fixed(loader, Source(draft.text, destination), unsafe=False), draft.notes)
@@ -48,8 +48,8 @@ def rewritten(original: Payload, destination: str) -> Rewritten:
 def _take_each_step(draft: Draft) -> list[str]:
     """Make one pass over the draft, and return the lines that it took out."""
     removed = take_out_claims(draft)
-    opening.add_frame(draft, monitor.supervises(draft))
-    opening.add_queries(draft, [*removed.queries, *monitor.pane_queries(draft)])
+    additions.add_frame(draft, monitor.supervises(draft))
+    additions.add_queries(draft, [*removed.queries, *monitor.pane_queries(draft)])
     monitor.add_progress(draft)
     monitor.pin_reviews(draft)
     monitor.add_outcomes(draft)

@@ -10,7 +10,7 @@ from payloadlint.payload.model import BASIC_FIELDS, FIELDS, MONITOR_FIELDS, Bloc
 from payloadlint.payload.steps import label_end
 from payloadlint.reads.lifting import Lifter
 from payloadlint.reads.subjects import Suggestion
-from payloadlint.rewrite.draft import Draft, Note, Remark
+from payloadlint.rewrite.draft import Draft, Remark, ReportEntry
 from payloadlint.shell.effects import answering_statuses
 from payloadlint.text.splice import insertion, replacement
 
@@ -62,7 +62,9 @@ def add_queries(draft: Draft, wanted: list[Suggestion]) -> None:
             queries.append(query)
     if queries:
         queries.sort(key=lambda query: not query.dependable)
-        draft.notes += [Note(Remark.ADDED, f"the query {quoted(query.command)}", query.offset) for query in queries]
+        draft.notes += [
+            ReportEntry(Remark.ADDED, f"the query {quoted(query.command)}", query.offset) for query in queries
+        ]
         room = _room_for_each(draft.payload, queries)
         _put_first(draft, "".join(f"{_written(query, room)}\n" for query in queries))
     elif draft.analysis.opening.query:
