@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from click.testing import CliRunner
 
-from tests.tools import accuracy
+from tests.tools import public_prompts
 from tests.tools.accuracy import CORPUS, read_cases, verdict_of
 
 
@@ -40,8 +40,10 @@ def test_labelled_prompts_are_measured_from_a_clone(tmp_path):
     labels = tmp_path / "labels.jsonl"
     labels.write_text(f"{json.dumps(label)}\n{json.dumps({**label, 'repo': 'acme/gone'})}\n")
     arguments = ["--clones", str(clone.parent), str(labels)]
-    printed = CliRunner().invoke(accuracy.main, arguments).output
+    printed = CliRunner().invoke(public_prompts.main, arguments).output
     for figure in ("read: 1 of 2", "caught: 1 of 1", "on average: 50%", "15,000 lines: 1875.0 (1 in 8)"):
         assert figure in printed
+    for figure in ("error on a claim: 1 of 1", "such an error: 0 of 0", "blocks: 0 of 0", "at all: 0 of 0"):
+        assert figure in printed
     assert "kettle" not in printed
-    assert "missed: acme/app:HEARTBEAT.md:5" in CliRunner().invoke(accuracy.main, ["-v", *arguments]).output
+    assert "missed: acme/app:HEARTBEAT.md:5" in CliRunner().invoke(public_prompts.main, ["-v", *arguments]).output

@@ -7,19 +7,14 @@ The corpus has a folder for each rule and a file for each kind of case. A snippe
 
 import json
 from collections import Counter
-from pathlib import Path
 
 import click
 
 import payloadlint
 from tests.support import CLEAN, ROOT
-from tests.tools import public_prompts
+from tests.tools.public_prompts import count_claims, describe_claims, read_cases
 
 CORPUS = sorted(path for path in (ROOT / "tests/corpus").glob("*/*.jsonl") if path.parent.name != "public")
-
-
-def read_cases(path):
-    return [json.loads(line) for line in Path(path).read_text("utf-8").split("\n") if line]
 
 
 def verdict_of(case, rule):
@@ -62,28 +57,21 @@ def measure_corpus(report):
             if "fires" in case:
                 snippets.setdefault(rule, Counter()).update(count_snippet(case, verdict, report))
             else:
-                files.update(public_prompts.count_claims(case["name"], case, case["text"], verdict, report))
+                files.update(count_claims(case["name"], case, case["text"], verdict, report))
     for rule, count in snippets.items():
         print(f"{rule:18}{describe_snippets(count)}")
-    print("\nhardcoded-state on invented whole files", *public_prompts.describe_claims(files), sep="\n  ")
+    print("\nhardcoded-state on invented whole files", *describe_claims(files), sep="\n  ")
 
 
 @click.command(help=__doc__)
-@click.argument("labels", nargs=-1, type=click.Path(exists=True, dir_okay=False))
-@click.option("--clones", type=click.Path(exists=True, file_okay=False), help="The repositories that LABELS name.")
 @click.option("--pin", "pinning", is_flag=True, help="Write today's verdicts into the corpus.")
 @click.option("-v", "verbose", is_flag=True, help="List each mistake.")
-def main(labels, clones, pinning, verbose):
-    if bool(labels) != bool(clones):
-        raise click.UsageError("LABELS and --clones go together")
-    report = print if verbose else lambda mistake: None
+def main(pinning, verbose):
     if pinning:
         for path in CORPUS:
             pin(path)
-    elif not labels:
-        measure_corpus(report)
-    for path in labels:
-        print(path, *public_prompts.measure(read_cases(path), Path(clones), report), sep="\n  ")
+    else:
+        measure_corpus(print if verbose else lambda mistake: None)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,8 @@
-"""Measure `check` on other people's prompts. We keep only their addresses and labels, so the text comes from clones."""
+"""Measure `check` on other people's prompts.
+
+Each LABELS file holds the addresses and labels of prompts. The project keeps none of their text, so it is read from
+clones of their repositories. docs/accuracy.md explains the figures.
+"""
 
 import json
 import subprocess
@@ -13,7 +17,11 @@ from payloadlint.text.source import read_source
 from tests.support import PROGRAM
 
 
-def measure(labels, clones, report):
+def read_cases(path):
+    return [json.loads(line) for line in Path(path).read_text("utf-8").split("\n") if line]
+
+
+def measure(labels, clones, report, rewriting):
     labels = [label for label in labels if label["language"] == "en" and not label["doubtful"]]
     prompts = []
     for label in labels:
@@ -29,16 +37,19 @@ def measure(labels, clones, report):
         claims = [(f["severity"], f["line"], f["end_line"]) for f in named if f["rule"] == "hardcoded-state"]
         count.update(count_claims(name, label, content.decode(errors="replace"), claims, report))
         count.update(count_adoption(name, label, named, searched, report))
-        if label.get("opens_live"):
+        if rewriting and label.get("opens_live"):
             count.update(count_rewrite(name, label, content, report))
-    return [
+    rows = [
         f"prompts read: {len(prompts)} of {len(labels)}",
         *describe_claims(count),
+        f"sound files that any error blocks: {share(count['blocked'], count['sound'])}",
+        f"sound files with no finding at all: {share(count['clean'], count['sound'])}",
+        f"files with no first read that are caught: {share(count['blind_caught'], count['blind'])}",
         f"found by a search, of those with a finding: {share(count['found'], count['findable'])}",
-        f"sound prompts that an error blocks: {share(count['blocked'], count['sound'])}",
-        f"prompts with no first read that are caught: {share(count['blind_caught'], count['blind'])}",
-        f"prompts with a first read whose rewrite has no error: {share(count['rewritten'], count['live'])}",
     ]
+    if rewriting:
+        rows.append(f"files with a first read whose rewrite has no error: {share(count['rewritten'], count['live'])}")
+    return rows
 
 
 def read_prompt(label, clones):
@@ -73,10 +84,12 @@ def check_each(prompts):
 def count_claims(name, label, text, findings, report):
     """`findings` are those of `hardcoded-state`, each as its severity, first line and last line."""
     lines, claims = text.split("\n"), set(label["claim_lines"])
-    count, caught = Counter(lines=len(lines)), set()
+    count, caught, in_error = Counter(lines=len(lines)), set(), set()
     for severity, first, last in findings:
         covered = set(range(first, last + 1))
         caught |= covered & claims
+        if severity == "error":
+            in_error |= covered
         if covered.isdisjoint([*claims, *label["unsure_lines"]]):
             count.update(alarms=1, errors=severity == "error")
             report(f"false {severity}: {name}:{first} {lines[first - 1][:120]!r}")
@@ -84,6 +97,9 @@ def count_claims(name, label, text, findings, report):
         report(f"missed: {name}:{number} {lines[number - 1][:120]!r}")
     if claims:
         count.update(stale=1, stale_caught=bool(caught), shares_caught=len(caught) / len(claims))
+        count.update(stale_blocked=bool(in_error & claims))
+    else:
+        count.update(claim_free=1, claim_free_blocked=bool(in_error))
     return count
 
 
@@ -91,11 +107,11 @@ def count_adoption(name, label, named, searched, report):
     errors = sorted({finding["rule"] for finding in named if finding["severity"] == "error"})
     count = Counter()
     if label.get("opens_live") and not (label["claim_lines"] or label["unsure_lines"] or label["unpinned_review"]):
-        count.update(sound=1, blocked=bool(errors))
+        count.update(sound=1, blocked=bool(errors), clean=not named)
         if errors:
             report(f"blocked: {name} by {', '.join(errors)}")
     if label.get("opens_live") is False:
-        count.update(blind=1, blind_caught="live-query-first" in errors)
+        count.update(blind=1, blind_caught=any(f["rule"] in ("live-query-first", "long-payload") for f in named))
     # A slash command is seldom a loop, so a search passes over it.
     if named and {"command", "commands"}.isdisjoint(PurePosixPath(label["path"]).parts):
         count.update(findable=1, found=bool(searched))
@@ -127,6 +143,8 @@ def count_rewrite(name, label, content, report):
 def describe_claims(count):
     lines = count["lines"]
     return [
+        f"stale files with a hardcoded-state error on a claim: {share(count['stale_blocked'], count['stale'])}",
+        f"claim-free files with such an error: {share(count['claim_free_blocked'], count['claim_free'])}",
         f"stale files with a claim caught: {share(count['stale_caught'], count['stale'])}",
         f"a stale file's claim lines caught, on average: {count['shares_caught'] / max(1, count['stale']):.0%}",
         f"false alarms in 1,000 lines: {1000 * count['alarms'] / lines:.1f} ({count['alarms']} in {lines:,})",
@@ -136,3 +154,18 @@ def describe_claims(count):
 
 def share(part, whole):
     return f"{part} of {whole} ({part / max(1, whole):.0%})"
+
+
+@click.command(help=__doc__)
+@click.argument("labels", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False))
+@click.option("--clones", required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--rewrite", "rewriting", is_flag=True, help="Also rewrite each prompt, which takes minutes.")
+@click.option("-v", "verbose", is_flag=True, help="List each mistake.")
+def main(labels, clones, rewriting, verbose):
+    report = print if verbose else lambda mistake: None
+    for path in labels:
+        print(path, *measure(read_cases(path), clones, report, rewriting), sep="\n  ")
+
+
+if __name__ == "__main__":
+    main()
