@@ -7,7 +7,7 @@ from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem, Severity
 from payloadlint.payload.model import OUTCOMES
 from payloadlint.prose.grammar.clauses import Mood
-from payloadlint.prose.grammar.context import is_endorsed
+from payloadlint.prose.grammar.endorsement import is_endorsed
 from payloadlint.prose.grammar.passages import Passage, Scope
 from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.prose.grammar.tokens import Token, Vocabulary, has_word, tags_of, text_of, vocabulary, wordset

@@ -6,7 +6,7 @@ from itertools import pairwise
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem, Severity
 from payloadlint.prose.claims.judge import Claim
-from payloadlint.prose.grammar.context import is_endorsed
+from payloadlint.prose.grammar.endorsement import is_endorsed
 from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.prose.grammar.tokens import TOPICS, Token, has_word, is_next, tags_of, wordset
 from payloadlint.text.source import Span

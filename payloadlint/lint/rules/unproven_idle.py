@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
 from payloadlint.prose.grammar.clauses import Mood
-from payloadlint.prose.grammar.context import is_endorsed, lead_up
+from payloadlint.prose.grammar.endorsement import is_endorsed, lead_up
 from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.prose.grammar.tokens import Token, has_word, tags_of, text_of
 

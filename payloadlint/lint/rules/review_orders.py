@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from payloadlint.lint.analysis import Analysis
 from payloadlint.prose.grammar.clauses import Clause, Mood
-from payloadlint.prose.grammar.context import is_endorsed, lead_up
+from payloadlint.prose.grammar.endorsement import is_endorsed, lead_up
 from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.prose.grammar.tokens import Token, has_word, is_next, text_of, wordset
 from payloadlint.text.source import Span
