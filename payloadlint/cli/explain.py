@@ -1,4 +1,4 @@
-"""`payloadlint explain`."""
+"""The `explain` command, which prints the pages in rules/."""
 
 import click
 
@@ -16,7 +16,8 @@ def explain(rule: str | None) -> None:
       payloadlint explain hardcoded-state
     """
     if rule is None:
-        click.echo("\n".join(f"{name:18} {data.rule_summary(name)}" for name in data.rule_names()))
+        width = max(map(len, data.rule_names()))
+        click.echo("\n".join(f"{name:{width}}  {data.rule_summary(name)}" for name in data.rule_names()))
     elif rule in data.rule_names():
         click.echo(data.rule_page(rule), nl=False)
     else:

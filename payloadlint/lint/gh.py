@@ -1,4 +1,4 @@
-"""What a `gh` call asks for."""
+"""Reads what a `gh` call asks for, for the rules that judge such calls."""
 
 import re
 
@@ -14,7 +14,7 @@ JSON_LIST = r"--json[ =]\S+"
 
 
 def gh_command(call: Call) -> str:
-    """Such as `pr list`; empty for any other program."""
+    """The command of a gh call, such as `pr list`. It is empty for any other program."""
     words = subcommands(call)[:2] if call.program == "gh" else []
     # `gh "pr list"` is one word, and no command.
     if not words or " " in words[0]:

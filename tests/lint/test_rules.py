@@ -5,24 +5,29 @@ import pytest
 import payloadlint
 from payloadlint.config import data
 from tests.support import CLEAN, COUNTERS, FRAME, SKELETON, errors, front_matter, rules
+from tests.tools import rules_table
+
+EXAMPLES = [
+    pytest.param(rule, example, is_bad, id=f"{rule}-{number}")
+    for rule in data.rule_names()
+    for number, (example, is_bad) in enumerate(rules_table.page_examples(rule))
+]
 
 
-def page_examples():
-    for rule in data.rule_names():
-        for heading, section in re.findall(r"(?s)## (Bad|Good)\n(.*?)(?=\n## )", data.rule_page(rule)):
-            for number, (_, example) in enumerate(re.findall(r"(?sm)^(`{3,})markdown\n(.*?)^\1$", section)):
-                yield pytest.param(rule, example, heading == "Bad", id=f"{rule}-{heading}-{number}")
-
-
-@pytest.mark.parametrize(("rule", "example", "fires"), list(page_examples()))
+@pytest.mark.parametrize(("rule", "example", "fires"), EXAMPLES)
 def test_the_examples_on_each_page(rule, example, fires):
     assert (rule in rules(example)) == fires
 
 
 def test_each_rule_has_both_kinds_of_example():
-    assert {case.values[::2] for case in page_examples()} == {
+    assert {case.values[::2] for case in EXAMPLES} == {
         (rule, bad) for rule in data.rule_names() for bad in (True, False)
     }
+
+
+def test_the_table_of_rules_is_up_to_date():
+    page = rules_table.PAGE.read_text("utf-8")
+    assert page == rules_table.page_with_a_fresh_table(), "run `python -m tests.tools.rules_table`"
 
 
 def test_the_skeleton_is_clean():

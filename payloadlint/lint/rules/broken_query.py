@@ -40,7 +40,7 @@ def check(analysis: Analysis) -> Iterator[Problem]:
 
 
 def _tool_out_of_reach(query: Query, call: Call, server: str | None, tool: str) -> Iterator[Problem]:
-    """A tool's name is a function of the query's own shell, which no program can start."""
+    """Report an MCP tool after a program such as `timeout`, which cannot start a function of the query's shell."""
     outers = [
         outer.program
         for outer in calls_in(query.command)
@@ -64,12 +64,10 @@ def _status_as_answer(host: Host, query: Query, call: Call) -> Iterator[Problem]
     target = [query.command[word.start : word.end] for word in _own_operands(call)]
     target += [f"-R {word.text}" for word in call.values("-R", "--repo")]
     advice = f"write `{' '.join(['gh pr view', *target])} --json statusCheckRollup`"
-    yield Problem(
-        "warning",
-        query.locate(*call.span),
-        "`gh pr checks` exits 1 on a failed check and 8 on a pending one, which ends the tick",
-        advice + ", or use a fence that opens with ```! ok=0,1,8" * has_options,
-    )
+    if has_options:
+        advice += ", or use a fence that opens with ```! ok=0,1,8"
+    message = "`gh pr checks` exits 1 on a failed check and 8 on a pending one, which ends the tick"
+    yield Problem("warning", query.locate(*call.span), message, advice)
 
 
 def _refusal(query: Query, call: Call, command: str) -> tuple[str, str] | None:
@@ -89,10 +87,7 @@ def _refusal(query: Query, call: Call, command: str) -> tuple[str, str] | None:
         if call.has("--json") and (fields[-1].text.startswith("-") if fields else is_whole):
             return "`--json` needs a list of fields", f"name them, as in `--json {_first_field(command)}`"
         if shaping and not call.has("--json") and is_whole:
-            return (
-                f"`gh {command}` refuses {shaping} without --json",
-                f"add `--json` and the fields that {shaping} reads",
-            )
+            return f"`gh {command}` refuses {shaping} without --json", f"add `--json` and the fields for {shaping}"
         if call.has("--json") and (flag := next(filter(call.has, ("--watch", "--web")), None)):
             return f"`gh {command}` refuses {flag} with --json", f"drop {flag}: each tick asks again"
     if is_whole and not _own_operands(call):
@@ -109,7 +104,7 @@ def _first_field(command: str) -> str:
 
 
 def _own_operands(call: Call) -> list[Word]:
-    """What follows the two words of the command."""
+    """The operands that follow the two words of the gh command."""
     return call.operands([*valued_options("gh"), "--color", "--attempt", "--job", "-j", "--exclude", "-e"])[2:]
 
 
@@ -146,16 +141,14 @@ def _repository_as_operand(query: Query, call: Call, command: str) -> Iterator[P
 
 def _unknown_fields(query: Query, call: Call, command: str) -> Iterator[Problem]:
     known = known_fields(command)
-    for word in call.values("--json") if known else ():
+    if not known:
+        return
+    for word in call.values("--json"):
         for field in re.finditer(r"(?:^|(?<=,))[\w.-]+(?=,|$)", word.text):
             if field[0] in known or field[0].startswith("-"):
                 continue
             start = word.start + (query.command[word.start : word.start + 1] in ("'", '"')) + field.start()
-            span = (
-                query.locate(start, start + len(field[0]))
-                if is_editable(query, word)
-                else query.locate(word.start, word.end)
-            )
+            place = (start, start + len(field[0])) if is_editable(query, word) else (word.start, word.end)
             guess = nearest(field[0], known)
             advice = f"did you mean `{guess}`?" if guess else f"`gh {command} --json` lists the fields"
-            yield Problem("warning", span, f"`gh {command}` has no field {quoted(field[0])}", advice)
+            yield Problem("warning", query.locate(*place), f"`gh {command}` has no field {quoted(field[0])}", advice)

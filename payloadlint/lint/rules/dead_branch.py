@@ -27,7 +27,7 @@ class _Test(NamedTuple):
 
     @property
     def distinctive(self) -> bool:
-        """`headRefOid` can only be gh's; `state` may be anything's, or just English."""
+        """Whether the name can only be gh's field, as `headRefOid` can and `state` cannot."""
         return not self.field.islower() or self.field == "mergeable"
 
 
@@ -47,7 +47,7 @@ class _Fetched:
         self.only_gh = self.only_gh and all(call.program in transparent for call in calls)
 
     def allowed_values(self, test: _Test) -> list[str]:
-        """Empty when we cannot tell."""
+        """The values that the tested field can have, or none if we cannot tell."""
         tables = {name: table[test.field] for name, table in data.table("gh")["values"].items() if test.field in table}
         queried = [values for name, values in tables.items() if name in self.subjects]
         if test.field == "state":
@@ -81,12 +81,11 @@ def check(analysis: Analysis) -> Iterator[Problem]:
 
 
 def _may_test_a_field(sentence: Sentence) -> bool:
-    """In `close the issue with a comment on its state`, such words are only English."""
+    """Whether field names here may be more than English, which they are not in `comment on its state`."""
     if not sentence.tags.isdisjoint(("code", "quote")):
         return True
-    return not "".join(token.raw for token in sentence.tokens)[1:].islower() or has_word(
-        sentence.tokens, ("mergeable", "true", "false")
-    )
+    has_capitals = not "".join(token.raw for token in sentence.tokens)[1:].islower()
+    return has_capitals or has_word(sentence.tokens, ("mergeable", "true", "false"))
 
 
 def _tests_in(sentence: Sentence) -> Iterator[_Test]:
@@ -119,15 +118,15 @@ def _values_after(rest: list[Token]) -> list[tuple[Token, str]]:
 
 @cache
 def _owners() -> dict[str, str]:
-    """A field for each value."""
+    """Map each value to a field that can have it."""
     tables = data.table("gh")["values"].values()
     return {value: name for table in tables for name in table for value in table[name].split()}
 
 
 def _wrong_values(test: _Test, allowed: list[str]) -> Iterator[Problem]:
     owners = _owners()
-    for token, value in test.values if allowed else ():
-        if value.lower() in (*map(str.lower, allowed), "null", "empty"):
+    for token, value in test.values:
+        if not allowed or value.lower() in (*map(str.lower, allowed), "null", "empty"):
             continue
         advice = f"`{test.field}` is one of {', '.join(allowed)}"
         if value in owners:

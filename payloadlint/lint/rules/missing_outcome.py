@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem, Severity
 from payloadlint.payload.model import OUTCOMES
-from payloadlint.prose.grammar.clauses import Mood
 from payloadlint.prose.grammar.endorsement import is_endorsed
 from payloadlint.prose.grammar.passages import Passage, Scope
 from payloadlint.prose.grammar.sentences import Sentence
@@ -84,7 +83,7 @@ def _is_a_passive_message(text: str, words: Vocabulary) -> bool:
 
 
 def _is_passive(tokens: list[Token], index: int, quoted: bool) -> bool:
-    """`still watching` or `you are monitoring`, but not `PRs that are waiting` or `the monitoring stack`."""
+    """Match `still watching` and `you are monitoring`, but not `PRs that are waiting` or `the monitoring stack`."""
     if not tokens[index].any("passive", "vigil"):
         return False
     before, after = tokens[max(0, index - 4) : index], text_of(tokens[index + 1 : index + 3])
@@ -105,20 +104,17 @@ def _is_passive(tokens: list[Token], index: int, quoted: bool) -> bool:
 
 
 def _orders_waiting(sentence: Sentence) -> bool:
-    """`Keep monitoring.` is the whole of the sentence; `Keep monitoring the log for errors` is a task."""
+    """Whether the whole order is to wait, as in `Keep monitoring.` but not `Keep monitoring the log for errors`."""
     words = [token for token in sentence.tokens[:12] if not token.any("punct", "filler")]
     text = " ".join("watch" if token.any("passive", "vigil") else token.text for token in words)
     return re.fullmatch(_WAITING, text) is not None
 
 
 def _orders_silence(sentence: Sentence) -> bool:
-    clauses = sentence.clauses
-    if not (clauses[0].verb or clauses[-1].verb) or any(
-        t.raw.strip("`\"'") in _SILENCE_TOKENS for t in sentence.tokens
-    ):
+    if not sentence.is_order or any(token.raw.strip("`\"'") in _SILENCE_TOKENS for token in sentence.tokens):
         return False
     # With its relative clause, `never reply that…` bans one reply and not all.
-    banning = (clause for clause in clauses if clause.mood is Mood.BAN or clause.link == "relative")
+    banning = (clause for clause in sentence.clauses if clause.is_ban or clause.link == "relative")
     bans = text_of(token for clause in banning for token in clause.tokens)
     return bool(re.search(_SILENCE, text_of(sentence.affirmed())) or re.fullmatch(_NO_REPLY, bans))
 

@@ -1,4 +1,4 @@
-"""Where a payload tells the agent to review, or to merge, a PR or a branch."""
+"""Finds where a payload tells the agent to review or merge a PR or a branch, for `unpinned-head`."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,6 @@ _STAND_INS = _ITS_CONTENT | wordset("it them for what this that")
 _BRANCH_NAME = r"(?:feat|feature|fix|bugfix|hotfix|chore|release|origin|refactor|perf)/"
 _NUDGES = r"follow-?up|remind|nudge|\bping|\bpoke|chase|re-request|\brequest (?:a|another)|\bassign"
 _TO_LEARN = r"\bto (?:understand|learn|familiari[sz]e)\b"  # which gives no verdict
-_POLITE = r"(?:can|could|would) you|you (?:could|can)"
 # Each of these matches the words just before `review`.
 _STILL_TO_COME = (
     r"\b(?:about|ready|waiting|needs?|left|yet|awaiting|wait|ask|asking) (?:\S+ )?(?:to|for) (?:a |your )?$"
@@ -70,12 +69,11 @@ def _object_is_a_change(tokens: list[Token], nearby: bool) -> bool:
 
 def _orders_review(sentence: Sentence, clause: Clause, nearby: bool) -> bool:
     text = text_of(clause.tokens)
-    polite = re.match(_POLITE, text) is not None
     if re.search(_NUDGES, text) or re.search(_TO_LEARN, text) or _only_reports(sentence, clause):
         return False
     for index, token in enumerate(clause.tokens):
-        if token.any("review", "reviewer") and (polite or is_endorsed(sentence, token)):
-            before = text_of(clause.tokens[:index]) + " " * bool(index)
+        if token.any("review", "reviewer") and is_endorsed(sentence, token):
+            before = "".join(f"{word.text} " for word in clause.tokens[:index])
             test = _is_a_review if token.any("review") else _starts_a_reviewer
             if not re.search(_STILL_TO_COME, before) and test(clause, index, before, nearby):
                 return True
@@ -83,7 +81,7 @@ def _orders_review(sentence: Sentence, clause: Clause, nearby: bool) -> bool:
 
 
 def _only_reports(sentence: Sentence, clause: Clause) -> bool:
-    """`Review all open PRs and list the stale ones` takes stock of a queue."""
+    """Whether the order only takes stock, as in `Review all open PRs and list the stale ones`."""
     verb = next((other.verb for other in sentence.orders() if other.span.start > clause.span.start), None)
     many = clause.tokens[-1].any("plural") and clause.tokens[-1].any("reviewable")
     return many and verb is not None and verb.any("taking-stock")
@@ -104,7 +102,7 @@ def _is_a_review(clause: Clause, index: int, before: str, nearby: bool) -> bool:
     if token.text == "reviewing":
         is_verb = re.search(r"(?:start|begin|by|keep|finish|continue|try) $", before) is not None
     else:
-        addressed = clause.verb is not None or not clause.tags.isdisjoint(("person", "criteria", "ci"))
+        addressed = clause.is_order or not clause.tags.isdisjoint(("person", "criteria", "ci"))
         is_verb = token is clause.verb or bool(
             (addressed and re.search(_BEFORE_THE_VERB, before)) or re.search(_DELEGATING, before)
         )
@@ -122,7 +120,7 @@ def _is_a_review(clause: Clause, index: int, before: str, nearby: bool) -> bool:
 
 
 def _is_a_survey(rest: list[Token]) -> bool:
-    """`Review the PRs for conflicts` looks at their state, not at their code."""
+    """Whether the review is of state and not of code, as in `Review the PRs for conflicts`."""
     sought = next((rest[index + 1 : index + 4] for index, token in enumerate(rest) if token.text == "for"), [])
     return any(token.any("surveyed") for token in sought)
 

@@ -35,9 +35,9 @@ def _premised(analysis: Analysis) -> Iterator[tuple[Sentence, tuple[Severity, Sp
     for _, sentence in analysis.sentences_containing(*_BLAMING):
         if _blames_an_event(sentence):
             yield sentence, ("warning", sentence.span)
-    following = (
-        {a: b for passage in analysis.passages for a, b in pairwise(passage.sentences)} if analysis.claims else {}
-    )
+    if not analysis.claims:
+        return
+    following = {one: after for passage in analysis.passages for one, after in pairwise(passage.sentences)}
     for claim in sorted(analysis.claims, key=lambda claim: claim.sure):
         sentence, then = claim.sentence, following.get(claim.sentence)
         severity: Severity = "error" if claim.sure else "warning"
@@ -68,7 +68,7 @@ def _opens_an_order(token: Token) -> bool:
 
 
 def _blames_an_event(sentence: Sentence) -> bool:
-    """`Due to the outage, …`"""
+    """Whether an order is put down to a passing event, as in `Due to the outage, …`."""
     for clause in sentence.clauses:
         if clause.opener in _BLAMING and "query-output" not in clause.tags:
             definite = clause.tokens[0].text in ("the", "today's", "yesterday's")
@@ -88,12 +88,12 @@ def _assumes_a_state(sentence: Sentence) -> bool:
 
 
 def _is_modifier(tokens: list[Token], index: int) -> bool:
-    """`memory files`, `memory leaks`."""
+    """Whether `memory` only describes the next word, as in `memory files` and `memory leaks`."""
     return is_next(tokens, index + 1, "file", "figure", "name", "plural") or has_word(tokens[index + 1 :][:1], _OF_RAM)
 
 
 def _looks_up_a_record(sentence: Sentence) -> bool:
-    """`Pull the note from memory` reads the agent's files, where `Pull the blocked PRs from memory` skips a query."""
+    """Whether it reads the agent's files, as `Pull the note from memory` does, and so skips no query."""
     sought = [order.tokens[1:] for order in sentence.orders() if order.verb and order.verb.any("retrieving")]
     return any(tags_of(words).isdisjoint(("pr", "ci", "worker", "status", "state")) for words in sought)
 

@@ -42,15 +42,19 @@ def check(analysis: Analysis) -> Iterator[Problem]:
 
 
 def _reviews(analysis: Analysis) -> Iterator[Problem]:
-    if (reviews := list(review_orders(analysis))) and not _checks_the_head_again(analysis):
-        lacking, unfetched = _lacking(analysis)
-        advice = 'say "review exactly the commit in headRefOid"'
-        if unfetched:
-            advice = f"fetch `gh pr view <pr> --json {','.join(_NAMES)}`, and {advice}"
-        fix = add_fields(analysis.calls, unfetched) if unfetched else None
-        for span in reviews if lacking else ():
-            message = f"{analysis.quote(span)} orders a review without {', '.join(_NAMES[field] for field in lacking)}"
-            yield Problem("error", span, message, advice, fix)
+    reviews = list(review_orders(analysis))
+    if not reviews or _checks_the_head_again(analysis):
+        return
+    lacking, unfetched = _lacking(analysis)
+    if not lacking:
+        return
+    advice, fix = 'say "review exactly the commit in headRefOid"', None
+    if unfetched:
+        advice = f"fetch `gh pr view <pr> --json {','.join(_NAMES)}`, and {advice}"
+        fix = add_fields(analysis.calls, unfetched)
+    for span in reviews:
+        message = f"{analysis.quote(span)} orders a review without {', '.join(_NAMES[field] for field in lacking)}"
+        yield Problem("error", span, message, advice, fix)
 
 
 def _merges(analysis: Analysis) -> Iterator[Problem]:
@@ -68,13 +72,13 @@ def _merges(analysis: Analysis) -> Iterator[Problem]:
 
 
 def _fetches_a_sha(analysis: Analysis) -> bool:
-    """By a query, or by a command that the agent is told to run."""
+    """Whether a query, or a command that the agent is told to run, prints a SHA."""
     told = re.findall(r"\b(?:git|gh api) [^`\n]{1,200}", analysis.without_queries)
     return re.search(_FETCHES_A_SHA, "\n".join([analysis.fetching, *told])) is not None
 
 
 def _checks_the_head_again(analysis: Analysis) -> bool:
-    """`Post only if the head is still the SHA that you read`: the agent pins the review by itself."""
+    """Whether the agent pins the review itself, as in `Post only if the head is still the SHA that you read`."""
     return any(
         re.search(_HEAD_SHA, text_of(sentence.tokens)) and re.search(_COMPARED, text_of(clause.tokens))
         for _, sentence in analysis.sentences_containing("head", "sha")
@@ -101,6 +105,6 @@ def _lacking(analysis: Analysis) -> tuple[list[str], list[str]]:
 
 
 def _ties_review_to_sha(told: str) -> bool:
-    """Fetching the SHA pins nothing until the prose ties the review, and not just a merge, to it."""
+    """Whether the prose ties the review, and not just a merge, to the SHA. Fetching it alone pins nothing."""
     sentences = (match[0] for match in re.finditer(r"[^.\n]+", re.sub(JSON_LIST, "", told)))
     return any(re.search(_TIES_IT, each) and "--match-head-commit" not in each for each in sentences)

@@ -77,7 +77,7 @@ def _calls_idle(sentence: Sentence, words: list[Token]) -> bool:
 
 
 def _acts_on_a_hint(sentence: Sentence) -> bool:
-    """`If the parsed summary says idle, send it work` takes the hint's word, unless the order is to look."""
+    """Whether it acts on a weak sign without looking, as in `If the parsed summary says idle, send it work`."""
     conditions = text_of(token for each in sentence.clauses if each.mood is Mood.CONDITION for token in each.tokens)
     orders = sentence.orders()
     looks = any(order.verb and order.verb.any("checking", "retrieving") for order in orders)
@@ -109,18 +109,15 @@ def _has_both_proofs(words: list[Token]) -> bool:
 
 
 def _reads_every_pane(sentence: Sentence) -> bool:
-    words = sentence.affirmed()
-    text = text_of(words)
+    text = text_of(sentence.affirmed())
     if not all(re.search(part, text) for part in (_READING, _ALL_SCREENS, "|".join(_WHOLE))):
         return False
     # `Each time you wake` and `whether or not` pick out no panes.
-    picks = (
-        c for c in sentence.clauses if c.link in ("condition", "relative") and not re.search("time|whether", c.opener)
-    )
-    forbids = any(
-        c.tags >= {"negation"} and c.mood is not Mood.CONDITION and len(c.tokens) > 2 for c in sentence.clauses[:1]
-    )
-    return not (re.search(_SPARING, text) or any(picks) or forbids)
+    openers = [clause.opener for clause in sentence.clauses if clause.link in ("condition", "relative")]
+    picks_some = any(not re.search("time|whether", opener) for opener in openers)
+    first = sentence.clauses[0]
+    is_denied = "negation" in first.tags and first.mood is not Mood.CONDITION and len(first.tokens) > 2
+    return not (re.search(_SPARING, text) or picks_some or is_denied)
 
 
 def _takes_build_for_hang(sentence: Sentence, words: list[Token]) -> bool:

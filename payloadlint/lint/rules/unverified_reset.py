@@ -8,10 +8,12 @@ from payloadlint.prose.grammar.clauses import Mood
 from payloadlint.prose.grammar.endorsement import is_endorsed, lead_up
 from payloadlint.prose.grammar.passages import Passage
 from payloadlint.prose.grammar.sentences import Sentence
-from payloadlint.prose.grammar.tokens import Token, has_word, tags_of
+from payloadlint.prose.grammar.tokens import Token, has_word, tags_of, wordset
 
 _ADVICE = "reset only on a merge, a finished task or a written artifact; the `progress` setting does that for you"
 _HEARSAY = {"says", "said", "claims", "promises", "replies", "reports", "responds", "answers", "confirms"}
+_BEFORE_ZERO = wordset("to = at from -> →")
+_EXCUSES = wordset("progress empty resume resumed resumes renderer payloadlint")
 _LOOP_COUNTERS = ("no-change", "no-push", "no-progress", "stall", "consecutive", "park", "tick", "idle")
 
 
@@ -21,10 +23,8 @@ def check(analysis: Analysis) -> Iterator[Problem]:
             continue
         triggers = list(_triggers(analysis, passage, sentence))
         if signal := next(filter(None, map(_weak_signal, triggers)), None):
-            message = (
-                f'{analysis.quote(sentence.span)} resets a counter on "{signal.raw[:40]}", which proves no progress'
-            )
-            yield Problem("error", sentence.span, message, _ADVICE)
+            fault = f'resets a counter on "{signal.raw[:40]}", which proves no progress'
+            yield Problem("error", sentence.span, f"{analysis.quote(sentence.span)} {fault}", _ADVICE)
         elif _has_no_proof(sentence, triggers):
             message = f"{analysis.quote(sentence.span)} resets a counter without any finished work"
             yield Problem("warning", sentence.span, message, _ADVICE)
@@ -33,19 +33,12 @@ def check(analysis: Analysis) -> Iterator[Problem]:
 def _resets_a_counter(passage: Passage, sentence: Sentence) -> bool:
     tokens = sentence.tokens
     for index, token in enumerate(tokens):
-        zeroed = (
-            token.text in ("0", "zero") and index > 0 and tokens[index - 1].text in ("to", "=", "at", "from", "->", "→")
-        )
+        zeroed = token.text in ("0", "zero") and has_word(tokens[index - 1 : index], _BEFORE_ZERO)
         if not (token.any("reset") or zeroed):
             continue
         rest = [word for word in tokens[index + 1 :] if word.any("word")]
-        has_no_object = all(word.any("reset") for word in rest) or tokens[index + 1].text in (
-            "it",
-            "them",
-            "on",
-            "when",
-        )
-        counters = tokens[max(0, index - 8) : index + 8] + (lead_up(passage, sentence) if has_no_object else [])
+        is_bare = all(word.any("reset") for word in rest) or tokens[index + 1].text in ("it", "them", "on", "when")
+        counters = tokens[max(0, index - 8) : index + 8] + (lead_up(passage, sentence) if is_bare else [])
         is_a_noun = token.text == "resets" and tokens[index - 1].any("counter") and not rest
         if is_a_noun or "counter" not in tags_of(counters):
             continue
@@ -86,17 +79,9 @@ def _weak_signal(tokens: list[Token]) -> Token | None:
 
 
 def _has_no_proof(sentence: Sentence, triggers: list[list[Token]]) -> bool:
-    """The loop's own counter, reset on some event that is none of the three that count."""
+    """Whether the loop's own counter is reset on an event that is no merge, finished task or written artifact."""
     words = [token for trigger in triggers for token in trigger]
     ours = any(name in token.text for token in sentence.tokens for name in _LOOP_COUNTERS)
-    on_an_event = (
-        any(clause.mood is Mood.CONDITION for clause in sentence.clauses)
-        or "generic" in sentence.tags
-        or "quote" in sentence.tags
-    )
-    excused = any(
-        token.any("proof")
-        or token.text in ("progress", "empty", "resume", "resumed", "resumes", "renderer", "payloadlint")
-        for token in words
-    )
-    return ours and on_an_event and not excused
+    has_a_condition = any(clause.mood is Mood.CONDITION for clause in sentence.clauses)
+    on_an_event = has_a_condition or not sentence.tags.isdisjoint(("generic", "quote"))
+    return ours and on_an_event and "proof" not in tags_of(words) and not has_word(words, _EXCUSES)

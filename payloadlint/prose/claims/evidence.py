@@ -42,7 +42,7 @@ def statement_evidence(statement: Statement) -> Evidence:
 
 
 def _naming(words: list[Token]) -> Tags:
-    """`Version` names a setting, and `Current version` does not."""
+    """The tags of a label. `Version` names a setting, and `Current version` does not."""
     tags = tags_of(words)
     return tags - {"setting"} if "latest" in tags else tags
 
@@ -106,7 +106,7 @@ def _timing(statement: Statement) -> Iterator[str]:
 
 
 def _shortfall(statement: Statement) -> Iterator[str]:
-    """What is not there or does not work, which a prompt mentions so that it will change."""
+    """The signs of something that is absent or does not work, which a prompt mentions so that it will change."""
     words, predicate = statement.words, statement.predicate
     if statement.verb and has_word(predicate[:1], ("no",)) and not tags_of(predicate[:4]).isdisjoint(TOPICS):
         yield "absent"
@@ -115,7 +115,7 @@ def _shortfall(statement: Statement) -> Iterator[str]:
 
 
 def _is_a_shouted_state(words: list[Token], index: int) -> bool:
-    """`DONE`, but not the adjective of `SCHEDULED TASKS`."""
+    """Whether a word is a state in capitals, such as `DONE`, and not the adjective of `SCHEDULED TASKS`."""
     word = words[index]
     if not (word.any(*STATES) and word.raw.isupper()) or len(word.raw) < 3 or word.any("code", "colour"):
         return False
@@ -163,7 +163,7 @@ def _head(statement: Statement) -> str:
 
 
 def _is_a_position(word: Token) -> bool:
-    """`40%` and `main`, but not a path."""
+    """Whether a word says how far something has got, as `40%` and `main` do and a path does not."""
     return word.any("number", "version", "ref") or (word.any("git") and "/" not in word.text)
 
 
@@ -227,7 +227,7 @@ def _label(statement: Statement) -> Iterator[str]:
 
 
 def _names_work(statement: Statement) -> bool:
-    """After `Done:`, `login and search` does. `merged and deployed` defines the label."""
+    """Whether the words after `Done:` name work, such as `login and search`, and do not define the label."""
     after_a_colon = statement.clause is not None and statement.clause.link == "colon"
     return after_a_colon and not statement.verb and statement.tags.isdisjoint((*STATES, "generic", "number", "past"))
 

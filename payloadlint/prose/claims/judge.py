@@ -35,7 +35,7 @@ class _Weighed(NamedTuple):
 
 
 def find_claims(passages: list[Passage]) -> Iterator[Claim]:
-    """In the order of the text. No two overlap."""
+    """The claims in the order of the text. No two overlap."""
     weights = data.table("weights")
     enough, enough_in_a_block = weights["enough"], weights["enough-beside-a-claim"]
     worded = [passage for passage in passages if passage.sentences]
@@ -53,7 +53,7 @@ def weigh(evidence: Evidence) -> int:
 
 
 def _weighed(passage: Passage, least: int) -> Iterator[_Weighed]:
-    """Its statements that may turn out to be claims."""
+    """The statements of a passage that are errors or have at least this weight."""
     shared = None
     for statement in statements_in(passage):
         shared = weigh(passage_evidence(passage)) if shared is None else shared
@@ -63,13 +63,13 @@ def _weighed(passage: Passage, least: int) -> Iterator[_Weighed]:
 
 
 def _are_siblings(one: Passage, other: Passage) -> bool:
-    """Under one heading, which counts as a line of its own section, and one lead-in."""
+    """Whether two passages share a heading and a lead-in. A heading is a line of its own section."""
     sections = [passage if passage.line.level else passage.heading for passage in (one, other)]
     return sections[0] is sections[1] and one.lead is other.lead
 
 
 def _merged(claims: list[Claim]) -> list[Claim]:
-    """The cells of a row, or a label and the parts of its value, are one claim."""
+    """Join overlapping claims, such as the cells of a row or the parts of a label's value."""
     if len(claims) < 2:
         return claims
     merged: list[Claim] = []

@@ -8,7 +8,7 @@ from payloadlint.prose.claims.evidence import Evidence
 from payloadlint.prose.grammar.passages import Passage, Scope
 from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.prose.grammar.tokens import STATES, Token, tags_of
-from payloadlint.prose.grammar.verbs import order_verb
+from payloadlint.prose.grammar.verbs import imperative_verb
 
 _LONGEST_TITLE = 5
 
@@ -29,7 +29,7 @@ def passage_evidence(passage: Passage) -> Evidence:
 
 
 def _word_of_a_report(title: Sentence) -> Token | None:
-    """`Already implemented`, `Known issues` and `Recent changes` make a claim of any item, whatever it says."""
+    """The word that makes a claim of every item under a title, such as `Known` in `Known issues`."""
     words = [token for token in takewhile(lambda token: token.text != "(", title.tokens) if token.any("word")]
     if not 0 < len(words) <= _LONGEST_TITLE or title.conditional or title.tags & {"schedule", "condition"}:
         return None
@@ -79,7 +79,7 @@ def _line(passage: Passage) -> Iterator[str]:
         yield "has-a-blank"
     if passage.cells:
         yield "row"
-        if len(passage.cells[-1]) > 1 and order_verb(passage.cells[-1])[0]:
+        if len(passage.cells[-1]) > 1 and imperative_verb(passage.cells[-1])[0]:
             yield "row-ends-in-an-order"
         if all(token.any(*STATES, "mark", "ratio", "comparison") for token in passage.cells[0]):
             yield "row-is-a-case"

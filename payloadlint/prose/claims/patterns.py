@@ -24,7 +24,7 @@ def is_error(statement: Statement) -> bool:
 
 
 def _is_a_numbered_thing_with_a_state(statement: Statement) -> bool:
-    """`PR 41 is open`, `worker-3: idle`, `Blocked: #41`."""
+    """Match `PR 41 is open`, `worker-3: idle` and `Blocked: #41`."""
     subject, verb, head = statement.subject, statement.verb, statement.head
     if not subject or head is None or subject[0].any("generic"):
         return False
@@ -39,7 +39,7 @@ def _is_a_numbered_thing_with_a_state(statement: Statement) -> bool:
 
 
 def _is_a_named_thing_in_a_state(statement: Statement) -> bool:
-    """`CI is red`, `the deploy has failed`, or `since it is blocked`; but not `a deploy` or `deploys`."""
+    """Match `CI is red`, `the deploy has failed` and `since it is blocked`, but not `a deploy` or `deploys`."""
     subject, verb, head = statement.subject, statement.verb, statement.head
     if not (subject and verb and head and head.any(*STATES)) or statement.tells_how:
         return False
@@ -62,7 +62,7 @@ def _is_a_named_thing_in_a_state(statement: Statement) -> bool:
 
 
 def _says_where_or_since_when(rest: list[Token]) -> bool:
-    """`…on main` and `…since Monday`, but not `…at midnight`, `…on merge` or the `policy` of `operational policy`."""
+    """Match `…on main` and `…since Monday`, but not `…at midnight` or `…on merge`."""
     if not tags_of(rest).isdisjoint(("now", "since")):
         return True
     a_thing = rest[-1].any(*TOPICS, "name", "ref") and not rest[-1].any("plural", "verb")
@@ -70,7 +70,7 @@ def _says_where_or_since_when(rest: list[Token]) -> bool:
 
 
 def _is_a_count_with_a_state(statement: Statement) -> bool:
-    """`3 PRs blocked`, `there are 9 jobs waiting`, `Open PRs: 6`."""
+    """Match `3 PRs blocked`, `there are 9 jobs waiting` and `Open PRs: 6`."""
     said = statement.predicate if has_word(statement.subject[-1:], ("there",)) else statement.words
     words = list(dropwhile(lambda word: word.any("now"), said))
     if not is_next(words, 0, "number") or words[0].any("ratio", "moment", "open-ended") or words[0].text == "one":
@@ -85,7 +85,7 @@ def _is_a_count_with_a_state(statement: Statement) -> bool:
 
 
 def _is_pasted_enums(statement: Statement) -> bool:
-    """`BLOCKED REVIEW_REQUIRED`, `mergeable=CONFLICTING`, or one of them beside a numbered thing."""
+    """Match `BLOCKED REVIEW_REQUIRED`, `mergeable=CONFLICTING`, or one such value beside a numbered thing."""
     words = statement.words
     if "enum" not in statement.tags:
         return False
@@ -96,7 +96,7 @@ def _is_pasted_enums(statement: Statement) -> bool:
 
 
 def is_no_change(tokens: list[Token], tags: Tags) -> bool:
-    """`nothing new since last tick`, `same as before`, `unchanged since Monday`."""
+    """Match `nothing new since last tick`, `same as before` and `unchanged since Monday`."""
     if "since" not in tags and "sameness" not in tags:
         return False
     if "sameness" in tags:

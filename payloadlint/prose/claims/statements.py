@@ -1,4 +1,4 @@
-"""Cutting a passage into the statements that could be claims, and each of those into its parts."""
+"""Cuts a passage into the statements that could be claims, and each statement into its parts."""
 
 from collections.abc import Iterator
 from itertools import takewhile, zip_longest
@@ -8,7 +8,7 @@ from payloadlint.prose.grammar.passages import Passage, Scope
 from payloadlint.prose.grammar.scopes import supposes_its_value
 from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.prose.grammar.tokens import STATES, TOPICS, Tags, Token, has_word, is_next, tags_of
-from payloadlint.prose.grammar.verbs import FINITE, has_finite_verb, order_verb
+from payloadlint.prose.grammar.verbs import FINITE, has_finite_verb, imperative_verb
 
 _LONGEST_LABEL = 10
 # These languages put no space around their `if`.
@@ -23,7 +23,7 @@ _UNREAL = (Mood.CONDITION, Mood.QUESTION, Mood.BAN)
 
 
 class Statement:
-    """`CI: the build is still red` has a label, a subject, a verb, and a predicate whose head is `red`.
+    """Words that could be a claim. `CI: the build is red` has a label, a subject, a verb and a predicate, `red`.
 
     With a verb its `form` is `sentence`. Without one it is a `value` (`CI: red`, or a table's cell), a `remark`
     (`CI (red)`) or a `phrase` (`CI red`). The first two take their subject from `topic`. Any part may be empty.
@@ -53,7 +53,7 @@ class Statement:
 
     @property
     def following(self) -> list[Clause]:
-        """The rest of its sentence."""
+        """The later clauses of its sentence."""
         clauses = self.sentence.clauses
         return clauses[clauses.index(self.clause) + 1 :] if self.clause else []
 
@@ -63,12 +63,12 @@ class Statement:
 
     @property
     def tells_how(self) -> bool:
-        """`is merged by the bot` and `is stale after a week` say how things work; `is blocked by lint` does not."""
+        """Whether it says how things work, as `is merged by the bot` does and `is blocked by lint` does not."""
         return is_next(self.after_head, 0, "manner") and self.tags.isdisjoint(("now", "obstructed"))
 
     @property
     def has_a_proviso(self) -> bool:
-        """`is complete only after review` says when to call it so; `is red after the rebase` does not."""
+        """Whether it says when a state counts, as in `is complete only after review`."""
         verb, head, rest = self.verb, self.head, self.after_head
         if not (verb and head and is_next(rest, 0, "proviso")) or not verb.any("be") or verb.any("was"):
             return False
@@ -108,7 +108,7 @@ def statements_in(passage: Passage) -> Iterator[Statement]:
 
 
 def _is_a_standing_rule(passage: Passage) -> bool:
-    """A ticked box is only a bullet before `Never force-push`, or under `Before you commit` or `Confirm:`."""
+    """Whether a ticked box is only a bullet, as it is before `Never force-push` or under `Confirm:`."""
     if passage.tokens[0].text in ("never", "always", "do not", "don't"):
         return True
     above = passage.lead or passage.heading
@@ -125,7 +125,8 @@ def _statements_in_prose(passage: Passage, ticked: bool) -> Iterator[Statement]:
     for sentence in passage.sentences:
         is_first = sentence is passage.sentences[0]
         previous: Clause | None = None
-        for clause in sentence.clauses if ticked or not _asserts_nothing(passage, sentence) else ():
+        clauses = [] if not ticked and _asserts_nothing(passage, sentence) else sentence.clauses
+        for clause in clauses:
             if previous and _is_label(previous, clause):
                 label = [*label[-_LONGEST_LABEL:], *previous.tokens]
                 reports = ticked or not clause.tags.isdisjoint(("dated", "switched-off"))
@@ -142,7 +143,7 @@ def _statements_in_prose(passage: Passage, ticked: bool) -> Iterator[Statement]:
 
 
 def _asserts_nothing(passage: Passage, sentence: Sentence) -> bool:
-    """Most sentences are one condition, order or question. Seeing that here saves working out their clauses."""
+    """Whether a sentence is plainly one condition, order or question, so that its clauses need no reading."""
     tokens = sentence.tokens
     if not sentence.tags.isdisjoint(("dated", "date", "mark")):
         return False
@@ -153,11 +154,11 @@ def _asserts_nothing(passage: Passage, sentence: Sentence) -> bool:
     if tokens[-1].text == "?" or not _hints_at_state(passage, sentence.tags):
         return True
     runs_on = not sentence.tags.isdisjoint(("be", "have", "now")) and has_word(tokens, (",", "and"))
-    return not runs_on and order_verb(tokens)[0] is not None
+    return not runs_on and imperative_verb(tokens)[0] is not None
 
 
 def _hints_at_state(passage: Passage, tags: Tags) -> bool:
-    """By its own words, or by a place where any words may be a report."""
+    """Whether the words could report state, by what they are or by where they stand."""
     listed = bool(passage.line.marker and (passage.lead or passage.heading))
     return listed or passage.scope is Scope.STATUS or not tags.isdisjoint(_HINTS)
 
@@ -170,7 +171,7 @@ def _is_label(clause: Clause, following: Clause) -> bool:
 
 
 def _is_a_value(clause: Clause) -> bool:
-    """A label can make its value look supposed (`Test status: red`) or ordered (`Git: clean up to date`)."""
+    """Whether a clause is a value, though its label may make it look supposed, as in `Test status: red`."""
     if clause.mood is Mood.SUPPOSED:
         return not has_finite_verb(clause.tokens)
     reports = clause.tokens[0].any(*STATES) or "tick" in clause.tags
@@ -178,13 +179,13 @@ def _is_a_value(clause: Clause) -> bool:
 
 
 def _is_a_run_in_title(passage: Passage) -> bool:
-    """`**Flake.** The job passed before.`"""
+    """Whether a passage opens with a title in bold, as in `**Flake.** The job passed before.`"""
     bold = passage.line.text.startswith("**", passage.line.content)
     return bold and len(passage.sentences[0].tokens) < _LONGEST_LABEL
 
 
 def _may_be_a_claim(passage: Passage, sentence: Sentence, clause: Clause) -> bool:
-    """A statement with a hint of state; or else `✅ Add a cache`, `…that are currently red`, `Say that CI is red`."""
+    """Whether a clause hints at state and asserts it, as even `✅ Add a cache` and `Say that CI is red` do."""
     if not _hints_at_state(passage, clause.tags):
         return False
     if clause.mood is Mood.STATEMENT or "tick" in clause.tags:
@@ -201,7 +202,7 @@ def _is_passed_on(sentence: Sentence, clause: Clause) -> bool:
 
 
 def _with_its_subject(sentence: Sentence, clause: Clause) -> list[Token]:
-    """Puts back a subject that was parted from its verb."""
+    """The clause's words, with the subject put back if another clause parted it from its verb."""
     clauses, tokens = sentence.clauses, clause.tokens
     index = clauses.index(clause)
     if index and tokens[0].any("be", "have") and not tokens[0].any("pronoun", "person"):
@@ -247,7 +248,7 @@ def _is_main_verb(before: Token, word: Token, after: Token) -> bool:
 
 
 def _is_said_of_something(words: list[Token], index: int) -> bool:
-    """In front of its noun, as in `failing tests`, a state only names a kind."""
+    """Whether a word says what state something is in. In `failing tests` it only names a kind."""
     word = words[index]
     if word.any("mark"):
         return index > 0
@@ -261,7 +262,7 @@ def _is_said_of_something(words: list[Token], index: int) -> bool:
 
 
 def _head_index(predicate: list[Token]) -> int:
-    """The first word of substance. A mark is the head only when it stands alone."""
+    """The place of the first word of substance. A mark counts only when it stands alone."""
     for index, word in enumerate(predicate):
         if word.any("number", *STATES) or not word.any("adverb", "negation", "now", "mark", "punct"):
             return index

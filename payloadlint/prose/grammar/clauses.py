@@ -1,10 +1,10 @@
-"""Splitting a sentence into clauses."""
+"""Splits a sentence into clauses, each with the word that links it to the one before."""
 
 from collections.abc import Iterator
 from enum import Enum, auto
 
 from payloadlint.prose.grammar.tokens import Token, places_of, shared, span_of, tags_of, wordset
-from payloadlint.prose.grammar.verbs import has_finite_verb, order_verb
+from payloadlint.prose.grammar.verbs import has_finite_verb, imperative_verb
 from payloadlint.text.source import Span
 
 _BREAKS = {",": "comma", ";": "stop", "—": "stop", "|": "stop", "·": "stop", ":": "colon", "(": "open", ")": "close"}
@@ -22,7 +22,7 @@ class Mood(Enum):
 
 
 class Clause:
-    """`link` says how it joins the clause before it.
+    """A part of a sentence, whose `link` says how it joins the clause before it.
 
     That is `start`, a value of `_BREAKS`, `arrow`, `and`, `condition`, `reason`, `result`, `relative`, or `aside` for
     a relative clause after a comma.
@@ -78,7 +78,7 @@ def split_clauses(tokens: list[Token]) -> Iterator[Clause]:
 
 
 def _link_at(tokens: list[Token], index: int, current: list[Token], link: str) -> str | None:
-    """The kind of clause boundary that this token is, if it is one."""
+    """The kind of clause boundary that this token is, or None if it is not one."""
     token = tokens[index]
     if token.any("arrow"):
         return "arrow"
@@ -109,7 +109,7 @@ def _up_to_punctuation(tokens: list[Token]) -> list[Token]:
 
 
 def _gives_a_reason(word: Token, current: list[Token], ahead: list[Token]) -> bool:
-    """`since it is red`, but not `since Monday` or `as needed`."""
+    """Whether the word opens a reason, as in `since it is red` but not `since Monday` or `as needed`."""
     if not word.any("reason-if-verb"):
         return True
     if ahead[0].any("latest", "be", "past") or not has_finite_verb(ahead[:9]):
@@ -126,7 +126,7 @@ def _relative_link(word: Token, current: list[Token], ahead: list[Token], link: 
 
 
 def _joins_clauses(current: list[Token], ahead: list[Token], link: str) -> bool:
-    """As opposed to joining two nouns."""
+    """Whether an `and` or an `or` joins two clauses, and not two nouns."""
     if not current:
         return link == "comma"
-    return order_verb(ahead)[0] is not None or (has_finite_verb(current) and has_finite_verb(ahead[1:]))
+    return imperative_verb(ahead)[0] is not None or (has_finite_verb(current) and has_finite_verb(ahead[1:]))

@@ -1,4 +1,6 @@
-"""The words that a sentence leans on, for rules that judge an instruction as a whole."""
+"""Tells whether a sentence recommends what it mentions, and finds the earlier words that it depends on."""
+
+from itertools import chain
 
 from payloadlint.prose.grammar.clauses import Clause, Mood
 from payloadlint.prose.grammar.passages import Passage
@@ -7,14 +9,12 @@ from payloadlint.prose.grammar.tokens import Token, has_word, tags_of
 
 
 def lead_up(passage: Passage, sentence: Sentence) -> list[Token]:
-    """What sets the scene for a sentence with no condition of its own: the sentences before it, or its lead-in."""
+    """The words that give a sentence with no condition its setting: the sentences before it, or its lead-in."""
     if any(clause.mood is Mood.CONDITION and clause.tokens[0].text not in ("yes", "so") for clause in sentence.clauses):
         return []
     index = passage.sentences.index(sentence)
     before = passage.sentences[max(0, index - 2) : index] or (passage.lead.sentences[-1:] if passage.lead else [])
-    return [token for other in before for token in other.affirmed()] + [
-        token for cell in passage.columns for token in cell
-    ]
+    return list(chain(*(other.affirmed() for other in before), *passage.columns))
 
 
 def is_endorsed(sentence: Sentence, token: Token) -> bool:
@@ -25,34 +25,25 @@ def is_endorsed(sentence: Sentence, token: Token) -> bool:
     outer = sentence.clauses[sentence.clauses.index(clause) - 1]
     if clause.link == "relative" and any(word.any("negation") and word.text != "no" for word in outer.tokens[-4:]):
         return False  # `does not prove that…`
-    if (
-        clause.mood is Mood.QUESTION
-        or (sentence.tokens[0].text == "not" and sentence.tokens[-1].text == ":")
-        or any(word.any("disowning") for word in sentence.tokens if not word.any("quote"))
-    ):
+    lists_what_not_to_do = sentence.tokens[0].text == "not" and sentence.tokens[-1].text == ":"
+    if clause.mood is Mood.QUESTION or lists_what_not_to_do or "disowning" in sentence.tags:
         return False
-    return not any(
-        _denies(clause.tokens, index, token) for index, word in enumerate(clause.tokens) if word.any("negation")
-    )
+    negations = [index for index, word in enumerate(clause.tokens) if word.any("negation")]
+    return not any(_denies(clause.tokens, index, token) for index in negations)
 
 
 def _is_supposed(sentence: Sentence, clause: Clause, token: Token) -> bool:
-    """In `When it is quiet you can call it idle`, with no comma, the condition ends at `you can`."""
+    """Whether the token is in a condition. With no comma, `When quiet you can stop` ends it at `you can`."""
     if clause.mood is not Mood.CONDITION:
         return False
     main = next((word for word in clause.tokens[2:] if word.any("modal")), None)
     unparted = all(other.mood is Mood.CONDITION for other in sentence.clauses)
-    return not (
-        unparted
-        and (
-            token is sentence.tokens[-2 if sentence.tokens[-1].any("punct") else -1]
-            or (main and main.start < token.start)
-        )
-    )
+    is_last = token is sentence.tokens[-2 if sentence.tokens[-1].any("punct") else -1]
+    return not (unparted and (is_last or (main and main.start < token.start)))
 
 
 def _denies(tokens: list[Token], index: int, token: Token) -> bool:
-    """`never resets` and `is no reason to` deny; `no output for a minute means…` only describes the case."""
+    """Whether a negation denies the token: `never resets` does, and `no output means…` only names a case."""
     word = tokens[index]
     if word.text == "zero" or word is token:
         return False

@@ -1,4 +1,4 @@
-"""Does a clause assert, suppose, ask or order? A condition's reach is settled here."""
+"""Gives each clause its mood, and works out which later clauses a condition covers."""
 
 from payloadlint.prose.grammar.clauses import Clause, Mood
 from payloadlint.prose.grammar.orders import order_in
@@ -58,7 +58,7 @@ def _assign_own_mood(clause: Clause, previous: Clause | None, following: Clause 
 
 
 def _strip_factive(clause: Clause) -> None:
-    """`Note that X` and `The team should know that X` assert X."""
+    """Drop the opening of `Note that X` or `The team should know that X`, since both assert X."""
     for index, token in enumerate(clause.tokens[:-1]):
         if token.any("factive") and (index == 0 or "know" in token.text):
             rest = clause.tokens[index + 1 :]
@@ -83,21 +83,21 @@ def _is_condition(clause: Clause, following: Clause | None, is_order: bool) -> b
 
 
 def _is_a_date(clause: Clause) -> bool:
-    """`When you last looked`, `when we rotated the keys`."""
+    """Whether a `when` names a past moment, as in `when you last looked`, and so is no condition."""
     if clause.opener != "when" or not clause.tokens[0].any("person") or clause.tags & {"be", "have"}:
         return False
     return not tags_of(clause.tokens[1:3]).isdisjoint(("past", "event"))
 
 
 def _arrow_gives_a_value(left: Clause, right: Clause) -> bool:
-    """`PR #41 → blocked`, where `blocked → ask why` gives a rule."""
+    """Whether an arrow gives a value, as in `PR #41 → blocked`, and not a rule, as in `blocked → ask why`."""
     if left.tags >= {"ref", "now"}:
         return True
     return right.tokens[0].any("state", "mark", "number") and left.tags.isdisjoint((*STATES, "be"))
 
 
 def _suppose_main_clause(before: list[Clause], condition: Clause) -> None:
-    """`The PR is ready when CI is green` says nothing of any PR."""
+    """Mark the clauses before a condition as supposed: `The PR is ready when CI is green` asserts nothing."""
     if condition.detached and condition.link == "condition":
         return
     for clause in reversed(before):
@@ -120,7 +120,7 @@ def _takes_a_clause(order: Clause, following: Clause) -> bool:
 
 
 def _is_hypothetical(clause: Clause, previous: Clause | None, following: Clause | None) -> bool:
-    """A restriction, one of two alternatives, an example, a wish, a requirement or a definition."""
+    """Whether the clause is a restriction, an alternative, an example, a wish or a definition."""
     tokens = clause.tokens
     if clause.link == "relative" or (following and following.opener == "or") or tokens[0].any("supposing"):
         return True
@@ -139,7 +139,7 @@ def _is_hypothetical(clause: Clause, previous: Clause | None, following: Clause 
 
 
 def _is_an_excuse(clause: Clause, previous: Clause | None) -> bool:
-    """`…just because it is quiet` does not say that it is."""
+    """Whether the clause follows `just because`, which does not say that it is true."""
     return clause.link == "reason" and previous is not None and previous.tokens[-1].text in ("just", "only", "merely")
 
 

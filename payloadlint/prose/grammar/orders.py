@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from payloadlint.prose.grammar.clauses import Clause
 from payloadlint.prose.grammar.tokens import STATES, Token, has_word, is_next
-from payloadlint.prose.grammar.verbs import order_verb
+from payloadlint.prose.grammar.verbs import imperative_verb
 
 _LONGEST_LABEL = 3
 _LONGEST_SUBJECT = 8
@@ -26,7 +26,7 @@ def order_in(clause: Clause, following: Clause | None) -> Order | None:
         return Order(tokens[0], is_ban=False)  # `Check if…`, `Deploy when…`
     if clause.link in ("condition", "relative") or (following and _is_a_label(clause, following)):
         return None
-    verb, is_ban = order_verb(tokens)
+    verb, is_ban = imperative_verb(tokens)
     if verb:
         return Order(verb, is_ban)
     if verb := _verb_after_a_preamble(tokens):
@@ -48,7 +48,7 @@ def _verb_after_a_preamble(tokens: list[Token]) -> Token | None:
             sets_a_task = has_word(tokens[index + 1 : index + 2], ("to",))
             return tokens[index + 2] if sets_a_task and is_next(tokens, index + 2, "verb", "checking", "have") else None
         if token.any("duration") and tokens[0].text in ("every", "each"):
-            verb, is_ban = order_verb(tokens[index + 1 :])
+            verb, is_ban = imperative_verb(tokens[index + 1 :])
             return None if is_ban else verb
     return None
 

@@ -1,4 +1,4 @@
-"""Paragraphs, list items, headings and table rows."""
+"""Splits a payload into passages: its paragraphs, list items, headings and table rows."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -44,7 +44,7 @@ class Passage:
 
     @property
     def is_bound(self) -> bool:
-        """Whether its scope holds whatever it says itself."""
+        """Whether its scope holds whatever its own words say."""
         return self.scope is Scope.SAMPLE or (self.direct and self.scope is not Scope.STATUS)
 
     @property

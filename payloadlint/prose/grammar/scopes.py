@@ -1,4 +1,4 @@
-"""How far a heading or a lead-in reaches, and so the scope of each passage."""
+"""Works out how far each heading or lead-in reaches, and so the scope of each passage."""
 
 import re
 from typing import NamedTuple
@@ -64,12 +64,7 @@ class _Scopes:
         # A title names the whole document; and a template may have headings of its own.
         inherits = own is Scope.PLAIN or heading.scope is Scope.SAMPLE or (is_title and own is not Scope.STATUS)
         # Each item under `Done when` or `Exit criteria` is a test to apply; one under `Rules` may be anything.
-        is_a_checklist = not inherits and own is Scope.CRITERIA
-        is_a_checklist = is_a_checklist and (
-            heading.tokens[-1].any("condition")
-            or "checklist" in tags_of(heading.tokens)
-            or "when to " in text_of(heading.tokens)
-        )
+        is_a_checklist = not inherits and own is Scope.CRITERIA and _titles_a_checklist(heading.tokens)
         self._sections.append(_Section(heading, heading.scope if inherits else own, is_a_checklist))
         self._leads.clear()
 
@@ -81,8 +76,12 @@ class _Scopes:
         self._leads.append((lead, lead.scope if inherits else own))
 
 
+def _titles_a_checklist(title: list[Token]) -> bool:
+    return title[-1].any("condition") or "checklist" in tags_of(title) or "when to " in text_of(title)
+
+
 def _rows_in_supposing_tags(lines: list[Line]) -> set[int]:
-    """Inside `<example>`, `<skip_if>` and the like."""
+    """The rows inside `<example>`, `<skip_if>` and similar tags."""
     rows, inside = set(), False
     for row, line in enumerate(lines):
         if line.block is Block.MARKUP and (tag := re.match(_SUPPOSING_TAG, line.text)):
@@ -111,9 +110,7 @@ def _leads_into(lead: Passage, previous: Passage, passage: Passage, lines: list[
 
 def _starts_the_block(lead: Passage, passage: Passage, lines: list[Line]) -> bool:
     line = passage.line
-    listed = (
-        bool(line.marker) or line.block is Block.TABLE or (len(lead.tokens) < 6 and line.block is not Block.HEADING)
-    )
+    listed = line.marker or line.block is Block.TABLE or (len(lead.tokens) < 6 and line.block is not Block.HEADING)
     if not (lead.ends_in_colon or listed) or line.indent < lead.line.indent - 1:
         return False
     # A fence, a quote or the frame in between was the block.
@@ -147,7 +144,7 @@ def announced_scope(sentence: Sentence, titled: bool) -> Scope:
     if scope is Scope.SAMPLE:
         return scope
     # `Known problems, don't page me` is a title with a remark.
-    bans = sentence.clauses[0].mood is Mood.BAN if titled else Mood.BAN in moods
+    bans = sentence.clauses[0].is_ban if titled else sentence.is_ban
     if bans and sentence.clauses[0].mood is Mood.STATEMENT and sentence.clauses[0].tokens[-1].any("status"):
         return Scope.STATUS  # `These are done, do not redo them`
     if bans or tokens[0].any("ban") or "not" in (tokens[0].text, tokens[-1].text):
@@ -167,7 +164,7 @@ def announced_scope(sentence: Sentence, titled: bool) -> Scope:
 
 
 def label_scope(tokens: list[Token]) -> Scope:
-    """`Example` announces a sample, `Exit condition` criteria, and `Current status` a report."""
+    """The scope that a label announces: `Example` a sample, `Exit condition` criteria, `Status` a report."""
     words = [token for token in tokens if "word" in token.tags]
     if not words:
         return Scope.PLAIN
@@ -181,7 +178,7 @@ def label_scope(tokens: list[Token]) -> Scope:
 
 
 def supposes_its_value(label: list[Token]) -> bool:
-    """`Goal`, `Done when` and `Example` do, even of a sentence that names a PR. `Reason` and `Symptom` report."""
+    """Whether a label makes its value hypothetical, as `Goal` and `Example` do and `Reason` does not."""
     if label_scope(label) not in (Scope.SAMPLE, Scope.CRITERIA):
         return False
     may_report = label[-1].any("may-report") and not label[0].any("setting")  # but not `Expected outcome`

@@ -1,4 +1,4 @@
-"""Sentences. Their clauses are worked out only when a rule asks for them."""
+"""Splits words into sentences, whose clauses are worked out only when a rule asks for them."""
 
 from itertools import pairwise
 
@@ -22,7 +22,7 @@ class Sentence:
 
     @property
     def clauses(self) -> list[Clause]:
-        """At least one."""
+        """Its clauses, with their moods. There is always at least one."""
         if self._clauses is None:
             self._clauses = list(split_clauses(self.tokens)) or [Clause("start", "", self.tokens, detached=False)]
             assign_moods(self._clauses, question=self.tokens[-1].text == "?")

@@ -1,4 +1,4 @@
-"""Words, each tagged with the lists that it is in and with its shape."""
+"""Splits text into words, and tags each with its shape and with the lists of words.toml that hold it."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -52,12 +52,13 @@ _INFLECTED = wordset("state-verb criteria sample status setting counter chatter 
 _INFLECTED |= wordset("long-operation decision-column meta speech outcome-verb trouble duration")
 # `BLOCKED`, `#41` and `<count>` mean what they would without their backticks.
 _KEPT_IN_CODE = wordset("enum ref slot number counter mark chatter") | {*STATES, *TOPICS}
+_KEPT_IN_COMPOUNDS = wordset("counter setting latest") | set(TOPICS)
 
 Entry = tuple[str, str, Tags, Callable[..., bool]]
 
 
 class Token:
-    """`text` is in lower case, without the marks of code or a quotation. `any(*tags)` says if it has one of them."""
+    """A word or a mark. `text` is in lower case and unquoted, and `any(*tags)` says if it has one of the tags."""
 
     __slots__ = ("any", "end", "raw", "tags", "text")
 
@@ -72,7 +73,7 @@ class Token:
 
 @cache
 def _has_any(tags: Tags) -> Callable[..., bool]:
-    """The hottest call in the linter. Cached for each set of tags, it is answered without running any Python."""
+    """Build `Token.any`. It is the most frequent call in the linter, so each answer is cached."""
     return cache(lambda *wanted: not tags.isdisjoint(wanted))
 
 
@@ -86,7 +87,7 @@ def tags_of(tokens: Iterable[Token]) -> Tags:
 
 @lru_cache(maxsize=1024)
 def shared(tags: Tags) -> Tags:
-    """One copy of a set that is kept for long: it is larger than the few words that it describes."""
+    """One copy of each set of tags, since a set takes more memory than the few words that it describes."""
     return tags
 
 
@@ -112,7 +113,7 @@ def is_next(tokens: list[Token], index: int, *tags: str) -> bool:
 
 
 def says_now(tokens: list[Token]) -> bool:
-    """Words such as `currently` and `yesterday`, which can only be about one moment."""
+    """Whether there is a word such as `currently` or `yesterday`, which can only be about one moment."""
     return "dated" in tags_of(tokens)
 
 
@@ -204,7 +205,7 @@ class Vocabulary:
         return entry
 
     def _classify(self, raw: str) -> Entry:
-        """By its spelling alone, since the answer is remembered for every later text."""
+        """Tag a token by its spelling alone, since the answer is remembered for every later text."""
         shape = _shape(raw)
         if shape == "slot" and raw.isupper() and not self._listed(raw.strip("[]").lower()).isdisjoint(STATES):
             return _entry(raw, *self._classify(raw[1:-1])[1:3])  # `[DONE]` is a stamp, not a blank
@@ -264,17 +265,11 @@ class Vocabulary:
         return frozenset(tags)
 
     def _compound_tags(self, raw: str, text: str) -> set[str]:
-        """`worker-3` is a worker with a name, `OPS-12` a reference, and `pass/fail` a choice."""
+        """Tag a compound word: `worker-3` is a named worker, `OPS-12` a reference, and `pass/fail` a choice."""
         parts = [self._listed(part) for part in re.split(r"[-_./:]+", text)[:8]]
         if "/" in text and all(part & {"state", "weak-state"} for part in parts):
             return {"slot"}
-        tags = {"name"}.union(*parts, self._listed(text.replace("_", "-"))) & {
-            "name",
-            "counter",
-            "setting",
-            "latest",
-            *TOPICS,
-        }
+        tags = {"name"} | _KEPT_IN_COMPOUNDS.intersection(self._listed(text.replace("_", "-")).union(*parts))
         if re.fullmatch(r"[A-Z_]+_[A-Z]+ED|(?:mid|half)-\w+|\w+-free", raw):
             tags.add("weak-state")
         if re.fullmatch(r"[A-Z]{1,10}-\d+|(?:PR|MR)\d+", raw) and "standard" not in parts[0]:
@@ -303,11 +298,8 @@ def _number_tags(raw: str) -> set[str]:
     if re.search(r"\d(?:m?s|sec|min|m|hrs?|h|d)$", raw):
         tags.add("duration")
     # People choose round numbers, so one with many digits was measured.
-    if (
-        len(re.sub(r"\D", "", raw).strip("0")) > 2
-        and re.fullmatch(r"\D*\d+(?:,\d{3})*(?:\.\d+)?\D*", raw)
-        and not raw.isdigit()
-    ):
+    digits = re.sub(r"\D", "", raw).strip("0")
+    if len(digits) > 2 and re.fullmatch(r"\D*\d+(?:,\d{3})*(?:\.\d+)?\D*", raw) and not raw.isdigit():
         tags.add("measured")
     return tags
 

@@ -1,4 +1,4 @@
-"""Telling orders from statements, where many words are both a verb and a noun."""
+"""Finds the verb of a clause, although many English words are both a verb and a noun."""
 
 from payloadlint.prose.grammar.tokens import TOPICS, Token, is_next, wordset
 
@@ -20,8 +20,8 @@ def _is_third_person(token: Token) -> bool:
     return "state-verb" in token.tags and "plural" in token.tags
 
 
-def order_verb(tokens: list[Token]) -> tuple[Token | None, bool]:
-    """The verb, if these words give an order, and whether the order is a ban."""
+def imperative_verb(tokens: list[Token]) -> tuple[Token | None, bool]:
+    """The verb, if these words open with an imperative, and whether a word such as `never` comes before it."""
     if len(tokens) > 2 and tokens[0].text in ("can", "could", "would") and tokens[1].text == "you":
         return next((word for word in tokens[2:] if not word.any("filler")), None), False
     banned = addressed = False
@@ -53,13 +53,13 @@ def _is_imperative(word: Token, rest: list[Token]) -> bool:
 
 
 def _is_unlisted_verb(word: Token, rest: list[Token]) -> bool:
-    """A word in front of an object is a verb, listed or not."""
+    """Whether a word that no list names is a verb, because an object follows it."""
     plausible = word.tags <= _VERB_LIKE and not word.text.endswith("ly")
     return plausible and bool(rest) and rest[0].any("opens-an-object") and not has_finite_verb(rest)
 
 
 def _continues_a_noun(rest: list[Token]) -> bool:
-    """`Build 412 failed` and `Merge queue is stuck` begin with a noun; `Merge approved PRs` does not."""
+    """Whether the first word was a noun, as in `Build 412 failed` but not `Merge approved PRs`."""
     for index, token in enumerate(rest[:5], 1):
         if token.any("be", "have", "modal"):
             return True
