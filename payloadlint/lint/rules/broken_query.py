@@ -90,6 +90,8 @@ def _refusal(query: Query, call: Call, command: str) -> tuple[str, str] | None:
             return f"`gh {command}` refuses {shaping} without --json", f"add `--json` and the fields for {shaping}"
         if call.has("--json") and (flag := next(filter(call.has, ("--watch", "--web")), None)):
             return f"`gh {command}` refuses {flag} with --json", f"drop {flag}: each tick asks again"
+        if call.has("--json") and call.has("--comments", "-c") and command in ("pr view", "issue view"):
+            return f"`gh {command}` refuses --comments with --json", "drop it, and put `comments` in the --json list"
     if is_whole and not _own_operands(call):
         if command == "run view" and not call.values("--job", "-j"):
             return "`gh run view` needs a run's id when it is not on a terminal", "take one from `gh run list`"
