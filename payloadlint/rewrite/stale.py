@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from payloadlint.lint.analysis import Analysis
@@ -14,7 +14,7 @@ from payloadlint.prose.claims.judge import Claim
 from payloadlint.prose.grammar.clauses import Clause
 from payloadlint.prose.grammar.passages import Passage
 from payloadlint.prose.grammar.sentences import Sentence
-from payloadlint.prose.grammar.tokens import STATES, TOPICS, Token, has_word, is_specific, tags_of, wordset
+from payloadlint.prose.grammar.tokens import STATES, TOPICS, Token, has_word, is_specific, tags_of, text_of, wordset
 from payloadlint.prose.grammar.verbs import has_finite_verb
 from payloadlint.reads.subjects import Suggestion, numbered_queries
 from payloadlint.rewrite import outline
@@ -28,6 +28,7 @@ _MOST_FOR_WARNINGS = 10  # queries, since a changelog may name dozens of PRs
 _REFERRING = wordset("it its it's they them their they're those")
 # After `the` or `that`, these mean the one just named, or its own.
 _DEFINITE = wordset("pr issue one author")
+_ASKS_SOMETHING = r"\b(?:your|for you|wants?)\b"
 _CONTINUING = ("so", "therefore", "thus", "hence", "otherwise", "meanwhile", "this", "that", "these", "both", "but")
 # At the start of a line these would open a query, a fence, a heading, a quote or a list.
 _OPENS_A_BLOCK = re.compile(r"[!#>]|```|~~~|[-+*] |\d+[.)] ")
@@ -119,6 +120,11 @@ class _Cuts:
             stale = stale if self._take_out_passage(passage) else []
         else:
             stale = [sentence for sentence in stale if self._take_out_sentence(passage, sentence, stale)]
+        for sentence, following in pairwise(passage.sentences):
+            if sentence in stale and following.is_order and following not in self._claims:
+                doubt = "may have rested on the claim before it; check that it stands alone"
+                text = f"{self._draft.analysis.quote(following.span)} {doubt}"
+                self._draft.note(Remark.UNDECIDED, text, following.span.start)
         for sentence in stale:
             for claim in self._claims[sentence]:
                 has_a_query = queries_for(claim, self._draft.payload) or _numbers(self._draft.payload, sentence)
@@ -212,7 +218,7 @@ class _Cuts:
             if "*" in text[end:resumes]:
                 return False
             self._edits += [insertion(start, f"{condition} "), replacement(end, resumes, ", ")]
-            if premise[0].any("determiner", "pronoun", "number") or premise[0].text == "there":
+            if _is_a_common_word(premise[0]):
                 self._edits.append(replacement(premise[0].start, premise[0].start + 1, premise[0].raw[0].lower()))
         for claim in claims:
             self._note(claim, "is now a condition" if is_queried else "is now a condition, which the agent must check")
@@ -225,22 +231,24 @@ def _is_only_a_claim(passage: Passage, sentence: Sentence, claims: list[Claim]) 
         return False
     if any("decision-column" in tags_of(title) for title in passage.columns):
         return False
-    for clause in sentence.clauses:
-        if clause.link == "result" or "modal" in clause.tags:
-            return False
-        if not (_is_claimed(clause, claims) or _is_a_detail(clause)):
-            return False
-    return True
+    return all(_only_reports(clause, claims) for clause in sentence.clauses)
+
+
+def _only_reports(clause: Clause, claims: list[Claim]) -> bool:
+    """Whether a clause tells a state or labels one. Any other may be an order whose verb we do not know."""
+    tokens = clause.tokens
+    if clause.link == "result" or "modal" in clause.tags or re.search(_ASKS_SOMETHING, text_of(tokens)):
+        return False
+    tells_a_state = not clause.tags.isdisjoint((*STATES, "enum", "mark", "event", "since", "sameness", "status"))
+    if _is_claimed(clause, claims):
+        is_a_name = len(tokens) <= 2 or tokens[0].any(*TOPICS, "ref", "number", "determiner", "latest")
+        return tells_a_state or is_a_name or has_finite_verb(tokens)
+    is_a_detail = tells_a_state or tokens[0].any("number", "ref", "date", "latest") or is_specific(tokens[:2])
+    return is_a_detail and len(tokens) <= _LONGEST_DETAIL and not tokens[0].any("negation")
 
 
 def _is_claimed(clause: Clause, claims: list[Claim]) -> bool:
     return any(claim.span.start < clause.span.end and clause.span.start < claim.span.end for claim in claims)
-
-
-def _is_a_detail(clause: Clause) -> bool:
-    """Whether a clause is a few words that label or fill out a status, such as `Status` or `2 approvals`."""
-    reports = not clause.tags.isdisjoint((*STATES, "status", "latest", "enum", "number", "ref", "mark", "date"))
-    return reports and len(clause.tokens) <= _LONGEST_DETAIL and not clause.tokens[0].any("negation")
 
 
 def _premise_and_order(sentence: Sentence, claims: list[Claim]) -> tuple[list[Token], Clause] | None:
@@ -275,8 +283,9 @@ def _numbers(payload: Payload, sentence: Sentence) -> set[str]:
 
 
 def _carries_on(sentence: Sentence) -> bool:
-    """Whether a sentence goes on from the one before it, as `So wait` does, or a ban that names nothing."""
-    if sentence.tokens[0].text in _CONTINUING:
+    """Whether a sentence goes on from the one before it, as `So wait`, `No merging` and `Do not merge` do."""
+    first = sentence.tokens[0].text
+    if first in _CONTINUING or (first == "no" and len(sentence.tokens) <= 3):
         return True
     ban = sentence.clauses[0]
     if not (ban.is_ban and ban.verb):
@@ -298,9 +307,16 @@ def _refers_back(sentence: Sentence, is_near: bool) -> bool:
 
 
 def _names_its_own_subject(tokens: list[Token], is_near: bool) -> bool:
-    nouns = [token for token in tokens if token.any(*TOPICS, "name") and not token.any("verb")]
-    is_introduced = has_word(tokens, ("a", "an", "any", "each", "every"))
-    return is_specific(tokens) or (bool(nouns) and (is_introduced or not is_near))
+    """Whether the words before a pronoun name what it means, as `PR #9` or `each worker` does."""
+    nouns = tags_of(token for token in tokens if not token.any("verb"))
+    is_introduced = has_word(tokens, ("a", "an", "any", "each", "every")) and bool(nouns & {"pr", "issue", "worker"})
+    return is_specific(tokens) or is_introduced or (not is_near and not nouns.isdisjoint((*TOPICS, "name")))
+
+
+def _is_a_common_word(token: Token) -> bool:
+    """Whether a word has its capital only from opening a sentence, unlike a name."""
+    is_listed = bool(token.tags - {"word", "name"}) or token.text == "there"
+    return is_listed and token.raw == token.raw.capitalize() and token.raw != "I"
 
 
 def _with_emphasis(text: str, tokens: list[Token]) -> Span:

@@ -38,7 +38,8 @@ def effect(command: str) -> Effect:
         return Effect.UNKNOWN
     for stage in script.stages:
         saves_output = any(target.text not in ("/dev/null", "1", "2") for target in stage.writes)
-        if saves_output or stage.flow.detached or stage.node_type in _LOOPS:
+        lists_variables = stage.node_type == "declaration_command" and "=" not in stage.text
+        if saves_output or lists_variables or stage.flow.detached or stage.node_type in _LOOPS:
             return Effect.UNKNOWN
     for call in calls_in(command):
         # The author's own `./diff` is not the system's.

@@ -76,6 +76,7 @@ def test_any_mixture_of_lines_settles_and_wakes_no_write(clone, seed):
     [
         ("Since PR 41 is blocked, keep waiting.", "If the output shows that PR 41 is blocked, keep waiting."),
         ("Since PR 4 is merged, frobnicate it.", "If the output shows that PR 4 is merged, frobnicate it."),
+        ("Staging is down, so tell Ann.", "If a fresh check shows that staging is down, tell Ann."),
         ("The API is down, so tell Ann.", "If a fresh check shows that the API is down, tell Ann."),
         ("**Note:** CI is still red, so wait.", "**Note:** If the output shows that CI is still red, wait."),
         ("**PR 4 is approved**, so merge it.", "If the output shows that **PR 4 is approved**, merge it."),
@@ -115,6 +116,8 @@ def test_a_sure_claim_goes_and_the_instruction_stays(clone, before, after):
         "PR 41 is blocked. Never merge it without approval.",
         "PR 41 is blocked. CI is red.\n\nNever merge it without approval.",
         "PR 41 is blocked. Ping the author.",
+        "PR 41 is blocked. No merging.",
+        "The server is degraded. If a second disk drops, shut it down.",
         "PR 41 is blocked. So skip the release.",
         "PR 41 is blocked. If that changes, tell Ann.",
         "- PR 41 is blocked\n- Do not merge",
@@ -123,6 +126,8 @@ def test_a_sure_claim_goes_and_the_instruction_stays(clone, before, after):
         "Check the queue; 3 jobs are stuck.",
         "Label PR 50 (it is currently approved) by noon.",
         "PR 41 is blocked — hands off.",
+        "PR 41 is blocked and needs your review.",
+        "Chase Marco about #4410 (approved, but two checks are red).",
         "PR 41 is blocked; no merges until Friday.",
         "- [x] PR 41 is merged, but keep the flag off",
         "| PR | State | Note |\n|-|-|-|\n| #41 | blocked | ask Ann |",
@@ -152,6 +157,11 @@ def test_a_claim_that_is_not_sure_to_go_stays_and_is_listed(clone, text):
 )
 def test_what_is_no_claim_stays_word_for_word(clone, text):
     assert prose(clone, text) == text
+
+
+def test_an_order_that_followed_a_claim_is_listed(clone):
+    result = rewrite(clone, "The macOS runner is offline. Send the signing job to the Linux pool.")
+    assert 'undecided: "Send the signing job to the Linux pool" may have rested on the claim' in result.stderr
 
 
 def test_each_claim_is_named_at_its_own_line(clone):

@@ -46,6 +46,7 @@ def test_what_is_known_to_write(command, words):
         *("./rollback.sh search", "acme jobs list", "gh deployer list", "./diff a b", "make test", "pytest"),
         *("git fetch", "git push --dry-run", "ls > /tmp/list", "curl https://a.dev/deploy", "sudo ls", "ls | acme"),
         *("tail -f app.log", "gh pr checks --watch", "while true; do ls; done", "ls &", "ls |", ""),
+        *("export; ls", "ps auxe", "sed -n 1p -e 'w out' a", "git log --output=x"),
     ],
 )
 def test_anything_else_is_unknown(command):
