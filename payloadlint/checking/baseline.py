@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable
 
-from payloadlint.checking.batch import Result
+from payloadlint.checking.batch import CheckedFile
 from payloadlint.checking.reports import Shown
 from payloadlint.config.project import Projects, is_inside, upwards
 from payloadlint.errors import InputError
@@ -28,7 +28,7 @@ class Baselines:
         self._roots: dict[str, str] = {}
         self._accepted: dict[str, _Accepted] = {}
 
-    def without_accepted(self, result: Result) -> Result:
+    def without_accepted(self, result: CheckedFile) -> CheckedFile:
         if result.path == STDIN or not result.findings:
             return result
         root, path = self._place(result.path)
@@ -45,9 +45,9 @@ class Baselines:
                 new.append(item)
         return result._replace(findings=tuple(new))
 
-    def record(self, results: list[Result], was_run: Callable[[str], bool]) -> list[str]:
+    def record(self, results: list[CheckedFile], was_run: Callable[[str], bool]) -> list[str]:
         """Replace what is on record for these files and rules, and keep the rest. Returns the files written."""
-        found: dict[str, dict[str, Result]] = {}
+        found: dict[str, dict[str, CheckedFile]] = {}
         for result in results:
             root, path = self._place(result.path)
             found.setdefault(root, {})[path] = result

@@ -28,7 +28,7 @@ class Checker(NamedTuple):
     diff: bool = False
 
 
-class Result(NamedTuple):
+class CheckedFile(NamedTuple):
     path: str
     prompts: int = 0
     findings: tuple[Shown, ...] = ()
@@ -38,7 +38,7 @@ class Result(NamedTuple):
     output: bytes = b""  # a diff, or the fixed text of standard input
 
 
-def check_all(checker: Checker, targets: list[Target]) -> Iterator[Result | None]:
+def check_all(checker: Checker, targets: list[Target]) -> Iterator[CheckedFile | None]:
     """A result for each target; None for one that was only come across and holds no prompt."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(cores, len(targets) * 2 // _FILES_FOR_A_POOL, 32)
@@ -74,18 +74,18 @@ def findings_in(source: Source, loader: Loader) -> list[Finding]:
     return [item.finding for result in results for item in result.findings]
 
 
-def check_one(checker: Checker, target: Target) -> Result | None:
+def check_one(checker: Checker, target: Target) -> CheckedFile | None:
     if target.error:
-        return Result(target.path, error=target.error)
+        return CheckedFile(target.path, error=target.error)
     try:
         source = target.source or read_source(target.path)
         signals.check()
         return _check(checker, source, target)
     except InputError as error:
-        return Result(target.path, error=str(error))
+        return CheckedFile(target.path, error=str(error))
 
 
-def _check(checker: Checker, source: Source, target: Target) -> Result | None:
+def _check(checker: Checker, source: Source, target: Target) -> CheckedFile | None:
     named = target.named
     if not named and may_be_a_namesake(source):
         return None
@@ -96,7 +96,7 @@ def _check(checker: Checker, source: Source, target: Target) -> Result | None:
         )
     # Whatever reads our output takes it for the fixed text, even if nothing could be fixed.
     echoes = target.is_stdin and checker.fix and not checker.diff
-    result = Result(source.path, output=source.encoded() if echoes else b"")
+    result = CheckedFile(source.path, output=source.encoded() if echoes else b"")
     findings: list[Shown] = []
     queries: list[dict[str, Any]] = []
     prompts = 0
@@ -117,11 +117,11 @@ def _check(checker: Checker, source: Source, target: Target) -> Result | None:
     )
 
 
-def _fix(checker: Checker, source: Source, target: Target) -> tuple[Part, Result]:
+def _fix(checker: Checker, source: Source, target: Target) -> tuple[Part, CheckedFile]:
     from payloadlint.checking import fixing
 
     after = fixing.fixed(checker.loader, source, checker.unsafe, target.host)
-    result = Result(source.path, changed=after.text != source.text)
+    result = CheckedFile(source.path, changed=after.text != source.text)
     if checker.diff:
         return Part(checker.loader.payload(source, target.host)), result._replace(
             output=fixing.diff(source, after).encode(errors="replace")

@@ -1,7 +1,6 @@
-"""The files to check: those that were named, those that a search finds, and those that drivers lead to."""
+"""Finds the files to check: those that were named, those that a search finds, and those that drivers lead to."""
 
 import os
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from payloadlint.checking.search import Search
@@ -12,7 +11,7 @@ from payloadlint.hosts.loader import Loader
 from payloadlint.hosts.prompt import Prompt, PromptFile
 from payloadlint.hosts.table import ANY_OTHER, NAMED_FOR_A_SCHEDULE, row_of, slashed
 from payloadlint.payload.model import Host
-from payloadlint.text.source import STDIN, Source, read_source
+from payloadlint.text.source import STDIN, Source, Span, read_source
 
 
 class Target(NamedTuple):
@@ -141,7 +140,27 @@ def _sent_files(root: str, loader: Loader) -> dict[str, Host]:
     return {os.path.realpath(target.path): target.host for target in finder.targets if target.host}
 
 
-def among(targets: Iterable[Target], paths: Iterable[str]) -> list[Target]:
-    """The targets that are one of these files, or that one of them leads to."""
-    wanted = set(map(os.path.abspath, paths))
-    return [each for each in targets if not wanted.isdisjoint((os.path.abspath(each.path), *each.reached_from))]
+def pre_commit_targets(finder: Finder, paths: tuple[str, ...]) -> list[Target]:
+    """Those that a search finds; or all of them, if the project has chosen them itself with `files:`."""
+    finder.add_path(".")
+    if _pre_commit_sets_files():
+        for path in paths:
+            if is_inside(path, "."):
+                finder.add_file(Target(path))
+            else:
+                finder.links_out.append(path)
+    changed = set(map(os.path.abspath, paths))
+    return [each for each in finder.targets if changed & {os.path.abspath(each.path), *each.reached_from}]
+
+
+def _pre_commit_sets_files() -> bool:
+    from payloadlint.text.yamltree import load_yaml
+
+    try:
+        source = read_source(".pre-commit-config.yaml")
+        repos = load_yaml(source, Span(0, len(source.text))).get("repos")
+    except InputError:
+        return False
+    lists = (repo.get("hooks") for repo in (repos.children() if repos else ()))
+    hooks = (hook for each in lists if each for hook in each.children())
+    return any(hook.get("files") and (name := hook.get("id")) and name.value == "payloadlint" for hook in hooks)

@@ -121,11 +121,10 @@ def _split_at_project(root: str) -> tuple[str, str]:
 
 
 def _loops_an_agent(path: str) -> bool:
-    from payloadlint.hosts.drivers import may_call_an_agent
-    from payloadlint.hosts.readers import script
+    from payloadlint.hosts.drivers import may_call_an_agent, read_script
 
     source = read_source(path, allow_mixed=True)
     # Something else repeats a script such as `ralph-once.sh` or `cron-triage.sh`.
     is_named_so = matches(LOOP_WORD, os.path.basename(path))
     may_call = (is_named_so or "done" in source.text) and may_call_an_agent(source.text)
-    return may_call and script.read(source, only_loops=not is_named_so) is not None
+    return may_call and read_script(source, only_loops=not is_named_so) is not None

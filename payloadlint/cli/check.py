@@ -9,8 +9,8 @@ import click
 
 from payloadlint.checking import reports
 from payloadlint.checking.baseline import Baselines
-from payloadlint.checking.batch import Checker, Result, check_all
-from payloadlint.checking.discovery import Finder, Target
+from payloadlint.checking.batch import CheckedFile, Checker, check_all
+from payloadlint.checking.discovery import Finder, Target, pre_commit_targets
 from payloadlint.cli.output import colour, complain, counted
 from payloadlint.config.project import Projects
 from payloadlint.config.settings import HOSTS, from_flags
@@ -123,9 +123,7 @@ def check(**given: Any) -> None:
 
 def _targets(finder: Finder, options: _Options) -> list[Target]:
     if options.pre_commit:
-        from payloadlint.checking.precommit import hook_targets
-
-        return hook_targets(finder, options.paths)
+        return pre_commit_targets(finder, options.paths)
     for path in ["-"] if options.stdin_filename else dict.fromkeys(options.paths or ["."]):
         if path != "-":
             finder.add_path(path)
@@ -140,7 +138,7 @@ def _targets(finder: Finder, options: _Options) -> list[Target]:
     return finder.targets
 
 
-def _collect(results: Iterable[Result | None], total: int, quiet: bool) -> list[Result]:
+def _collect(results: Iterable[CheckedFile | None], total: int, quiet: bool) -> list[CheckedFile]:
     if quiet or total < _FILES_FOR_PROGRESS or not sys.stderr.isatty():
         return [result for result in results if result]
     with click.progressbar(results, total, "Checking", show_pos=True, file=sys.stderr, update_min_steps=20) as bar:
@@ -157,7 +155,7 @@ def _end_with_nothing(finder: Finder, options: _Options) -> None:
         sys.exit(0)
 
 
-def _report(results: list[Result], errors: list[str], loader: Loader, options: _Options) -> bool:
+def _report(results: list[CheckedFile], errors: list[str], loader: Loader, options: _Options) -> bool:
     """Print everything but the errors, and say whether the findings fail the run."""
     for result in results:
         if result.output:
@@ -180,11 +178,11 @@ def _report(results: list[Result], errors: list[str], loader: Loader, options: _
     return would_change or any(options.strict or item.finding.severity == "error" for item in _items(results))
 
 
-def _items(results: list[Result]) -> list[reports.Shown]:
+def _items(results: list[CheckedFile]) -> list[reports.Shown]:
     return [item for result in results for item in result.findings]
 
 
-def _record(baselines: Baselines, results: list[Result], loader: Loader, quiet: bool) -> None:
+def _record(baselines: Baselines, results: list[CheckedFile], loader: Loader, quiet: bool) -> None:
     def was_run(rule: str) -> bool:
         return rule in loader.flags.get("select", [rule]) and rule not in loader.flags.get("ignore", ())
 
@@ -194,7 +192,7 @@ def _record(baselines: Baselines, results: list[Result], loader: Loader, quiet: 
         click.echo(one_line(f"Recorded {found} in {', '.join(written)}. Commit it: from now on only new ones fail."))
 
 
-def _print_queries(results: list[Result], format_: str) -> None:
+def _print_queries(results: list[CheckedFile], format_: str) -> None:
     queries = [query for result in results for query in result.queries]
     if format_ == "json":
         click.echo(reports.json_report({"queries": queries}, len(results), hidden=0))
@@ -206,7 +204,7 @@ def _print_queries(results: list[Result], format_: str) -> None:
         click.echo(without_ci_commands(line))
 
 
-def _print_findings(results: list[Result], errors: list[str], hidden: int, options: _Options) -> None:
+def _print_findings(results: list[CheckedFile], errors: list[str], hidden: int, options: _Options) -> None:
     items = _items(results)
     findings = [item.finding for item in items]
     if options.format == "json":
@@ -233,7 +231,9 @@ def _print_findings(results: list[Result], errors: list[str], hidden: int, optio
         click.echo("\n".join(lines), err=options.diff or (options.fixing and options.reads_stdin), color=colour())
 
 
-def _summary(results: list[Result], severities: list[str], hidden: int, partial: bool, options: _Options) -> list[str]:
+def _summary(
+    results: list[CheckedFile], severities: list[str], hidden: int, partial: bool, options: _Options
+) -> list[str]:
     errors = severities.count("error")
     found = f"{counted(errors, 'error')}, {counted(len(severities) - errors, 'warning')}"
     if not (severities or partial):

@@ -8,9 +8,9 @@ import click
 from payloadlint.cli.output import text_or_json
 from payloadlint.config.project import Projects
 from payloadlint.errors import InputError
-from payloadlint.panes import multiplexers, report
+from payloadlint.panes import multiplexers
 from payloadlint.panes.screens import Patterns
-from payloadlint.panes.survey import survey
+from payloadlint.panes.survey import as_json, as_text, asides, survey
 from payloadlint.system.context import declare_asides, pane_patterns
 from payloadlint.text.times import parse_duration
 
@@ -52,5 +52,5 @@ def panes(
         capture_all = partial(multiplexers.from_commands, list_command, read_command, targets)
     patterns = Patterns(pane_patterns() or Projects().of_folder(".", ".").settings.panes)
     reports = survey(capture_all, [socket, targets, list_command], patterns, seconds, targets)
-    declare_asides(report.asides(reports))
-    click.echo(report.as_json(reports) if format_ == "json" else report.as_text(reports))
+    declare_asides(asides(reports))
+    click.echo(as_json(reports) if format_ == "json" else as_text(reports))

@@ -9,6 +9,17 @@ from payloadlint.hosts.table import Row, row_of, slashed
 from payloadlint.text.source import STDIN, Source, naming_odd_spaces
 
 DRIVERS = ("crontab", "workflow", "script")
+# The module that has each reader's `read_NAME(source)`. It is imported only when such a file is met.
+_MODULES = {
+    "agentic": "readers.workflow",
+    "codex": "readers.toml_jobs",
+    "crontab": "readers.crontab",
+    "gemini": "readers.toml_jobs",
+    "json_jobs": "readers.json_jobs",
+    "script": "drivers",
+    "slicc": "readers.crontab",
+    "workflow": "readers.workflow",
+}
 _YAML_LINES = r"(?:(?:[\w-]+:.*|[ #].*|)\n){0,200}?"
 # A text that begins so is read this way when its name says nothing.
 _SHAPES = {
@@ -43,7 +54,7 @@ def read_container(container: Row, source: Source) -> list[Prompt | PromptFile] 
 
 
 def _read(reader: str, source: Source) -> list[Prompt | PromptFile] | None:
-    found = import_module(f"payloadlint.hosts.readers.{reader}").read(source)
+    found = getattr(import_module(f"payloadlint.hosts.{_MODULES[reader]}"), f"read_{reader}")(source)
     if found is None:
         return None
     return [each for each in found if isinstance(each, PromptFile) or not is_reference(each.source.text)]

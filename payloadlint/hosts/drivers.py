@@ -8,14 +8,14 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from payloadlint.config.project import git_root_of
+from payloadlint.hosts.dataflow import Origin, Piece, Tracer
 from payloadlint.hosts.prompt import LITERAL, Prompt, PromptFile, Units, units
 from payloadlint.hosts.table import VERBATIM, row_of
-from payloadlint.hosts.tracing import Origin, Piece, Tracer
 from payloadlint.payload.model import Driver, Host
 from payloadlint.shell.calls import SHELLS, Call, code_words, wrapped_calls
 from payloadlint.shell.meaning import programs, valued_options
 from payloadlint.shell.syntax import Stage, unquote
-from payloadlint.text.source import STDIN, Span
+from payloadlint.text.source import STDIN, Source, Span
 
 STEP_OUTPUT = r"\$\{\{\s{0,4}(?:steps|needs)\."
 _PROMPT_FLAGS = {"-p", "--print", "--prompt", "--message", "exec", "run", "-t", "--text", "-x"}
@@ -75,6 +75,19 @@ def files_started(code: Prompt, around: Surroundings) -> Iterator[PromptFile]:
     """The shell scripts that repeated code starts, and the payloads that it gives to payloadlint."""
     if re.search(r"\.(?:ba)?sh\b|payloadlint", code.source.text):
         yield from _Code(code, around).files_started()
+
+
+def read_script(source: Source, only_loops: bool = False) -> Iterator[Prompt | PromptFile] | None:
+    """The calls in its loop. With no loop, something else repeats the whole script, so all of them.
+
+    A script that hands over no prompt itself leads to what it starts.
+    """
+    code = Prompt(source, source.text, Span(0, len(source.text)), LITERAL, "")
+    around = Surroundings(folders_around(source.path), script=os.path.abspath(source.path))
+    calls = list(agent_calls(code, around))
+    chosen = [call for call in calls if call.repeats] or ([] if only_loops else calls)
+    started = [] if only_loops or any(call.prompts for call in chosen) else list(files_started(code, around))
+    return iter([*(prompt for call in chosen for prompt in call.prompts), *started]) if chosen or started else None
 
 
 class _Code:

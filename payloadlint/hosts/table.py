@@ -18,7 +18,7 @@ _BY_NAME = {"payloadlint": PAYLOADLINT, "skill": CLAUDE_SKILL, "verbatim": VERBA
 class Row(NamedTuple):
     path: str  # a pattern, in any case unless it says otherwise
     host: Host = VERBATIM
-    reader: str = ""  # the module in `readers/` that takes the prompts out of it; none if it is a prompt itself
+    reader: str = ""  # the format whose reader takes the prompts out of it; empty if it is a prompt itself
     searched: bool = True
     unless: str = ""  # a search passes over the paths that match this
     may_be_ours: bool = False  # a frame, a query or our front matter makes it a payload

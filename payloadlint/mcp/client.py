@@ -19,7 +19,7 @@ from payloadlint.mcp.transports import Link
 from payloadlint.system import signals
 from payloadlint.text.cleaning import clean
 
-Result = TypeVar("Result")
+_Answer = TypeVar("_Answer")
 _STEP = 0.05
 _STDERR_LINES = 10
 # Once one server offers a tool, how long the others get to say that they do too.
@@ -90,12 +90,12 @@ async def _survey(name: str, servers: Servers, terms: Terms) -> tuple[dict[str, 
 async def _use(
     server: Server,
     terms: Terms,
-    work: Callable[[Client], Awaitable[Result]],
+    work: Callable[[Client], Awaitable[_Answer]],
     mode: Literal["auto", "legacy"] = "legacy",
-) -> Result:
+) -> _Answer:
     """The old handshake comes first. Some old servers hang or die on the new one, while a new one refuses the old."""
     link = Link(server)
-    outcome: list[Result | PayloadlintError] = []
+    outcome: list[_Answer | PayloadlintError] = []
     connected = failed = False
     reason = "it did not answer in time"
     try:

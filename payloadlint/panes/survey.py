@@ -1,4 +1,4 @@
-"""One look at all the panes, with their history kept in the loop's state."""
+"""Reports on all the panes, and keeps their history in the loop's state."""
 
 import contextlib
 import hashlib
@@ -8,12 +8,14 @@ from typing import Any
 
 from payloadlint.errors import QueryError
 from payloadlint.panes.multiplexers import Capture
-from payloadlint.panes.report import VANISHED, Report
 from payloadlint.panes.screens import Look, Patterns, look_at
-from payloadlint.panes.watching import UNKNOWN, History, choose, judge, updated
+from payloadlint.panes.watching import UNKNOWN, History, assess, choose_screen, updated_history
 from payloadlint.store.base import Access
 from payloadlint.store.opening import open_store
 from payloadlint.system.context import enclosing_ticks
+
+VANISHED = "the pane has vanished; it is gone from later reports"
+Report = dict[str, str]
 
 
 def survey(
@@ -64,16 +66,18 @@ def _advance(
         before[offer["pane"]] = before[offer["pane"]]._replace(
             shown_at=offer["at"], shown_turn=number, shown_summary=offer["summary"]
         )
-    histories = {capture.id: updated(before.get(capture.id), capture, look, now, tick) for capture, look in seen}
-    verdicts = {
-        capture.id: judge(histories[capture.id], capture, look, now, tick, idle_after) for capture, look in seen
+    histories = {
+        capture.id: updated_history(before.get(capture.id), capture, look, now, tick) for capture, look in seen
     }
-    chosen = choose(
-        histories, {capture.id: verdicts[capture.id] for capture, _ in seen if capture.screen is not None}, now, tick
+    assessments = {
+        capture.id: assess(histories[capture.id], capture, look, now, tick, idle_after) for capture, look in seen
+    }
+    chosen = choose_screen(
+        histories, {capture.id: assessments[capture.id] for capture, _ in seen if capture.screen is not None}, now, tick
     )
     reports, offer = [], None
     for capture, look in seen:
-        reports.append({"id": capture.id, "name": capture.name, **verdicts[capture.id]._asdict()})
+        reports.append({"id": capture.id, "name": capture.name, **assessments[capture.id]._asdict()})
         if capture.id == chosen:
             reports[-1]["screen"] = look.text
             offer = {"pane": chosen, "at": now, "summary": look.summary}
@@ -85,3 +89,31 @@ def _advance(
         "offer": offer,
         "gone": gone,
     }
+
+
+def as_json(reports: list[Report]) -> str:
+    return json.dumps({"version": 1, "panes": reports}, ensure_ascii=False)
+
+
+def as_text(reports: list[Report]) -> str:
+    return "\n".join([*map(_summary, reports), *_screen_lines(reports)]) or "No panes."
+
+
+def asides(reports: list[Report]) -> list[object]:
+    """The rotating screen and the one-off report of a vanished pane, as either format prints them."""
+    vanished = [report for report in reports if report["evidence"] == VANISHED]
+    screens = [{"screen": report["screen"]} for report in reports if "screen" in report]
+    return [*vanished, *screens, *map(_summary, vanished), *_screen_lines(reports)]
+
+
+def _summary(report: Report) -> str:
+    return f"{report['id']} {report['name']} {report['state']}: {report['evidence']}"
+
+
+def _screen_lines(reports: list[Report]) -> list[str]:
+    lines = []
+    for report in reports:
+        if "screen" in report:
+            lines.append(f"The one full screen of this tick, {report['name']}:")
+            lines += [f"  | {line}" for line in report["screen"].split("\n")]
+    return lines

@@ -30,12 +30,12 @@ class History(NamedTuple):
     shown_summary: str = ""
 
 
-class Verdict(NamedTuple):
+class Assessment(NamedTuple):
     state: str
     evidence: str  # with no counts or times in it, so that it changes only when the pane does
 
 
-def updated(old: History | None, capture: Capture, look: Look, now: float, tick: str) -> History:
+def updated_history(old: History | None, capture: Capture, look: Look, now: float, tick: str) -> History:
     if old is None or old.life != capture.life:
         old = History(life=capture.life)
     if capture.screen is None:
@@ -66,47 +66,54 @@ def _carries_on(old: History, capture: Capture, look: Look) -> bool:
     )
 
 
-def judge(history: History, capture: Capture, look: Look, now: float, tick: str, idle_after: float) -> Verdict:
+def assess(history: History, capture: Capture, look: Look, now: float, tick: str, idle_after: float) -> Assessment:
     if capture.screen is None:
-        return Verdict(UNKNOWN, "the pane is unreadable")
+        return Assessment(UNKNOWN, "the pane is unreadable")
     if capture.dead:
-        return Verdict(UNKNOWN, "the pane's process has exited")
+        return Assessment(UNKNOWN, "the pane's process has exited")
     if look.dialog:
-        return Verdict(UNKNOWN, f"a permission dialog or a question waits for an answer: {look.dialog}")
+        return Assessment(UNKNOWN, f"a permission dialog or a question waits for an answer: {look.dialog}")
     if history.operation:
-        return Verdict("long-running", f"{history.operation} is under way")
+        return Assessment("long-running", f"{history.operation} is under way")
     if look.working:
         if now - history.steady_since >= REST:
-            return Verdict(UNKNOWN, f"it says that it is working, but nothing has changed for {format_duration(REST)}")
-        return Verdict("active", "the agent's working marker is showing")
+            return Assessment(
+                UNKNOWN, f"it says that it is working, but nothing has changed for {format_duration(REST)}"
+            )
+        return Assessment("active", "the agent's working marker is showing")
     draft = f"an unsent draft stands at the prompt: {look.draft}" if look.draft else ""
     if history.changed_in == tick:
-        return Verdict("active", f"the screen changed; {draft}" if draft else "the screen changed")
+        return Assessment("active", f"the screen changed; {draft}" if draft else "the screen changed")
     if history.candidate_since is None:
-        return Verdict(UNKNOWN, draft or "a quiet screen with no prompt at the bottom")
+        return Assessment(UNKNOWN, draft or "a quiet screen with no prompt at the bottom")
     if history.matches and now - history.candidate_since >= idle_after:
-        return Verdict(
+        return Assessment(
             "idle", f"a prompt at the bottom, and identical full reads for at least {format_duration(idle_after)}"
         )
-    return Verdict("idle-candidate", f"a prompt at the bottom, not yet unchanged for {format_duration(idle_after)}")
+    return Assessment("idle-candidate", f"a prompt at the bottom, not yet unchanged for {format_duration(idle_after)}")
 
 
-def choose(histories: dict[str, History], verdicts: dict[str, Verdict], now: float, tick: str) -> str | None:
+def choose_screen(
+    histories: dict[str, History], assessments: dict[str, Assessment], now: float, tick: str
+) -> str | None:
     """The suspect whose turn it is, the worst first among equals; else a pane that changed."""
 
     def rests(pane: str) -> bool:
         history = histories[pane]
         return (
-            verdicts[pane].state == "long-running" and 0 <= now - max(history.operation_since, history.shown_at) < REST
+            assessments[pane].state == "long-running"
+            and 0 <= now - max(history.operation_since, history.shown_at) < REST
         )
 
-    suspects = [pane for pane, verdict in verdicts.items() if verdict.state in _SUSPECTS and not rests(pane)]
-    moving = [pane for pane in verdicts if histories[pane].changed_in == tick]
+    suspects = [pane for pane, assessment in assessments.items() if assessment.state in _SUSPECTS and not rests(pane)]
+    moving = [pane for pane in assessments if histories[pane].changed_in == tick]
 
     def turn(pane: str) -> tuple[int, int, int]:
-        state = verdicts[pane].state
+        state = assessments[pane].state
         return histories[pane].shown_turn, _SUSPECTS.index(state) if state in _SUSPECTS else 0, -histories[pane].matches
 
     return min(
-        suspects + [pane for pane in moving if verdicts[pane].state == "long-running"] or moving, key=turn, default=None
+        suspects + [pane for pane in moving if assessments[pane].state == "long-running"] or moving,
+        key=turn,
+        default=None,
     )

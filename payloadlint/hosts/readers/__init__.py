@@ -1,1 +1,1 @@
-"""One module a format. Its `read(source)` gives the recurring, enabled prompts, or None for a foreign file."""
+"""Readers of schedulers' files. Each returns the recurring, enabled prompts, or None for a file in another format."""

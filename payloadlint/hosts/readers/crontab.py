@@ -1,10 +1,9 @@
-"""An ordinary crontab."""
+"""Reads an ordinary crontab, and SLICC's, whose lines hold a schedule, a name, an optional target and a message."""
 
 import os
 import re
 from collections.abc import Iterator
 
-from payloadlint.hosts.cronlines import cron_jobs
 from payloadlint.hosts.drivers import Surroundings, agent_calls, files_started, folders_around, may_call_an_agent
 from payloadlint.hosts.prompt import LITERAL, Prompt, PromptFile, units
 from payloadlint.shell.limits import require_small
@@ -15,15 +14,20 @@ from payloadlint.text.source import Source, Span
 _USER = re.compile(r"[a-z][\w-]*[ \t]+(?=(?:cd|cat|echo|printf|sed|envsubst) )")
 _COMMAND = units(r"(\\%|\S)")
 _STDIN = units(r"(\\%|[^\s%])")
+_SLICC_FIELDS = re.compile(r"(\S+)[ \t]*(?:(?:cone|scoop:\S+)(?:[ \t]+|$))?")
+_MONTH_OR_DAY = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|sun|mon|tue|wed|thu|fri|sat)[a-z]*+"
+_TIME_FIELD = rf"(?:[\d*/,~?#LW-]|{_MONTH_OR_DAY})++"
+# cronie keeps the job of a line that begins with `-` out of the system log.
+_SCHEDULE = re.compile(rf"[ \t]*+-?(?:@\w++|[\d*~][\d*/,~-]*+(?:[ \t]++{_TIME_FIELD}){{4}})[ \t]++(?=\S)")
 
 
-def read(source: Source) -> Iterator[Prompt | PromptFile]:
+def read_crontab(source: Source) -> Iterator[Prompt | PromptFile]:
     variables = {
         found[1]: Prompt(source, found[3], Span(*found.span(3)), LITERAL, "")
         for found in re.finditer(r"""(?m)^(\w++) ?= ?(["']?)(.*?)\2$""", source.text)
     }
     around = Surroundings((*folders_around(source.path), os.path.expanduser("~")), variables)
-    for job in cron_jobs(source):
+    for job in _cron_jobs(source):
         if user := _USER.match(source.text, *job):
             job = job._replace(start=user.end())
         # cron ends the command at the first bare %, even inside quotes, and sends the rest to standard input.
@@ -38,3 +42,21 @@ def read(source: Source) -> Iterator[Prompt | PromptFile]:
         for call in agent_calls(code, around._replace(stdin=piped if stdin else None)):
             yield from call.prompts
         yield from files_started(code, around)
+
+
+def read_slicc(source: Source) -> Iterator[Prompt]:
+    for job in _cron_jobs(source):
+        if fields := _SLICC_FIELDS.match(source.text, *job):
+            message = Span(fields.end(), job.end)
+            yield Prompt(source, source.text[message.start : message.end], message, LITERAL, fields[1])
+
+
+def _cron_jobs(source: Source) -> Iterator[Span]:
+    """What follows the schedule on each recurring line."""
+    for start, line in zip(source.starts, source.lines, strict=True):
+        if re.match(r"\s*+(?:$|#|[A-Za-z_]\w*+\s*+=|-?@reboot)", line):
+            continue
+        schedule = _SCHEDULE.match(line)
+        if schedule is None:
+            raise source.error(start, "invalid crontab line: expected five time fields or @hourly, then the job")
+        yield Span(start + schedule.end(), start + len(line.rstrip()))

@@ -14,7 +14,7 @@ _ONE_SHOT = ("at", "once", "on-exit")
 _LIVE_INPUTS = ("script", "monitor_script", "monitor_url", "context_from")
 
 
-def read(source: Source) -> Iterator[Prompt] | None:
+def read_json_jobs(source: Source) -> Iterator[Prompt] | None:
     jobs = _jobs(_load(source))
     if jobs is None:
         return None

@@ -1,12 +1,14 @@
-"""A scheduled GitHub Actions workflow that hands an agent a prompt."""
+"""Reads scheduled GitHub workflows: those of Actions, in YAML, and agentic ones, in Markdown."""
 
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from payloadlint.hosts.drivers import STEP_OUTPUT, Surroundings, agent_calls, existing, files_started, folders_around
 from payloadlint.hosts.prompt import ESCAPED, LITERAL, Prompt, PromptFile, units
 from payloadlint.hosts.table import VERBATIM
+from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.payload.model import Driver, Host
 from payloadlint.text.source import Source, Span
 from payloadlint.text.yamltree import Node, load_yaml
@@ -15,9 +17,10 @@ _PROMPT_INPUTS = ("prompt", "direct_prompt", "override_prompt")
 _FILE_INPUTS = ("prompt_file", "prompt-file")
 _SPELLINGS = {'"': ESCAPED, "'": units(r"(''|\S)")}
 _EXPRESSION = r"\$\{\{[^{}]*\}\}"
+_SCHEDULED = r"(?m)^[^#\n]{0,80}\bschedule\b|\A\W{0,4}(?:hourly|daily|(?:\w+-)?weekly|every)\b"
 
 
-def read(source: Source) -> Iterator[Prompt | PromptFile] | None:
+def read_workflow(source: Source) -> Iterator[Prompt | PromptFile] | None:
     document = load_yaml(source, Span(0, len(source.text)))
     jobs = document.get("jobs")
     if jobs is None or not isinstance(jobs.value, dict):
@@ -92,3 +95,17 @@ def _scalar(source: Source, node: Node, job: str) -> Prompt:
 
 def _host(text: str) -> Host:
     return VERBATIM._replace(prerun=re.search(STEP_OUTPUT, text) is not None)
+
+
+def read_agentic(source: Source) -> Iterator[Prompt] | None:
+    # Read by line, since the host accepts front matter that a YAML parser may not.
+    header = "\n".join(source.lines[row] for row in find_front_matter(source).rows)
+    trigger = re.search(r"""(?m)^["']?on["']?:(.*(?:\n(?:[ \t#].*|$))*)""", header)
+    if trigger is None:
+        return None
+    if not re.search(_SCHEDULED, trigger[1]):
+        return iter(())
+    name = re.search(r"(?m)^name: *(\S.*)", header)
+    host = VERBATIM._replace(prerun=re.search(r"(?m)^(?:pre-agent-)?steps:", header) is not None)
+    job = name[1].strip("\"' ") if name else Path(source.path).stem
+    return iter([Prompt(source, source.text, Span(0, len(source.text)), LITERAL, job, host)])
