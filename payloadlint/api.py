@@ -31,7 +31,7 @@ def parse(payload: TextOrFile, *, host: str | None = None) -> Payload:
 def check(
     payload: TextOrFile, *, host: str | None = None, select: Iterable[str] = (), ignore: Iterable[str] = ()
 ) -> list[Finding]:
-    """The findings in a payload's text, or in the file at a `Path`. Runs nothing."""
+    """Return the findings in a payload's text, or in the file at a `Path`. Runs nothing."""
     from payloadlint.checking.batch import findings_in
 
     source = _source(payload)

@@ -1,4 +1,4 @@
-"""Findings that a project has accepted for now, known by path, rule and text, so that they may move."""
+"""The baseline: findings that a project has accepted for now, known by path, rule and text so that they may move."""
 
 import json
 import os
@@ -15,12 +15,12 @@ from payloadlint.text.source import STDIN
 NAME = ".payloadlint-baseline.json"
 _VERSION = 1
 # These judge a prompt as a whole, and the line that stands for it may change while the fault stays.
-_OF_THE_WHOLE = ("live-query-first", "long-payload", "missing-frame")
+_WHOLE_PROMPT_RULES = ("live-query-first", "long-payload", "missing-frame")
 _Accepted = Counter[tuple[str, str, str]]  # by path, rule and text
 
 
 class Baselines:
-    """Each project has its own, which is read when one of its files is first asked about."""
+    """The baselines of the projects being checked. Each is read when one of its project's files first has a finding."""
 
     def __init__(self, projects: Projects) -> None:
         self.hidden = 0
@@ -31,13 +31,13 @@ class Baselines:
     def without_accepted(self, result: CheckedFile) -> CheckedFile:
         if result.path == STDIN or not result.findings:
             return result
-        root, path = self._place(result.path)
-        accepted = self._of(root)
+        root, path = self._root_and_path(result.path)
+        accepted = self._accepted_in(root)
         if not accepted:
             return result
         new = []
         for item in result.findings:
-            key = (path, item.finding.rule, _text(item))
+            key = (path, item.finding.rule, _identifying_text(item))
             if accepted[key]:
                 accepted[key] -= 1
                 self.hidden += 1
@@ -46,23 +46,23 @@ class Baselines:
         return result._replace(findings=tuple(new))
 
     def record(self, results: list[CheckedFile], was_run: Callable[[str], bool]) -> list[str]:
-        """Replace what is on record for these files and rules, and keep the rest. Returns the files written."""
+        """Replace the accepted findings of these files and rules, keep all others, and return the paths written."""
         found: dict[str, dict[str, CheckedFile]] = {}
         for result in results:
-            root, path = self._place(result.path)
+            root, path = self._root_and_path(result.path)
             found.setdefault(root, {})[path] = result
         for root, checked in found.items():
             accepted: _Accepted = Counter()
-            for (path, rule, text), count in self._of(root).items():
+            for (path, rule, text), count in self._accepted_in(root).items():
                 if os.path.exists(os.path.join(root, path)) and not (path in checked and was_run(rule)):
                     accepted[path, rule, text] = count
             for path, result in checked.items():
-                accepted.update((path, item.finding.rule, _text(item)) for item in result.findings)
+                accepted.update((path, item.finding.rule, _identifying_text(item)) for item in result.findings)
             _write(os.path.join(root, NAME), accepted)
         return [os.path.relpath(os.path.join(root, NAME)) for root in found]
 
-    def _place(self, path: str) -> tuple[str, str]:
-        """The root of a file's project, and its path from there."""
+    def _root_and_path(self, path: str) -> tuple[str, str]:
+        """Return the root of a file's project, and the file's path from that root."""
         folder, name = os.path.split(path)
         folder = os.path.realpath(folder)
         if folder not in self._roots:
@@ -76,14 +76,14 @@ class Baselines:
         roots = (project.git_root, next(recorded, None), project.settings_folder, os.getcwd(), folder)
         return next(root for root in roots if root and root in above)
 
-    def _of(self, root: str) -> _Accepted:
+    def _accepted_in(self, root: str) -> _Accepted:
         if root not in self._accepted:
             self._accepted[root] = _read(os.path.join(root, NAME))
         return self._accepted[root]
 
 
-def _text(item: Shown) -> str:
-    if item.finding.rule in _OF_THE_WHOLE:
+def _identifying_text(item: Shown) -> str:
+    if item.finding.rule in _WHOLE_PROMPT_RULES:
         return item.finding.job if item.finding.job and not item.finding.job.startswith("line ") else ""
     return " ".join(mask(" ".join(fault for _, fault, _ in item.lines)).split())
 
@@ -97,17 +97,20 @@ def _read(path: str) -> _Accepted:
             document = json.load(file)
         if document["version"] != _VERSION:
             raise InputError(f"{path}: this baseline is from another version of payloadlint; {advice}")
-        return Counter((each["path"] + "", each["rule"] + "", mask(each["text"] + "")) for each in document["findings"])
+        findings = [(each["path"], each["rule"], mask(each["text"])) for each in document["findings"]]
+        if not all(isinstance(part, str) for finding in findings for part in finding):
+            raise TypeError
+        return Counter(findings)
     except FileNotFoundError:
         return Counter()
     except OSError as error:
         raise InputError(f"{path}: cannot read it: {error.strerror}") from None
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{path}: this baseline is damaged, as by a merge conflict; {advice}") from None
 
 
 def _write(path: str, accepted: _Accepted) -> None:
-    """Sorted, with one finding a line, so that its changes are easy to review and to merge."""
+    """Write the findings sorted and one to a line, so that changes are easy to review and to merge."""
     from payloadlint.checking.fixing import replace_file
 
     lines = (json.dumps(dict(zip(("path", "rule", "text"), key, strict=True))) for key in sorted(accepted.elements()))

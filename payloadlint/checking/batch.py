@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from payloadlint.checking.discovery import Finder, Target
 from payloadlint.checking.reports import Shown, shown
 from payloadlint.errors import InputError
-from payloadlint.hosts.containers import may_be_a_namesake
+from payloadlint.hosts.containers import is_unrelated_file
 from payloadlint.hosts.loader import Loader, Part
 from payloadlint.lint.engine import findings_of
 from payloadlint.lint.problems import Finding
@@ -39,7 +39,7 @@ class CheckedFile(NamedTuple):
 
 
 def check_all(checker: Checker, targets: list[Target]) -> Iterator[CheckedFile | None]:
-    """A result for each target; None for one that was only come across and holds no prompt."""
+    """Yield a result for each target, or None for a file that a search found but that holds no prompt."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(cores, len(targets) * 2 // _FILES_FOR_A_POOL, 32)
     if workers < 2:
@@ -65,7 +65,7 @@ def check_all(checker: Checker, targets: list[Target]) -> Iterator[CheckedFile |
 
 
 def findings_in(source: Source, loader: Loader) -> list[Finding]:
-    """Those of one file and of the prompts that it leads to. What cannot be read is an error."""
+    """Return the findings of one file and of the prompts that it leads to. Raise if any cannot be read."""
     finder = Finder(loader)
     finder.add_file(Target(source.path, source=source))
     results = list(filter(None, (check_one(Checker(loader), target) for target in finder.targets)))
@@ -87,7 +87,7 @@ def check_one(checker: Checker, target: Target) -> CheckedFile | None:
 
 def _check(checker: Checker, source: Source, target: Target) -> CheckedFile | None:
     named = target.named
-    if not named and may_be_a_namesake(source):
+    if not named and is_unrelated_file(source):
         return None
     parts = checker.loader.parts(source, target.host)
     if parts is None and named:

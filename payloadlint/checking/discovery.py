@@ -57,7 +57,7 @@ class Finder:
             self._targets[key] = self._targets.pop(key)
 
     def _host_by_driver(self, path: str) -> Host | None:
-        """A file with no sign of what sends it is judged as a search of its repository would judge it."""
+        """Return the host of a named file that a driver in its repository sends, as a search would find it."""
         if not (path.endswith((".md", ".txt")) and os.path.isfile(path)):
             return None
         if row_of(slashed(path)) not in (ANY_OTHER, NAMED_FOR_A_SCHEDULE):
@@ -79,7 +79,7 @@ class Finder:
             self._add(target, within=None)
 
     def _add(self, target: Target, within: str | None) -> bool:
-        """Says whether it is a prompt or has any. `within` is the project of a search, which never leaves it."""
+        """Add a target and what it leads to, and say whether there is a prompt. `within` is a search's project."""
         key = os.path.abspath(target.path)
         known = self._targets.get(key, target)
         reached_from = tuple(dict.fromkeys((*known.reached_from, *target.reached_from)))
@@ -125,7 +125,7 @@ class Finder:
 
 
 def _handed_over(source: Source) -> list[Prompt | PromptFile]:
-    """Nothing, unless it is a driver."""
+    """Return the prompts and files that a driver hands to an agent. Any other file has none."""
     container = container_of(source)
     try:
         return (read_container(container, source) or []) if container and container.reader in DRIVERS else []
@@ -134,14 +134,14 @@ def _handed_over(source: Source) -> list[Prompt | PromptFile]:
 
 
 def _sent_files(root: str, loader: Loader) -> dict[str, Host]:
-    """The files that the drivers in a folder send, by their real paths."""
+    """Map the real path of each file that the drivers in a folder send to its host."""
     finder = Finder(loader)
     finder.add_path(os.path.relpath(root))
     return {os.path.realpath(target.path): target.host for target in finder.targets if target.host}
 
 
 def pre_commit_targets(finder: Finder, paths: tuple[str, ...]) -> list[Target]:
-    """Those that a search finds; or all of them, if the project has chosen them itself with `files:`."""
+    """Of the files that pre-commit passes, keep those that a search finds, or all if the hook sets `files:`."""
     finder.add_path(".")
     if _pre_commit_sets_files():
         for path in paths:
@@ -158,9 +158,8 @@ def _pre_commit_sets_files() -> bool:
 
     try:
         source = read_source(".pre-commit-config.yaml")
-        repos = load_yaml(source, Span(0, len(source.text))).get("repos")
+        repos = load_yaml(source, Span(0, len(source.text))).children("repos")
     except InputError:
         return False
-    lists = (repo.get("hooks") for repo in (repos.children() if repos else ()))
-    hooks = (hook for each in lists if each for hook in each.children())
+    hooks = (hook for repo in repos for hook in repo.children("hooks"))
     return any(hook.get("files") and (name := hook.get("id")) and name.value == "payloadlint" for hook in hooks)

@@ -18,7 +18,7 @@ _MOST_ROUNDS = 50
 
 
 def fixed(loader: Loader, source: Source, unsafe: bool, host: Host | None = None) -> Source:
-    """The text once no fix is left. One fix can uncover the next, so this goes in rounds."""
+    """Return the text with every fix applied. One fix can uncover the next, so they are applied in rounds."""
     payload = loader.payload(source, host)
     for _ in range(_MOST_ROUNDS):
         edits = _compatible_edits(payload, unsafe)
@@ -60,7 +60,7 @@ def _edited(source: Source, edits: list[Edit]) -> Source:
 
 
 def replace_file(path: str, content: bytes) -> None:
-    """In one step, through any link, keeping its mode and owner."""
+    """Replace a file's content atomically. A link is followed, and the mode and owner are kept."""
     real = os.path.realpath(path)
     temporary = os.path.join(os.path.dirname(real), f".payloadlint-{os.urandom(6).hex()}")
     try:

@@ -20,7 +20,7 @@ _GIT_SECONDS = 120
 
 
 def files_under(root: str, errors: list[str]) -> list[str]:
-    """Relative to `root`, with forward slashes. Outside a repository, its ignore files are still minded."""
+    """List a folder's files relative to `root`, with forward slashes. `.gitignore` counts outside a repository too."""
     names = _ask_git(root, errors) if os.name == "posix" and git_root_of(root) else None
     return list(_walk(root, errors)) if names is None else names
 
@@ -113,7 +113,7 @@ def patterns_from(folder: str | None, lines: tuple[str, ...]) -> Patterns:
 
 
 def matches_any(patterns: Patterns, path: str) -> bool:
-    """As in .gitignore, the last pattern that matches decides. `path` is absolute."""
+    """Whether the patterns match an absolute path. As in .gitignore, the last one that matches decides."""
     for folder, spec in reversed(patterns):
         verdict = spec.check_file(path[len(folder) :]).include if path.startswith(folder) else None
         if verdict is not None:

@@ -22,7 +22,7 @@ _BLOCK_GAP = 2  # lines between two findings of one block, such as a blank one a
 
 
 class Shown(NamedTuple):
-    """A finding with its source lines, each split into before, at fault and after."""
+    """A finding with its source lines, each split into the text before the fault, the fault and the text after it."""
 
     finding: Finding
     lines: tuple[tuple[str, str, str], ...]
@@ -40,7 +40,7 @@ def shown(source: Source, finding: Finding) -> Shown:
 
 
 def as_concise(finding: Finding) -> str:
-    """With colour codes, which click drops when they are not wanted."""
+    """Format a finding as one line, with colour codes that click drops when they are not wanted."""
     place = one_line(f"{finding.path}:{finding.line}:{finding.column}:")
     job = f" (job: {one_line(finding.job[:80])})" if finding.job else ""
     label = _coloured(f"{finding.severity}[{finding.rule}]", finding)
@@ -52,7 +52,7 @@ def _coloured(text: str, finding: Finding) -> str:
 
 
 def in_blocks(items: list[Shown]) -> list[list[Shown]]:
-    """Stale state comes in runs of lines, and a run of warnings is one thing to mend. All else stands alone."""
+    """Group neighbouring `hardcoded-state` warnings, which are one thing to mend. Any other finding stands alone."""
     blocks: list[list[Shown]] = []
     run: list[Shown] = []
     for item in items:
@@ -131,7 +131,7 @@ def _dumped(document: dict[str, Any]) -> str:
 
 
 def _tallies(findings: list[Finding]) -> list[dict[str, Any]]:
-    """For each rule, the commonest first."""
+    """Count the findings of each rule, the commonest rule first."""
     counts = Counter(sorted(finding.rule for finding in findings))
     errors = Counter(finding.rule for finding in findings if finding.severity == "error")
     fixable = Counter(finding.rule for finding in findings if finding.fixable)
@@ -196,7 +196,7 @@ def _sarif_rule(name: str) -> dict[str, Any]:
 
 
 def _sarif_text(text: str) -> dict[str, str]:
-    """Brackets would make a link, and braces a placeholder."""
+    """Escape brackets and braces, which SARIF would read as a link and a placeholder."""
     return {
         "text": text.translate({ord("\\"): "\\\\", ord("["): "\\[", ord("]"): "\\]", ord("{"): "{{", ord("}"): "}}"})
     }
@@ -222,7 +222,7 @@ def _sarif_result(finding: Finding, rule_index: int) -> dict[str, Any]:
 
 
 def _relative(path: str) -> str:
-    """From the repository's root, with links resolved, as GitHub wants it."""
+    """Return a path from the repository's root, with links resolved, as GitHub wants it."""
     real = os.path.realpath(path)
     root = git_root_of(os.path.dirname(real)) or os.getcwd()
     return (os.path.relpath(real, root) if real.startswith(os.path.join(root, "")) else path).replace(os.sep, "/")

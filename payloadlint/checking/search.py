@@ -1,4 +1,4 @@
-"""The files in a folder that may hold prompts."""
+"""Searches a folder for the files that may hold prompts."""
 
 import os
 import re
@@ -25,7 +25,7 @@ class Search:
         self._errors = errors
 
     def files_in(self, root: str) -> Iterator[tuple[str, bool]]:
-        """Each path, and whether `include` asks for it."""
+        """Yield each file that may hold prompts, and whether the `include` setting asks for it."""
         names = files_under(root, self._errors)
         found = dict.fromkeys(self._included(root, names), True)
         above, inside = _split_at_project(root)
@@ -40,7 +40,7 @@ class Search:
                 yield path, found[name]
 
     def _included(self, root: str, names: list[str]) -> Iterator[str]:
-        """What the `include` of the nearest settings matches."""
+        """Yield the names that match the `include` of their nearest settings."""
         real_root = os.path.realpath(root)
         folders = {"", *(os.path.dirname(name) for name in names if name.endswith(SETTINGS_FILES))}
         for folder in sorted(folders):
@@ -60,10 +60,10 @@ class Search:
                             yield name
 
     def is_excluded(self, path: str, root: str = ".", is_folder: bool = False) -> bool:
-        """By the nearest settings, or by those of any folder between there and `root`."""
+        """Whether a path matches the `exclude` of its nearest settings, or of any settings from there up to `root`."""
         folder, name = os.path.split(path)
         folder, top = os.path.realpath(folder), os.path.realpath(root)
-        whole = os.path.join(folder, name) + "/" * is_folder
+        whole = os.path.join(folder, name) + ("/" if is_folder else "")
         while True:
             project = self._project(folder)
             if project and matches_any(patterns_from(project.settings_folder, project.settings.exclude), whole):
@@ -96,7 +96,7 @@ class Search:
             return False
 
     def reads_as_payload(self, path: str, in_project: str = "") -> bool:
-        """Markdown with our front matter key, or with a frame outside fences that is not in a manual."""
+        """Whether a file has our front matter key, or has a frame and is not documentation."""
         source = read_source(path, allow_mixed=True)
         try:
             if find_front_matter(source).own:
@@ -111,7 +111,7 @@ class Search:
 
 
 def _split_at_project(root: str) -> tuple[str, str]:
-    """A folder's path up to its project, and from there on. A name such as `docs` means something only inside it."""
+    """Split a folder's path at its project's root, since a name such as `docs` means something only below that."""
     real = os.path.realpath(root)
     named = real if os.path.isabs(root) else os.path.commonpath([os.getcwd(), real])
     top = (git_root_of(root) or named).rstrip(os.sep)

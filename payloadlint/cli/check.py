@@ -146,7 +146,7 @@ def _collect(results: Iterable[CheckedFile | None], total: int, quiet: bool) -> 
 
 
 def _end_with_nothing(finder: Finder, options: _Options) -> None:
-    """Checking nothing is no success, unless the caller passes files blindly and leaves the choice to us."""
+    """Fail because there was nothing to check, unless the caller passed files blindly and left the choice to us."""
     if not (options.pre_commit or finder.excluded):
         raise InputError(_NOTHING)
     if not (options.pre_commit or options.quiet):

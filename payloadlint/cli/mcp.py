@@ -9,7 +9,7 @@ import click
 from payloadlint.config.project import Projects
 from payloadlint.errors import InputError, needs_extra
 from payloadlint.mcp.arguments import signature
-from payloadlint.mcp.servers import Server, Servers, spelt
+from payloadlint.mcp.servers import Server, Servers, command_spelling
 from payloadlint.mcp.terms import ANY_SERVER, CONFIG, Terms, inherited_terms, terms_for
 from payloadlint.text.cleaning import excerpt, plain
 from payloadlint.text.masking import mask, mask_values, mind
@@ -61,9 +61,9 @@ def _own_terms() -> Terms:
 
 def _answer(servers: Servers, name: str, tool: str, arguments: tuple[str, ...], terms: Terms, as_text: bool) -> str:
     # A server's name may itself hold the `__` that divides mcp__SERVER__TOOL.
-    is_known = name in map(spelt, servers.names)
+    is_known = name in map(command_spelling, servers.names)
     for known in servers.names:
-        if not is_known and f"{name}__{tool}".startswith(f"{spelt(known)}__"):
+        if not is_known and f"{name}__{tool}".startswith(f"{command_spelling(known)}__"):
             name, tool = known, f"{name}__{tool}"[len(known) + 2 :]
             break
     named = None if name == ANY_SERVER else servers.named(name)

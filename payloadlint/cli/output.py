@@ -13,7 +13,7 @@ text_or_json = click.option(
 
 
 def colour() -> bool | None:
-    """None leaves it to click, which colours a terminal only."""
+    """Whether the environment forces colour on or off. None leaves it to click, which colours only a terminal."""
     if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         return False
     return True if os.environ.get("FORCE_COLOR", "0") not in ("", "0") else None
@@ -28,6 +28,6 @@ def counted(number: int, noun: str) -> str:
 
 
 def usage(cost_usd: float | None, tokens: int | None) -> str:
-    """Whichever of the two the agent reported."""
+    """Format the cost and the token count, leaving out what the agent did not report."""
     dollars = None if cost_usd is None else f"${cost_usd:.{4 if 0 < cost_usd < 0.01 else 2}f}"
     return ", ".join(filter(None, [dollars, None if tokens is None else f"{tokens:,} tokens"]))

@@ -14,13 +14,13 @@ TEMPLATES = _ROOT / "templates"
 
 @cache
 def table(name: str) -> dict[str, Any]:
-    """The contents of rules/data/NAME.toml."""
+    """Load the word lists in rules/data/NAME.toml."""
     return tomllib.loads((RULES / "data" / f"{name}.toml").read_text("utf-8"))
 
 
 @cache
 def rule_names() -> tuple[str, ...]:
-    """Every rule has a page, so the pages are the register of rules."""
+    """List the rules. Every rule has a page in rules/, so the pages are the register."""
     return tuple(sorted(page.stem for page in RULES.glob("*.md")))
 
 
@@ -29,12 +29,12 @@ def rule_page(name: str) -> str:
 
 
 def rule_summary(name: str) -> str:
-    """The paragraph under the page's title."""
+    """Return the paragraph under the title of a rule's page."""
     return " ".join(rule_page(name).split("\n\n")[1].split())
 
 
 @cache
 def gh_fields() -> frozenset[str]:
-    """The fields that a condition may test. A repository's have names too common in prose."""
+    """Return gh's JSON fields that a condition may test. Those of a repository are too common as ordinary words."""
     fields = table("gh")["fields"]
     return frozenset(name for command, names in fields.items() if command != "repo view" for name in names.split())

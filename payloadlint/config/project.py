@@ -93,7 +93,7 @@ def load_toml(source: Source) -> dict[str, Any]:
 
 
 def _read_settings(path: str, folder: str) -> Settings | None:
-    """`folder` is what the paths in it start from."""
+    """Read a settings file whose relative paths start from `folder`. Return None if it has no settings of ours."""
     shared = os.path.basename(path) == "pyproject.toml"
     # A pyproject.toml without our table may be broken without that being our business.
     if shared and not re.search(_OUR_TABLE, read_source(path, allow_mixed=True).text):

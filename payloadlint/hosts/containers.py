@@ -1,4 +1,4 @@
-"""Files that hold prompts or lead to them: which reader opens one, and what it finds."""
+"""Chooses the reader for a container: a file, such as a crontab, that holds prompts or leads to them."""
 
 import re
 from functools import partial
@@ -33,7 +33,7 @@ _SHAPES = {
 
 
 def container_of(source: Source) -> Row | None:
-    """None for a file that is itself a prompt."""
+    """Return the table row that says how to read a container, or None for a file that is itself a prompt."""
     path = "" if source.path == STDIN else slashed(source.path)
     row = row_of(path)
     if row.reader or path.endswith("payload.md"):
@@ -42,14 +42,14 @@ def container_of(source: Source) -> Row | None:
     return next((row._replace(reader=name) for name in readers if re.match(_SHAPES[name], source.text)), None)
 
 
-def may_be_a_namesake(source: Source) -> bool:
-    """A `jobs.json` or a workflow with no word of prompts or schedules is someone else's, even if it is malformed."""
+def is_unrelated_file(source: Source) -> bool:
+    """Whether a `jobs.json` or YAML file never mentions prompts or schedules, and so belongs to another program."""
     shares_a_name = re.search(r"(?<!/cron)/jobs\.json$|\.ya?ml$", slashed(source.path))
     return bool(shares_a_name) and not re.search(r'prompt|payload|schedule|"jobs"', source.text)
 
 
 def read_container(container: Row, source: Source) -> list[Prompt | PromptFile] | None:
-    """The recurring, enabled prompts in a file, or None if it is not in this format after all."""
+    """Return the recurring, enabled prompts in a file, or None if it is not in the expected format."""
     return naming_odd_spaces(partial(_read, container.reader), source)
 
 

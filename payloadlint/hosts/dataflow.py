@@ -72,14 +72,14 @@ class Tracer:
         return self.text[node.start_byte : node.end_byte]
 
     def node(self, word: Word) -> Node:
-        """The outermost node that is no more than this word."""
+        """Return the outermost syntax node that covers only this word."""
         node = self._root.named_descendant_for_byte_range(word.start, word.end) or self._root
         while node.parent and node.parent.byte_range == node.byte_range and node.parent.type == "concatenation":
             node = node.parent
         return node
 
     def words(self, stage: Stage) -> list[Node]:
-        """With each array of arguments spread out."""
+        """Return a command's words, with each array of arguments spread out."""
         found = []
         for word in stage.words:
             array = re.fullmatch(r"\$\{(\w+)\[[@*]\]\}", word.text)
@@ -88,7 +88,7 @@ class Tracer:
         return [node for node in found if node.type != "comment"]
 
     def repeats(self, stage: Stage) -> bool:
-        """Whether it is in a loop that does the same thing each time, which one over files or lines does not."""
+        """Whether a command is in a loop that does the same thing each time, unlike a loop over files or lines."""
         pending, followed = [stage], set()
         while pending:
             for node in self._around(pending.pop()):
@@ -108,7 +108,7 @@ class Tracer:
     # What a word can be, as a path or a program's name.
 
     def values(self, node: Node) -> list[str]:
-        """None, if it rests on something that the script does not say."""
+        """List the texts that a word can expand to. The list is empty if the script does not say."""
         if node.id not in self._values and self._depth < _DEEPEST:
             self._values[node.id] = []  # for a value that rests on itself
             self._depth += 1
@@ -129,7 +129,7 @@ class Tracer:
         return [unquote(self.written(node))]
 
     def _printed_paths(self, substitution: Node) -> list[str]:
-        """The usual ways for a script to find its own folder."""
+        """Work out what a substitution prints, if it is one of the usual ways for a script to find its own folder."""
         for stage in self._within(substitution):
             call = Call(stage.words, stage)
             operands = call.words[-1:] if len(call.words) > 1 else ()
@@ -149,7 +149,7 @@ class Tracer:
         return re.split(r"\W", self.written(variable).lstrip("${ "))[0] or "@"
 
     def _sources(self, variable: Node) -> list[Node]:
-        """The words that a variable is set from: assignments, its default, or the arguments of its function."""
+        """List the words that a variable is set from: assignments, its default, or the arguments of its function."""
         name = self._name(variable)
         found = list(self._assigned[name])
         if re.match(r"\$\{\w+:?[-=]", self.written(variable)):
@@ -180,15 +180,17 @@ class Tracer:
 
     def _text_of(self, word: Node) -> Iterator[Piece]:
         expansions = list(_expansions(word))
-        opens_with_one = self.written(word).lstrip('"').startswith(("$", "`"))
+        opens_with_expansion = self.written(word).lstrip('"').startswith(("$", "`"))
         own = [Piece(Origin.WRITTEN, word)] if len(self.own_words(word)) > 1 else []
-        yield from [] if opens_with_one else own
+        if not opens_with_expansion:
+            yield from own
         for node in expansions:
             yield from self._variable(node) if node.type in _VARIABLES else self._outputs_within(node)
-        yield from own if opens_with_one else []
+        if opens_with_expansion:
+            yield from own
 
     def own_words(self, word: Node) -> list[str]:
-        """Those that are spelt out, unless it is a list of options, JSON or arithmetic."""
+        """List the literal words in a shell word. A list of options, JSON or arithmetic has none."""
         edits = (replacement(each.start_byte, each.end_byte, "0") for each in _expansions(word))
         text = spliced(self.text[: word.end_byte], edits)[word.start_byte :].replace("\\n", " ")
         if re.match(r"""["']?(?:--?\w|\{\s*\\?"|\$\(\()|\(""", text):
@@ -225,7 +227,7 @@ class Tracer:
                 yield from self._output_of(writer)
 
     def _redirects(self, stage: Stage) -> Iterator[Node]:
-        """The grammar hangs those of a chain's last command on the whole chain."""
+        """Yield a command's redirections. The grammar hangs those of a chain's last command on the whole chain."""
         for node in self._around(stage):
             if node.type in ("command", "redirected_statement"):
                 for child in node.named_children:
@@ -237,7 +239,7 @@ class Tracer:
                 return
 
     def file_at(self, word: Node) -> list[Piece]:
-        """A file, or what the script itself put there."""
+        """Return the file that a word names, or the text that the script itself wrote there."""
         if word.type == "process_substitution":
             return self._outputs_within(word)
         name = _plain(unquote(self.written(word)))
@@ -269,8 +271,9 @@ class Tracer:
                 yield from self.text_of(self.node(word))
         elif call.program in ("cat", *_EDITORS):
             operands = call.operands(("-e", "-v", "-f"))
-            is_program = call.program == "envsubst" or (call.program in _EDITORS and not call.has("-e", "-f"))
-            files = [piece for word in operands[is_program:] for piece in self.file_at(self.node(word))]
+            takes_script = call.program == "envsubst" or (call.program in _EDITORS and not call.has("-e", "-f"))
+            names = operands[1:] if takes_script else operands
+            files = [piece for word in names for piece in self.file_at(self.node(word))]
             for piece in files + self.input_of(stage):
                 yield piece._replace(edited=piece.edited or call.program in _EDITORS)
         elif call.program in ("tee", "tr"):
@@ -292,7 +295,7 @@ class Tracer:
         return any(self.written(each).startswith((">", "&>", "1>")) for each in self._redirects(stage))
 
     def _within(self, node: Node) -> Iterator[Stage]:
-        """The outermost stages inside a node."""
+        """Yield the outermost commands inside a node."""
         reached = node.start_byte + 1
         for stage in self.stages:
             if reached <= stage.span.start < node.end_byte:

@@ -1,4 +1,4 @@
-"""The calls of an agent in shell code, and the prompt that each is handed."""
+"""Finds the calls of an agent in shell code, and the prompt that each call is given."""
 
 import os
 import re
@@ -20,7 +20,7 @@ from payloadlint.text.source import STDIN, Source, Span
 STEP_OUTPUT = r"\$\{\{\s{0,4}(?:steps|needs)\."
 _PROMPT_FLAGS = {"-p", "--print", "--prompt", "--message", "exec", "run", "-t", "--text", "-x"}
 _FILE_FLAGS = {"-f", "--file", "--message-file", "--prompt-file", "-i", "--instructions"}
-# An agent's name among the arguments of these is only a word.
+# These programs do not start an agent whose name is among their arguments.
 _NOT_WRAPPERS = {"payloadlint", "echo", "printf", "cd", "grep", "which", "type", "pgrep", "pkill", "mkdir", "install"}
 _WORDS_BEFORE_A_PROGRAM = 16
 _WORDS_IN_A_PROMPT = 6
@@ -45,7 +45,7 @@ class AgentCall(NamedTuple):
 
 
 def folders_around(path: str) -> tuple[str, ...]:
-    """A driver seldom says where it is started: its own folder, or one above it in the project."""
+    """List the folders that a driver may be started from: its own, then those above it in the project."""
     if path == STDIN:
         return (".",)
     folders = [os.path.dirname(os.path.abspath(path))]
@@ -56,7 +56,7 @@ def folders_around(path: str) -> tuple[str, ...]:
 
 
 def existing(names: Iterable[str], folders: tuple[str, ...]) -> tuple[str, ...]:
-    """Each name that is a file, in the first folder that has it."""
+    """Return the path of each name that is a file, from the first folder that has it."""
     tries = ((os.path.join(folder, os.path.expanduser(name)) for folder in folders) for name in names)
     found = (next(filter(os.path.isfile, paths), None) for paths in tries)
     return tuple(dict.fromkeys(os.path.normpath(path) for path in found if path))
@@ -68,19 +68,20 @@ def may_call_an_agent(code: str) -> bool:
 
 def agent_calls(code: Prompt, around: Surroundings) -> Iterator[AgentCall]:
     if may_call_an_agent(" ".join([code.source.text, *(each.source.text for each in around.variables.values())])):
-        yield from _Code(code, around).agent_calls()
+        yield from _ShellCode(code, around).agent_calls()
 
 
 def files_started(code: Prompt, around: Surroundings) -> Iterator[PromptFile]:
-    """The shell scripts that repeated code starts, and the payloads that it gives to payloadlint."""
+    """Yield the shell scripts that this code starts, and the payloads that it gives to payloadlint."""
     if re.search(r"\.(?:ba)?sh\b|payloadlint", code.source.text):
-        yield from _Code(code, around).files_started()
+        yield from _ShellCode(code, around).files_started()
 
 
 def read_script(source: Source, only_loops: bool = False) -> Iterator[Prompt | PromptFile] | None:
-    """The calls in its loop. With no loop, something else repeats the whole script, so all of them.
+    """Return the prompts that a shell script sends from its loop.
 
-    A script that hands over no prompt itself leads to what it starts.
+    If it has no loop, something else repeats the whole script, so every call counts. If it sends no prompt itself,
+    the result is the scripts and payloads that it starts.
     """
     code = Prompt(source, source.text, Span(0, len(source.text)), LITERAL, "")
     around = Surroundings(folders_around(source.path), script=os.path.abspath(source.path))
@@ -90,7 +91,7 @@ def read_script(source: Source, only_loops: bool = False) -> Iterator[Prompt | P
     return iter([*(prompt for call in chosen for prompt in call.prompts), *started]) if chosen or started else None
 
 
-class _Code:
+class _ShellCode:
     def __init__(self, code: Prompt, around: Surroundings) -> None:
         text = code.source.text
         # The grammar's error recovery is quadratic in the length of a pipeline.
@@ -109,7 +110,7 @@ class _Code:
         for stage in self._tracer.stages:
             if command := self._agent_command(stage):
                 repeats = self._tracer.repeats(stage)
-                prompts = {(repeats, node.id): prompt for node, prompt in self._handed(stage, command)}
+                prompts = {(repeats, node.id): prompt for node, prompt in self._prompts_given(stage, command)}
                 yield AgentCall([prompt for key, prompt in prompts.items() if key not in reported], repeats)
                 reported |= prompts.keys()
             elif inner := self._inner_code(stage):
@@ -131,13 +132,13 @@ class _Code:
                         break
 
     def _inner_code(self, stage: Stage) -> Prompt | None:
-        """The script of `bash -lc '…'`, wherever in the command that stands."""
+        """Return the script of a `bash -lc '…'`, wherever in the command that stands."""
         calls = (Call(stage.words[index:], stage) for index in range(min(len(stage.words), _WORDS_BEFORE_A_PROGRAM)))
         words = next((code_words(call) for call in calls if call.program in SHELLS), ())
         return self._written(self._tracer.node(words[0]), VERBATIM, self._code.job) if words else None
 
     def _agent_command(self, stage: Stage) -> list[Node]:
-        """From the agent's name on. Any word may be it, since a user name or a wrapper can come first."""
+        """Return a command's words from the agent's name on. A user name or a wrapper may come before that."""
         words = self._tracer.words(stage)
         # `agent` is Cursor's program, and too common a word to count anywhere but as the command.
         commands = {call.words[0].start for call in wrapped_calls(stage)}
@@ -151,7 +152,7 @@ class _Code:
                 return words[index:]
         return []
 
-    def _handed(self, stage: Stage, command: list[Node]) -> Iterator[tuple[Node, Prompt | PromptFile]]:
+    def _prompts_given(self, stage: Stage, command: list[Node]) -> Iterator[tuple[Node, Prompt | PromptFile]]:
         tracer = self._tracer
         tracer.start_over()
         pieces: list[Piece] = []
@@ -169,24 +170,24 @@ class _Code:
         pieces = [piece for piece in pieces if piece.origin is not Origin.INHERITED or self._inherited(piece)]
         if not pieces and self._around.stdin:
             yield command[0], self._around.stdin.sent_by(VERBATIM, job)
-        proper = self._prompt_proper(pieces, command)
-        live = any(each.origin in (Origin.FILE, Origin.OUTPUT) for each in pieces if each not in proper[:1])
+        main = self._main_prompt(pieces, command)
+        live = any(each.origin in (Origin.FILE, Origin.OUTPUT) for each in pieces if each not in main[:1])
         host = VERBATIM._replace(prerun=live or re.search(STEP_OUTPUT, tracer.text) is not None)
         driver = Driver(self._code.source.path, line, " ".join(agent))
         for piece in pieces:
-            own_host = host if piece in proper else host._replace(prerun=True, fragment=True)
+            own_host = host if piece in main else host._replace(prerun=True, fragment=True)
             if piece.origin is Origin.WRITTEN:
                 yield piece.node, self._written(piece.node, own_host._replace(templated=True), job)
             elif piece.origin is Origin.INHERITED and (prompt := self._inherited(piece)):
                 yield piece.node, prompt.sent_by(own_host._replace(prerun=live or prompt.host.prerun), job)
-            elif piece in proper:
+            elif piece in main:
                 names = tracer.values(piece.node) if piece.origin is Origin.FILE else []
                 paths = existing((name.removeprefix("@") for name in names), self._folders)
                 sender = host._replace(templated=piece.edited, driver=driver)
                 yield piece.node, self._prompt_file(piece.node, paths, sender)
 
     def _argument(self, flag: str, node: Node, is_last: bool) -> tuple[list[Piece], str]:
-        """What an argument hands over, and what stands for that in a `payloadlint run` line."""
+        """Return the text that an argument gives the agent, and its placeholder in a `payloadlint run` line."""
         tracer = self._tracer
         if not {flag, tracer.written(node).partition("=")[0]}.isdisjoint(valued_options("agents")):
             return [], ""
@@ -200,8 +201,8 @@ class _Code:
         pieces = tracer.text_of(node)
         return pieces if is_the_prompt or any(piece.origin in known for piece in pieces) else [], "{prompt}"
 
-    def _prompt_proper(self, pieces: list[Piece], command: list[Node]) -> list[Piece]:
-        """The rest is data or a remark: files named as prompts, else the first text, else what could not be read."""
+    def _main_prompt(self, pieces: list[Piece], command: list[Node]) -> list[Piece]:
+        """Pick the prompt from all that the agent is given: the files named as prompts, or else the first text."""
         tracer = self._tracer
         files = [p for p in pieces if p.origin is Origin.FILE and all(map(_is_text_file, tracer.values(p.node)))]
         if named := [piece for piece in files if self._is_named_as_a_prompt(piece.node)]:

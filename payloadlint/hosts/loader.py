@@ -1,4 +1,4 @@
-"""From a file to the payloads in it."""
+"""Parses a file into the payloads that it holds, each with its settings and its host."""
 
 import os
 import re
@@ -27,7 +27,7 @@ class Part(NamedTuple):
 
     @property
     def takes_fixes(self) -> bool:
-        """Only a whole file of Markdown or text does: in any other, a frame would break the syntax."""
+        """Whether fixes may edit it. Only a whole file of Markdown or text qualifies: a frame would break any other."""
         source = self.payload.source
         ending = os.path.splitext(source.path)[1].lower()
         is_text = ending in ("", ".md", ".markdown", ".mdc", ".txt", ".text", ".prompt", ".payload")
@@ -45,7 +45,7 @@ class Loader:
         self.projects = projects or Projects()
 
     def payload(self, source: Source, host: Host | None = None, forms: frozenset[str] | None = None) -> Payload:
-        """`host` stands for the one that the path gives, and `forms` for the query forms that it runs."""
+        """Parse one prompt. `host` overrides the host that its path implies, and `forms` the query forms that run."""
         folder = "." if source.path == STDIN else os.path.dirname(os.path.realpath(source.path))
         owned = source.path if os.path.exists(source.path) else folder
         header = Header(source, self.projects.of_folder(folder, owned), self.flags, folder)
@@ -62,9 +62,9 @@ class Loader:
         return parse_payload(source, header, host._replace(forms=forms or host.forms))
 
     def parts(self, source: Source, host: Host | None = None) -> Iterator[Part] | None:
-        """The recurring prompts in a file, or None for a data file in no format that we know.
+        """Parse the recurring prompts in a file. Return None for a data file in no format that we know.
 
-        `host` is for a file that a driver sends, which is a prompt whatever it looks like.
+        `host` is given for a file that a driver sends, which is a prompt whatever it looks like.
         """
         container = None if host else container_of(source)
         found = read_container(container, source) if container else None

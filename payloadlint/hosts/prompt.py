@@ -18,7 +18,7 @@ _ESCAPE = r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u\w{4}|\\U\w{8}|\\x\w\w|\\.
 
 
 def units(pattern: str) -> Units:
-    """A way of writing text, as a pattern whose first group matches each written character that is not blank."""
+    """Make a function that finds where each non-blank character is written. The pattern's first group matches one."""
 
     def find(text: str, span: Span) -> list[Span]:
         return [Span(*match.span()) for match in re.compile(pattern).finditer(text, *span) if match[1]]
@@ -65,7 +65,7 @@ class Prompt:
 
     @cached_property
     def _pairs(self) -> tuple[list[int], list[Span]]:
-        """Escapes, folding and indentation change only the blanks, so the other characters pair up in order."""
+        """Where each non-blank character is in the prompt and in the file. Escapes and folding keep them in order."""
         inner = [match.start() for match in re.finditer(r"\S", self.source.text)]
         return inner, self._spelling(self._outer.text, self._written)
 
@@ -73,7 +73,7 @@ class Prompt:
         return Prompt(self._outer, self.source.text, self._written, self._spelling, job, host)
 
     def inside(self, holder: "Prompt") -> "Prompt":
-        """This prompt, found in the text of `holder`, placed in the file that holds them both."""
+        """Return this prompt, which was found in the text of `holder`, with its positions in the outer file."""
 
         def spelling(text: str, span: Span) -> list[Span]:
             return list(map(holder.outer_span, self._pairs[1]))

@@ -90,7 +90,7 @@ SEARCHED_ENDINGS = (".md", ".markdown", ".txt", ".json", ".toml", ".yml", ".yaml
 
 
 def slashed(path: str) -> str:
-    """An absolute path with forward slashes, so that the working folder does not change a match."""
+    """Return an absolute path with forward slashes, so that the working folder does not change a match."""
     return os.path.abspath(path).replace(os.sep, "/")
 
 
@@ -104,10 +104,10 @@ def matches(pattern: str, path: str) -> bool:
 
 
 def row_of(path: str) -> Row:
-    """`path` has forward slashes, and starts with one."""
+    """Return the first row of the table that matches a path, which must start with `/` and use forward slashes."""
     return next((row for row in TABLE if matches(row.path, path)), ANY_OTHER)
 
 
 def chosen_host(inferred: Host, name: str | None) -> Host:
-    """The `host` setting wins, but naming the inferred host keeps its dialect."""
+    """Apply the `host` setting. If it names the inferred host, that host's own query forms are kept."""
     return inferred if name in (None, inferred.name) else _BY_NAME[name or ""]

@@ -1,4 +1,4 @@
-"""`<!-- payloadlint: ignore RULE -->` and its conditions."""
+"""Reads `<!-- payloadlint: ignore RULE -->` comments, and decides whether their conditions still hold."""
 
 import os
 import re
@@ -78,11 +78,11 @@ def read_suppressions(payload: Payload) -> Suppressions | None:
         row = payload.source.row(span.start)
         target = filled[row]
         rows = None if directive["file"] else range(max(row, target - 8), query_ends.get(target, target) + 1)
-        suppressions.append(Suppression(span, rules, rows, _lapse(directive["conditions"], payload, evidence)))
+        suppressions.append(Suppression(span, rules, rows, _why_lapsed(directive["conditions"], payload, evidence)))
     return Suppressions(payload, suppressions)
 
 
-def _lapse(conditions: str, payload: Payload, evidence: dict[str, str]) -> str | None:
+def _why_lapsed(conditions: str, payload: Payload, evidence: dict[str, str]) -> str | None:
     proof = re.search(r"""while ("[^"]+"|\S+) contains ["“'](.+)["”']""", conditions)
     if until := re.search(r"until ([^\s,]+)", conditions.replace(proof[0], "") if proof else conditions):
         try:

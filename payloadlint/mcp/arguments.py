@@ -22,7 +22,7 @@ _MAX_DEPTH = 8
 
 
 def arguments_for(tool: str, schema: Schema, words: Sequence[str]) -> dict[str, Any]:
-    """`name=value` sets a parameter, and a bare value the next required one that no word names."""
+    """Turn words into a tool's arguments. `name=value` sets a parameter; a bare value fills the next required one."""
     parameters: Schema = schema.get("properties") or {}
     required: list[str] = schema.get("required") or []
     given: dict[str, list[str]] = {}
@@ -59,7 +59,7 @@ def signature(tool: str, schema: Schema) -> str:
 
 
 def _typed(texts: Sequence[str], schema: object, root: Schema) -> Any:
-    """Text stays text wherever a string will do. A list is JSON, or one item for each time that it is named."""
+    """Convert a parameter's text to its schema's type. A list is given as JSON, or by repeating the parameter."""
     choices = _choices(schema, root, 0)
     kinds = [kind for choice in choices for kind in _kinds(choice)]
     if len(texts) == 1:
@@ -87,7 +87,7 @@ def _typed(texts: Sequence[str], schema: object, root: Schema) -> Any:
 
 
 def _choices(schema: object, root: Schema, depth: int) -> list[Schema]:
-    """The plain schemas that a value may follow, through `$ref` and unions."""
+    """List the plain schemas that a value may follow, looking through `$ref` and unions."""
     if not isinstance(schema, dict) or depth > _MAX_DEPTH:
         return []
     if str(schema.get("$ref")).startswith("#/"):

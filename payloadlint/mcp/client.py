@@ -13,9 +13,9 @@ from mcp.types import CallToolResult, EmbeddedResource, ResourceLink, TextConten
 
 from payloadlint.errors import InputError, PayloadlintError, QueryError, unknown_name
 from payloadlint.mcp.arguments import arguments_for
-from payloadlint.mcp.servers import Server, Servers, spelt
+from payloadlint.mcp.servers import Server, Servers, command_spelling
 from payloadlint.mcp.terms import Terms
-from payloadlint.mcp.transports import Link
+from payloadlint.mcp.transports import ServerLink
 from payloadlint.system import signals
 from payloadlint.text.cleaning import clean
 
@@ -30,25 +30,25 @@ logging.getLogger().addHandler(logging.NullHandler())
 
 
 def list_tools(server: Server, terms: Terms) -> list[Tool]:
-    return anyio.run(_use, server, terms, _tools)
+    return anyio.run(_with_client, server, terms, _tools)
 
 
 def call_tool(server: Server, name: str, words: Sequence[str], terms: Terms, as_text: bool) -> str:
     """Return a tool's structured content as JSON, or its text if it has none or `as_text` asks for that."""
-    result = anyio.run(_use, server, terms, partial(_call, server, name, words, terms))
+    result = anyio.run(_with_client, server, terms, partial(_call, server, name, words, terms))
     if as_text and result.content:
         return _text(result)
     return _structured(result) or _text(result)
 
 
 def server_with(name: str, servers: Servers, terms: Terms) -> Server:
-    """The one server that offers a tool. One that cannot be asked matters only if no other does."""
+    """Find the one server that offers a tool. A server that cannot be asked is an error only if no other offers it."""
     if len(servers.names) == 1:
         return servers.named(servers.names[0])
-    offers, faults = anyio.run(_survey, name, servers, terms)
+    offers, faults = anyio.run(_ask_all_servers, name, servers, terms)
     offering = [server for server in servers.names if name in offers.get(server, ())]
     if len(offering) > 1:
-        choices = " or ".join(f"mcp__{spelt(server)}__{name}" for server in offering)
+        choices = " or ".join(f"mcp__{command_spelling(server)}__{name}" for server in offering)
         raise InputError(f"several MCP servers offer `{name}`; write {choices}")
     if offering:
         return servers.named(offering[0])
@@ -63,16 +63,16 @@ def is_read_only(server: Server, tool: Tool, terms: Terms) -> bool:
 
 
 def _full_name(server: Server, tool: Tool) -> str:
-    return f"mcp__{spelt(server.name)}__{spelt(tool.name)}"
+    return f"mcp__{command_spelling(server.name)}__{command_spelling(tool.name)}"
 
 
-async def _survey(name: str, servers: Servers, terms: Terms) -> tuple[dict[str, set[str]], list[str]]:
+async def _ask_all_servers(name: str, servers: Servers, terms: Terms) -> tuple[dict[str, set[str]], list[str]]:
     offers: dict[str, set[str]] = {}
     faults: list[str] = []
 
     async def ask(server: str) -> None:
         try:
-            offers[server] = {tool.name for tool in await _use(servers.named(server), terms, _tools)}
+            offers[server] = {tool.name for tool in await _with_client(servers.named(server), terms, _tools)}
         except PayloadlintError as error:
             faults.append(str(error))
             return
@@ -87,14 +87,17 @@ async def _survey(name: str, servers: Servers, terms: Terms) -> tuple[dict[str, 
     return offers, faults
 
 
-async def _use(
+async def _with_client(
     server: Server,
     terms: Terms,
     work: Callable[[Client], Awaitable[_Answer]],
     mode: Literal["auto", "legacy"] = "legacy",
 ) -> _Answer:
-    """The old handshake comes first. Some old servers hang or die on the new one, while a new one refuses the old."""
-    link = Link(server)
+    """Connect to a server and do `work` there.
+
+    The older handshake is tried first: some old servers hang or die on the new one, while a new server only refuses.
+    """
+    link = ServerLink(server)
     outcome: list[_Answer | PayloadlintError] = []
     connected = failed = False
     reason = "it did not answer in time"
@@ -115,10 +118,10 @@ async def _use(
             raise result
         return result
     if mode == "legacy" and failed and not connected:
-        return await _use(server, terms, work, "auto")
+        return await _with_client(server, terms, work, "auto")
     if link.exit_status is not None:
         reason = f"it exited with status {link.exit_status}"
-    raise QueryError(_explained(link, "interrupted" if signals.received() else link.fault or reason))
+    raise QueryError(_failure_message(link, "interrupted" if signals.received() else link.fault or reason))
 
 
 async def _cancel_when_due(scope: anyio.CancelScope, deadline: float) -> None:
@@ -133,7 +136,7 @@ def _innermost(error: BaseException) -> str:
     return str(error) or type(error).__name__
 
 
-def _explained(link: Link, reason: str) -> str:
+def _failure_message(link: ServerLink, reason: str) -> str:
     server = link.server
     where = f" at {server.url}" if server.url else ""
     said = clean(bytes(link.stderr)).strip().splitlines()[-_STDERR_LINES:]
@@ -155,7 +158,7 @@ async def _tools(client: Client) -> list[Tool]:
 
 async def _call(server: Server, name: str, words: Sequence[str], terms: Terms, client: Client) -> CallToolResult:
     tools = {tool.name: tool for tool in await _tools(client)}
-    tool = tools.get(name) or next((tool for tool in tools.values() if spelt(tool.name) == name), None)
+    tool = tools.get(name) or next((tool for tool in tools.values() if command_spelling(tool.name) == name), None)
     if tool is None:
         fault = unknown_name("tool", name, tools) if tools else "it has no tools"
         raise InputError(f"the MCP server `{server.name}`: {fault}")

@@ -29,7 +29,7 @@ class Server(NamedTuple):
 
 
 class Servers:
-    """An entry is read only when it is used, so that a faulty one stops no other."""
+    """The servers in a folder's .mcp.json. An entry is read only when it is used, so a faulty one stops no other."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -51,8 +51,12 @@ class Servers:
         return list(self._entries)
 
     def named(self, name: str) -> Server:
-        """By its own name, or as `mcp__NAME__tool` spells it."""
-        found = name if name in self._entries else next((one for one in self._entries if spelt(one) == name), None)
+        """Return a server by its own name, or by that name as `mcp__NAME__tool` spells it."""
+        found = (
+            name
+            if name in self._entries
+            else next((one for one in self._entries if command_spelling(one) == name), None)
+        )
         if found is None:
             raise InputError(f"{self.path}: {unknown_name('MCP server', name, self._entries)}")
         try:
@@ -61,7 +65,8 @@ class Servers:
             raise InputError(f"{self.path}: the server `{found}` {error}") from None
 
 
-def spelt(name: str) -> str:
+def command_spelling(name: str) -> str:
+    """Spell a server's or a tool's name as it stands in `mcp__SERVER__TOOL`."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 

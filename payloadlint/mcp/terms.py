@@ -23,7 +23,7 @@ class Terms(NamedTuple):
 
 
 def terms_for(folder: str, settings: Settings, timeout: float) -> Terms:
-    """A call gives up a little before its query would be ended, so that it can say what the server was doing."""
+    """Return the terms of a call. It gives up just before its query is ended, so that it can say what went wrong."""
     deadline = time.monotonic() + timeout - min(1, timeout / 5)
     return Terms(folder, deadline, settings.read_only_tools, settings.not_secret)
 

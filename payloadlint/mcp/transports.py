@@ -1,6 +1,6 @@
-"""The ways to a server, with a bound on what it may send.
+"""Connects to a server over stdio or HTTP, with a limit on how much it may send.
 
-The SDK's own stdio transport has no such bound, and starts the server in a new session, where it would outlive a query
+The SDK's own stdio transport has no such limit, and starts the server in a new session, where it would outlive a query
 that is killed.
 """
 
@@ -27,8 +27,8 @@ _SECONDS_TO_EXIT = 0.2
 _FLOOD = f"it sent more than {_MOST_BYTES >> 20} MiB"
 
 
-class Link:
-    """One connection, and what it learnt that explains a failure."""
+class ServerLink:
+    """One connection to a server, with the evidence that would explain its failure."""
 
     def __init__(self, server: Server) -> None:
         self.server = server
@@ -70,7 +70,7 @@ class Link:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._read, child, deliver)
                 tasks.start_soon(_write, child, to_send)
-                tasks.start_soon(_sweep_after, child)
+                tasks.start_soon(_kill_orphans, child)
                 yield incoming, outgoing
                 tasks.cancel_scope.cancel()
         finally:
@@ -135,7 +135,7 @@ class Link:
 
 
 class _Counted(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream, link: Link) -> None:
+    def __init__(self, stream: httpx2.AsyncByteStream, link: ServerLink) -> None:
         self._stream = stream
         self._link = link
 
@@ -156,22 +156,22 @@ async def _write(child: asyncio.subprocess.Process, to_send: MemoryObjectReceive
 
 
 async def _exit_status(child: asyncio.subprocess.Process) -> int | None:
-    """`wait` would also wait for the pipes, which the server's children may hold."""
+    """Wait briefly for the server to exit. `wait` would also wait for the pipes, which its children may hold."""
     with anyio.move_on_after(_SECONDS_TO_EXIT):
         while child.returncode is None:
             await anyio.sleep(0.01)
     return child.returncode
 
 
-async def _sweep_after(child: asyncio.subprocess.Process) -> None:
-    """A dead server's children would hold its stdout open, and it would seem to hang."""
+async def _kill_orphans(child: asyncio.subprocess.Process) -> None:
+    """Kill a server's children once it has died. They would hold its stdout open, and it would seem to hang."""
     while await _exit_status(child) is None:
         pass
     _signal(child, signal.SIGKILL)
 
 
 async def _stop(child: asyncio.subprocess.Process) -> None:
-    """Close its input, then TERM, then KILL, which also takes whatever it has left in its group."""
+    """End a server and its process group: close its input, then send TERM, then KILL."""
     assert child.stdin and child.stdout
     child.stdin.close()
     for number in (signal.SIGTERM, signal.SIGKILL):

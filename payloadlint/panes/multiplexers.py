@@ -57,7 +57,7 @@ def from_commands(list_command: str, read_command: str, targets: Sequence[str]) 
 
 
 def _matching(targets: Sequence[str], *names: str) -> tuple[str, ...]:
-    """A target is an id, a session, a window or a pane, or a glob for one."""
+    """Return the targets that match a pane. A target is an id, a session, a window or a pane, or a glob for one."""
     return tuple(
         target
         for target in targets

@@ -32,7 +32,7 @@ class Patterns:
         return "".join(line.split())
 
 
-class Look(NamedTuple):
+class ScreenReading(NamedTuple):
     text: str  # cleaned and masked
     signature: str  # of what is material in it
     summary: str
@@ -44,7 +44,7 @@ class Look(NamedTuple):
     finished: bool = False
 
 
-def look_at(capture: Capture, patterns: Patterns) -> Look:
+def read_screen(capture: Capture, patterns: Patterns) -> ScreenReading:
     raw = capture.screen or ""
     text = "\n".join(line.rstrip() for line in clean(raw).split("\n")).strip("\n")
     # A suggestion comes and goes by itself, so the screen is judged without its faint text after a prompt.
@@ -55,11 +55,11 @@ def look_at(capture: Capture, patterns: Patterns) -> Look:
     row = _prompt_row(bottom, patterns)
     typed = _typed(bottom, row, patterns) if row is not None else ""
     just_started = row == len(bottom) - 1 and _is_running(typed, lines, capture, patterns)
-    look = Look(text, signature, excerpt(bottom[-1 if row is None else row]) if bottom else "")
+    reading = ScreenReading(text, signature, excerpt(bottom[-1 if row is None else row]) if bottom else "")
     if row is None or just_started:
-        return _without_prompt(look, _since_last_prompt(lines, patterns), capture.program, patterns)
+        return _without_prompt(reading, _since_last_prompt(lines, patterns), capture.program, patterns)
     working = any(patterns.find("working", line) for line in bottom[max(0, row - 4) :])
-    return look._replace(
+    return reading._replace(
         at_prompt=True,
         draft=excerpt(typed),
         working=working,
@@ -80,11 +80,11 @@ def _is_running(typed: str, lines: list[str], capture: Capture, patterns: Patter
     return lines[-1][0] == ">" and bool(started)
 
 
-def _without_prompt(look: Look, lines: list[str], program: str, patterns: Patterns) -> Look:
-    """`lines` are the last command, if it is still on the screen, and its output."""
+def _without_prompt(reading: ScreenReading, lines: list[str], program: str, patterns: Patterns) -> ScreenReading:
+    """Describe a screen that has no prompt. `lines` are the last command, if it is still shown, and its output."""
     bottom = lines[-_BOTTOM:]
     finished = any(patterns.find("finished", line) for line in lines[-1:])
-    return look._replace(
+    return reading._replace(
         working=any(patterns.find("working", line) for line in bottom),
         dialog=excerpt(next((line for line in lines[-8:] if patterns.find("dialog", line)), "")),
         operation="" if finished else _operation([*lines[:1], program, *reversed(bottom)], patterns),
@@ -97,7 +97,7 @@ def _operation(lines: Iterable[str], patterns: Patterns) -> str:
 
 
 def _full_and_solid(raw: str) -> list[tuple[str, str]]:
-    """Each line as drawn, and without what is drawn faint (SGR 2)."""
+    """Return each line twice: as it is drawn, and without the text that is drawn faint (SGR 2)."""
     pairs, faint = [], False
     for line in raw.split("\n"):
         solid = []
@@ -131,7 +131,7 @@ def _without_suggestion(full: str, solid: str, patterns: Patterns) -> str:
 
 
 def _prompt_row(bottom: list[str], patterns: Patterns) -> int | None:
-    """The prompt that has nothing below it but rules, a footer, and the rest of what is typed in its box."""
+    """Find the prompt that has nothing below it but rules, a footer, and the rest of what is typed in its box."""
     for row in reversed(range(len(bottom))):
         if not patterns.find("prompt", bottom[row]):
             continue
@@ -140,14 +140,10 @@ def _prompt_row(bottom: list[str], patterns: Patterns) -> int | None:
         boxed = row > 0 and _RULE.match(bottom[row - 1]) is not None
         if rule is not None and (rule == 0 or boxed):
             return row if len(below) - rule - 1 <= _FOOTER_LINES else None
-        return (
-            row
-            if len(below) <= _FOOTER_LINES
-            and all(
-                _RULE.match(line) or patterns.find("footer", line) or patterns.find("working", line) for line in below
-            )
-            else None
+        is_footer = all(
+            _RULE.match(line) or patterns.find("footer", line) or patterns.find("working", line) for line in below
         )
+        return row if is_footer and len(below) <= _FOOTER_LINES else None
     return None
 
 
@@ -160,7 +156,7 @@ def _typed(bottom: list[str], row: int, patterns: Patterns) -> str:
 
 
 def _since_last_prompt(lines: list[str], patterns: Patterns) -> list[str]:
-    """The last command and its output. A leading `>` is as often a quotation or npm's echo as a prompt."""
+    """Return the last command and its output. A leading `>` is no prompt here, as it may be a quotation or npm's."""
     rows = [
         row
         for row, line in enumerate(lines)

@@ -8,7 +8,7 @@ from typing import Any
 
 from payloadlint.errors import QueryError
 from payloadlint.panes.multiplexers import Capture
-from payloadlint.panes.screens import Look, Patterns, look_at
+from payloadlint.panes.screens import Patterns, ScreenReading, read_screen
 from payloadlint.panes.watching import UNKNOWN, History, assess, choose_screen, updated_history
 from payloadlint.store.base import Access
 from payloadlint.store.opening import open_store
@@ -25,11 +25,11 @@ def survey(
     idle_after: float,
     targets: Sequence[str],
 ) -> list[Report]:
-    """A report a pane. `source` is whatever names this set of panes."""
+    """Return a report for each pane. `source` identifies this set of panes in the stored history."""
     context = next(reversed(enclosing_ticks()), None)
     dry_run = any(tick.dry_run for tick in enclosing_ticks())
     loop_id, scope = context.loop if context else "", hashlib.sha256(json.dumps(source).encode()).hexdigest()[:16]
-    seen = [(capture, look_at(capture, patterns)) for capture in capture_all()]
+    seen = [(capture, read_screen(capture, patterns)) for capture in capture_all()]
     with (
         open_store(Access.READ if dry_run else Access.CREATE) as store,
         contextlib.nullcontext() if dry_run else store.transaction(loop_id),
@@ -53,7 +53,7 @@ def survey(
 
 def _advance(
     stored: dict[str, Any],
-    seen: list[tuple[Capture, Look]],
+    seen: list[tuple[Capture, ScreenReading]],
     delivered: bool,
     number: int,
     tick: str,
@@ -67,20 +67,20 @@ def _advance(
             shown_at=offer["at"], shown_turn=number, shown_summary=offer["summary"]
         )
     histories = {
-        capture.id: updated_history(before.get(capture.id), capture, look, now, tick) for capture, look in seen
+        capture.id: updated_history(before.get(capture.id), capture, reading, now, tick) for capture, reading in seen
     }
     assessments = {
-        capture.id: assess(histories[capture.id], capture, look, now, tick, idle_after) for capture, look in seen
+        capture.id: assess(histories[capture.id], capture, reading, now, tick, idle_after) for capture, reading in seen
     }
     chosen = choose_screen(
         histories, {capture.id: assessments[capture.id] for capture, _ in seen if capture.screen is not None}, now, tick
     )
     reports, offer = [], None
-    for capture, look in seen:
+    for capture, reading in seen:
         reports.append({"id": capture.id, "name": capture.name, **assessments[capture.id]._asdict()})
         if capture.id == chosen:
-            reports[-1]["screen"] = look.text
-            offer = {"pane": chosen, "at": now, "summary": look.summary}
+            reports[-1]["screen"] = reading.text
+            offer = {"pane": chosen, "at": now, "summary": reading.summary}
     gone = {**({} if delivered else stored.get("gone", {})), **{pane: history.name for pane, history in before.items()}}
     gone = {pane: name for pane, name in gone.items() if pane not in histories}
     reports += [{"id": pane, "name": name, "state": UNKNOWN, "evidence": VANISHED} for pane, name in gone.items()]
@@ -100,7 +100,7 @@ def as_text(reports: list[Report]) -> str:
 
 
 def asides(reports: list[Report]) -> list[object]:
-    """The rotating screen and the one-off report of a vanished pane, as either format prints them."""
+    """List the output that is no change: the rotating screen, and the single report of a vanished pane."""
     vanished = [report for report in reports if report["evidence"] == VANISHED]
     screens = [{"screen": report["screen"]} for report in reports if "screen" in report]
     return [*vanished, *screens, *map(_summary, vanished), *_screen_lines(reports)]

@@ -10,12 +10,12 @@ _HIDDEN = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U
 
 
 def clean(raw: bytes | str) -> str:
-    """A program's output as plain, valid text with no secret in it."""
+    """Turn a program's output into plain, valid text with its secrets masked."""
     return mask(plain(raw))
 
 
 def plain(raw: bytes | str) -> str:
-    """A program's output as plain, valid text. It may hold secrets, so it is never shown or stored."""
+    """Turn a program's output into plain, valid text. Secrets are still in it, so it must not be shown or stored."""
     text = raw.decode("utf-8", "replace") if isinstance(raw, bytes) else raw
     if not text.replace("\n", "").replace("\t", "").isprintable():
         text = re.sub(ESCAPE_SEQUENCE, "", text).replace("\r\n", "\n")
@@ -31,7 +31,7 @@ def visible(text: str) -> str:
 
 
 def excerpt(text: str, limit: int = 70) -> str:
-    """One short line of `text`. Masking comes first, since half a token has no shape."""
+    """Shorten a text to one line. It is masked before it is cut, since half a token would not be recognised."""
     flat = " ".join(text[: limit * 8 + 512].split())
     if len(flat) > limit:
         flat = mask(flat)

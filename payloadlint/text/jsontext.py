@@ -8,7 +8,7 @@ _BLANK = re.compile(r"[\s\ufeff]*")
 
 
 def json_documents(text: str, decoder: json.JSONDecoder | None = None) -> list[Any] | None:
-    """The arrays or objects that make up the whole text; None if it is anything else."""
+    """Parse the arrays or objects that make up the whole text. Return None if it is anything else."""
     documents = []
     decoder = decoder or json.JSONDecoder()
     position = 0
@@ -24,7 +24,7 @@ def json_documents(text: str, decoder: json.JSONDecoder | None = None) -> list[A
 
 
 def json_objects(text: str, decoder: json.JSONDecoder | None = None) -> list[dict[str, Any]] | None:
-    """The objects of an array, of several, or of one a line; None if there is anything else."""
+    """Parse the objects in one or more JSON arrays, or in JSON Lines. Return None if there is anything else."""
     documents = json_documents(text, decoder)
     if documents is None:
         return None
@@ -33,5 +33,5 @@ def json_objects(text: str, decoder: json.JSONDecoder | None = None) -> list[dic
 
 
 def as_text(value: object) -> str:
-    """A string as it is, and anything else as JSON."""
+    """Return a string as it is, and any other value as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)

@@ -1,4 +1,4 @@
-"""Secrets never reach a prompt, a terminal, a notice or the state."""
+"""Masks secrets, so that they never reach a prompt, a terminal, a notice or the state."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _ABOUT_A_SECRET = {
     *("PROVIDER", "BACKEND", "ISSUER", "AUDIENCE", "REALM", "SCOPE", "SCOPES", "SCHEME", "ALGORITHM", "FORMAT"),
     *("TTL", "TIMEOUT", "EXPIRY", "LIMIT", "BUDGET", "COUNT", "LENGTH", "VERSION", "CHANNEL", "STRATEGY"),
 }
-# The same, unless the name says more: an address or an id can itself be what lets you in.
+# A name with one of these endings is a secret only if it says more, as SLACK_WEBHOOK_URL does.
 _ADDRESSES = {"URL", "URI", "ID"}
 # These keys look something up, and unlock nothing.
 _LOOKUP_KEY = (
@@ -80,12 +80,12 @@ _NO_CREDENTIAL = (
 )
 _CREDENTIAL_KEY = r"(?:API|ACCESS|SECRET|PRIVATE|SIGNING|ENCRYPTION|MASTER|LICENSE|ACCOUNT|AUTH)_?KEY"
 
-_minded: set[tuple[str, str]] = set()
+_registered: set[tuple[str, str]] = set()
 _exempt: set[str] = set()
 
 
 def mask(text: str) -> str:
-    """`text` without the values of secret-looking variables and without well-known token shapes."""
+    """Mask the values of secret variables, well-known shapes of token, and values given to a secret's name."""
     text = mask_values(text)
     for cue, pattern in _CUES:
         if cue in text:
@@ -152,15 +152,15 @@ def mask_values(text: str) -> str:
 
 
 def mind(values: Mapping[str, str], exempt: Iterable[str]) -> None:
-    """From now on, treat these values as the environment's are treated, and the `exempt` names as no secrets."""
-    _minded.update(values.items())
+    """Register more variables whose values are masked if their names look secret, and names that are never secret."""
+    _registered.update(values.items())
     _exempt.update(map(_normal, exempt))
     _secrets.cache_clear()
 
 
 def reread_environment() -> None:
-    """Each command and API call starts with this, since the secrets are read once."""
-    _minded.clear()
+    """Forget the known secrets, which are cached. Each command and API call starts with this."""
+    _registered.clear()
     _exempt.clear()
     _secrets.cache_clear()
 
@@ -183,8 +183,10 @@ def _normal(name: str) -> str:
 
 @cache
 def _secrets() -> list[str]:
-    """Longest first, so that none is left in part."""
-    found = {secret.strip() for name, value in (*os.environ.items(), *_minded) for secret in _secrets_in(name, value)}
+    """List every spelling of every known secret, the longest first so that none is left in part."""
+    found = {
+        secret.strip() for name, value in (*os.environ.items(), *_registered) for secret in _secrets_in(name, value)
+    }
     spellings = {one for secret in found - _HARMLESS if len(secret) >= _SHORTEST_SECRET for one in _spellings(secret)}
     return sorted(spellings, key=len, reverse=True)
 
@@ -207,7 +209,7 @@ def _secrets_in(name: str, value: str) -> Iterator[str]:
 
 
 def _spellings(secret: str) -> set[str]:
-    """As it is, in a URL, and in JSON as the usual encoders write it, also inside another JSON string."""
+    """Spell a secret as it is, as in a URL, and as in JSON, including JSON inside another JSON string."""
     if secret.isascii() and secret.replace("-", "").replace("_", "").replace(".", "").isalnum():
         return {secret}
     import json

@@ -24,7 +24,7 @@ class JsonPositions:
         self._members = lru_cache(maxsize=8)(self._read_members)
 
     def string(self, keys: Sequence[str | int]) -> Span:
-        """Between the quotes of the string that these keys lead to."""
+        """Return the span between the quotes of the string that these keys lead to."""
         node = self._root
         for key in keys:
             node = self._members(node).get(key, node)
@@ -38,7 +38,7 @@ class JsonPositions:
 
 
 def toml_values(text: str) -> Iterator[tuple[tuple[str, ...], Span]]:
-    """The full name and the place of each table's header and each value, in a valid document."""
+    """Yield the full name and the span of each table header and each value in a valid TOML document."""
     import tree_sitter_toml
 
     def walk(parent: Node, table: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Span]]:

@@ -39,22 +39,22 @@ class Source:
         self.starts = [0, *accumulate(len(line) + 1 for line in self.lines[:-1])]
 
     def encoded(self) -> bytes:
-        """As the file had it."""
+        """Encode the text as the file had it, with the same byte order."""
         if self.big_endian:
             return f"\ufeff{self.original}".encode(f"{self.encoding}-be")
         return self.original.encode(self.encoding.replace("ascii", "utf-8"))
 
     def row(self, offset: int) -> int:
-        """The index of the line that holds `offset`."""
+        """Return the index of the line that holds `offset`."""
         return bisect_right(self.starts, offset) - 1
 
     def position(self, offset: int) -> tuple[int, int]:
-        """Line and column, both from 1."""
+        """Return an offset's line and column, both counted from 1."""
         row = self.row(offset)
         return row + 1, offset - self.starts[row] + 1
 
     def file_position(self, offset: int) -> tuple[int, int]:
-        """The same in the file at `path`, which differs for a text that was taken out of one."""
+        """Return the line and column in the file at `path`. They differ for a prompt taken out of a larger file."""
         return self.position(offset)
 
     def error(self, offset: int, message: str) -> InputError:
@@ -107,7 +107,7 @@ def _refuse_mixed_encodings(raw: bytes, path: str) -> None:
 
 
 def naming_odd_spaces(read: Callable[[Source], _Read], source: Source) -> _Read:
-    """`read(source)`, but if non-breaking spaces are why that fails or finds nothing, an error that says so."""
+    """Call `read`. If non-breaking spaces are why it fails or finds nothing, raise an error that says so."""
     if "\xa0" not in source.text:
         return read(source)
     failure = None

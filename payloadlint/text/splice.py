@@ -20,7 +20,7 @@ def replacement(start: int, end: int, text: str) -> Edit:
 
 
 def spliced(text: str, edits: Iterable[Edit], between: Callable[[str], str] = str) -> str:
-    """Apply the edits in one pass, and `between` to the rest. Insertions at one place keep their order."""
+    """Apply edits in one pass, and `between` to the text that they leave. Insertions at one place keep their order."""
     pieces, kept = [], 0
     for (start, end), new in sorted(edits, key=lambda edit: edit.span):
         pieces += [between(text[kept:start]), new]

@@ -11,7 +11,7 @@ _PART = r"(\d{1,9}(?:\.\d{1,9})?)(ms|s|m|h|d)"
 
 
 def parse_duration(text: str) -> float:
-    """Seconds in `90s`, `1h30m` or a bare number."""
+    """Return the seconds in a duration such as `90s`, `1h30m` or a bare number."""
     compact = text.strip().lower()
     if compact.replace(".", "", 1).isdecimal():
         compact += "s"
@@ -21,7 +21,7 @@ def parse_duration(text: str) -> float:
 
 
 def format_duration(seconds: float) -> str:
-    """The two largest units, such as `1h30m`."""
+    """Format a duration in its two largest units, such as `1h30m`."""
     if seconds < MINUTE:
         return f"{round(seconds, 2):g}s"
     days, rest = divmod(round(seconds), DAY)
@@ -32,7 +32,7 @@ def format_duration(seconds: float) -> str:
 
 
 def local_time(epoch: float | None) -> str:
-    """ISO 8601 with the local offset, or `never`."""
+    """Format a time as ISO 8601 with the local offset, or as `never` if there is none."""
     if epoch is None:
         return "never"
     return datetime.fromtimestamp(epoch, UTC).astimezone().isoformat(timespec="seconds")
@@ -43,7 +43,7 @@ def utc_time(epoch: float) -> str:
 
 
 def end_of_time_named(text: str, now: float) -> float:
-    """Just after the day, minute or second that the text names. A bare time of day means the latest such."""
+    """Return the end of the day, minute or second that a text names. A bare time of day means its last occurrence."""
     parts = re.fullmatch(r"(\d{4}-\d\d-\d\d)?[T ]?(?:(\d\d?):(\d\d)(:\d\d(?:\.\d+)?)?(Z|[+-][\d:]+)?)?", text.strip())
     fault = ValueError(f"`{text[:40]}` is not a time; write one such as 03:10 or 2026-05-04T03:10")
     if parts is None or not (parts[1] or parts[2]):

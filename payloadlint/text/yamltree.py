@@ -24,14 +24,16 @@ class Node(NamedTuple):
             node = node.value.get(key) if node and isinstance(node.value, dict) else None
         return node
 
-    def children(self) -> "list[Node]":
-        if isinstance(self.value, str):
+    def children(self, *keys: str) -> "list[Node]":
+        """List the items or values of the node that these keys lead to. A scalar or a missing node has none."""
+        node = self.get(*keys)
+        if node is None or isinstance(node.value, str):
             return []
-        return list(self.value.values()) if isinstance(self.value, dict) else self.value
+        return list(node.value.values()) if isinstance(node.value, dict) else node.value
 
 
 def load_yaml(source: Source, span: Span, unique_keys: bool = False, text: str = "") -> Node:
-    """The first document in a stretch of `source`, or of a `text` with the same offsets."""
+    """Parse the first YAML document in a span of `source`, or of a corrected `text` with the same offsets."""
     text = (text or source.text)[span.start : span.end]
     try:
         return _build(source, text, span, unique_keys)

@@ -52,7 +52,7 @@ def read_slicc(source: Source) -> Iterator[Prompt]:
 
 
 def _cron_jobs(source: Source) -> Iterator[Span]:
-    """What follows the schedule on each recurring line."""
+    """Yield the span of what follows the schedule on each recurring line."""
     for start, line in zip(source.starts, source.lines, strict=True):
         if re.match(r"\s*+(?:$|#|[A-Za-z_]\w*+\s*+=|-?@reboot)", line):
             continue

@@ -25,7 +25,7 @@ def read_json_jobs(source: Source) -> Iterator[Prompt] | None:
 
 
 def _jobs(document: object) -> dict[_Keys, object] | None:
-    """Each by the keys that lead to it."""
+    """Return the jobs in a document, each under the keys that lead to it."""
     keys: _Keys = ()
     if isinstance(document, dict):
         if "payload" in document:

@@ -31,11 +31,13 @@ def read_workflow(source: Source) -> Iterator[Prompt | PromptFile] | None:
 def _prompts(source: Source, document: Node, jobs: dict[str, Node]) -> Iterator[Prompt | PromptFile]:
     seen: set[Span] = set()  # an alias repeats a prompt, not its place
     for key, job in jobs.items():
-        name, steps = _text(job, "name") or key, job.get("steps")
-        for step in () if _off(job) else (job, *(steps.children() if steps else ())):
+        if _is_disabled(job):
+            continue
+        name = _text(job, "name") or key
+        for step in (job, *job.children("steps")):
             nodes = {name: step.get("with", name) for name in (*_PROMPT_INPUTS, *_FILE_INPUTS)}
             for input_name, node in (nodes | {"run": step.get("run")}).items():
-                if node is None or not isinstance(node.value, str) or node.span in seen or _off(step):
+                if node is None or not isinstance(node.value, str) or node.span in seen or _is_disabled(step):
                     continue
                 seen.add(node.span)
                 if input_name == "run":
@@ -60,14 +62,16 @@ def _run_step(code: Prompt, around: Surroundings) -> Iterator[Prompt | PromptFil
 
 
 def _surroundings(source: Source, *scopes: Node) -> Surroundings:
-    """`scopes` are the workflow, the job and the step, and an inner one wins."""
+    """Collect the folders and variables of the workflow, the job and the step. The innermost of these wins."""
     folders = folders_around(source.path)
     variables = {"GITHUB_WORKSPACE": Prompt(source, ".", Span(0, 0), LITERAL, "")}
     for scope in scopes:
         if folder := _text(scope, "working-directory") or _text(scope, "defaults", "run", "working-directory"):
             folders = (*(os.path.join(base, folder) for base in folders_around(source.path)), *folders)
         table = scope.get("env")
-        for name, node in table.value.items() if table and isinstance(table.value, dict) else ():
+        if table is None or not isinstance(table.value, dict):
+            continue
+        for name, node in table.value.items():
             if isinstance(node.value, str):
                 variables[name] = _scalar(source, node, "")
     return Surroundings(folders, variables)
@@ -78,12 +82,12 @@ def _text(node: Node, *keys: str) -> str:
     return found.value if found and isinstance(found.value, str) else ""
 
 
-def _off(node: Node) -> bool:
+def _is_disabled(node: Node) -> bool:
     return _text(node, "if") in ("false", "${{ false }}")
 
 
 def _scalar(source: Source, node: Node, job: str) -> Prompt:
-    """Without its anchor, tag, quotes or block header."""
+    """Return a YAML scalar as a prompt, placed without its anchor, tag, quotes or block header."""
     properties = re.compile(r"(?:[&!]\S*+\s++){0,2}").match(source.text, *node.span)
     start, end = properties.end() if properties else node.span.start, node.span.end
     if node.style in ("|", ">"):
