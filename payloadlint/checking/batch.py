@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from payloadlint.checking.discovery import Finder, Target
@@ -11,8 +12,9 @@ from payloadlint.hosts.containers import is_unrelated_file
 from payloadlint.hosts.loader import Loader, Part
 from payloadlint.lint.engine import findings_of
 from payloadlint.lint.problems import Finding
-from payloadlint.payload.model import Query
-from payloadlint.shell.meaning import is_live
+from payloadlint.payload.model import Options, Payload, Query
+from payloadlint.shell.calls import calls_in
+from payloadlint.shell.meaning import is_live, mcp_tool
 from payloadlint.system import signals
 from payloadlint.text.masking import mask
 from payloadlint.text.source import Source, read_source
@@ -103,9 +105,9 @@ def _check(checker: Checker, source: Source, target: Target) -> CheckedFile | No
     for part in parts or ():
         prompts += 1
         if checker.list_queries:
-            queries += [
-                _listed(source, part, query) for query in (*part.payload.running(), *part.payload.setting_commands)
-            ]
+            commands = [*part.payload.running(), *part.payload.setting_commands]
+            commands += _mcp_servers_started(part.payload, commands)
+            queries += [_listed(source, part, command) for command in commands]
             continue
         if checker.fix and target.may_fix and part.takes_fixes:
             part, result = _fix(checker, source, target)
@@ -131,6 +133,30 @@ def _fix(checker: Checker, source: Source, target: Target) -> tuple[Part, Checke
     elif result.changed:
         fixing.replace_file(after.path, after.encoded())
     return Part(checker.loader.payload(after, target.host)), result
+
+
+def _mcp_servers_started(payload: Payload, commands: list[Query]) -> list[Query]:
+    """Return the command line of each MCP server that these commands start, placed at its first caller."""
+    from payloadlint.mcp.servers import Servers, command_spelling
+    from payloadlint.mcp.terms import ANY_SERVER
+
+    started: dict[str, Query] = {}
+    for query in commands:
+        for call in calls_in(query.command):
+            words = [word.text for word in call.words if not word.text.startswith("-")]
+            if call.program == "payloadlint" and words[1:2] == ["mcp"] and len(words) > 2:
+                wanted = words[2]
+            elif call.program not in payload.aliases and (tool := mcp_tool(call.program)):
+                wanted = tool[0] or ANY_SERVER
+            else:
+                continue
+            with suppress(InputError):  # without a readable .mcp.json, nothing starts
+                servers = Servers(payload.cwd)
+                for name in servers.names:
+                    is_wanted = wanted in (ANY_SERVER, name, command_spelling(name).partition("__")[0])
+                    if is_wanted and (command := servers.command_line(name)):
+                        started.setdefault(name, Query(command, "mcp", query.line, query.span, (), Options(name)))
+    return list(started.values())
 
 
 def _listed(source: Source, part: Part, query: Query) -> dict[str, Any]:

@@ -198,7 +198,8 @@ def _print_queries(results: list[CheckedFile], format_: str) -> None:
         click.echo(reports.json_report({"queries": queries}, len(results), hidden=0))
         return
     for query in queries:
-        labels = {name: f"({name}) " for name in COMMAND_SETTINGS} | {"alias": f"(alias {query['name']}) "}
+        labels = {name: f"({name}) " for name in COMMAND_SETTINGS}
+        labels |= {"alias": f"(alias {query['name']}) ", "mcp": f"(MCP server {one_line(str(query['name']))}) "}
         command = query["command"].replace("\n", "\n    ")
         line = f"{one_line(query['path'])}:{query['line']}: {labels.get(query['form'], '')}{visible(command)}"
         click.echo(without_ci_commands(line))

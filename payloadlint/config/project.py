@@ -89,7 +89,7 @@ def load_toml(source: Source) -> dict[str, Any]:
     except ValueError as error:
         place = re.search(r" \(at line (\d+), column (\d+)\)$", str(error))
         offset = source.starts[int(place[1]) - 1] + int(place[2]) - 1 if place else len(source.text)
-        raise source.error(offset, f"invalid TOML: {str(error).split(' (at ')[0]}") from None
+        raise source.syntax_error(offset, f"invalid TOML: {str(error).split(' (at ')[0]}") from None
 
 
 def _read_settings(path: str, folder: str) -> Settings | None:

@@ -3,13 +3,15 @@
 import json
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from payloadlint.errors import InputError, unknown_name
 from payloadlint.mcp.terms import CONFIG
+from payloadlint.text.jsontext import load_json
 from payloadlint.text.masking import mind, secret_name
-from payloadlint.text.source import read_source
+from payloadlint.text.source import naming_odd_spaces, read_source
 
 _VARIABLE = r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}"
 _HOW_TO_ADD = "payloadlint reads only the project's servers, which `claude mcp add --scope project` writes there"
@@ -36,11 +38,7 @@ class Servers:
         self.path = os.path.join(folder, CONFIG)
         if not os.path.exists(self.path):
             raise InputError(f"{self.path}: no such file; {_HOW_TO_ADD}")
-        source = read_source(self.path)
-        try:
-            document = json.loads(source.text)
-        except json.JSONDecodeError as error:
-            raise source.error(error.pos, f"invalid JSON: {error.msg}") from None
+        document = naming_odd_spaces(load_json, read_source(self.path))
         entries = document.get("mcpServers") if isinstance(document, dict) else None
         if not isinstance(entries, dict) or not entries:
             raise InputError(f"{self.path}: no servers under `mcpServers`; {_HOW_TO_ADD}")
@@ -49,6 +47,13 @@ class Servers:
     @property
     def names(self) -> list[str]:
         return list(self._entries)
+
+    def command_line(self, name: str) -> str:
+        """Return the command that starts a server. It is empty for one that is reached over HTTP or cannot start."""
+        try:
+            return shlex.join(self.named(name).argv)
+        except InputError:
+            return ""
 
     def named(self, name: str) -> Server:
         """Return a server by its own name, or by that name as `mcp__NAME__tool` spells it."""

@@ -1,10 +1,22 @@
-"""Output that is JSON, as jq and paged APIs print it."""
+"""Reads JSON: whole files, and the streams of documents that jq and paged APIs print."""
 
 import json
 import re
 from typing import Any
 
+from payloadlint.text.source import Source
+
 _BLANK = re.compile(r"[\s\ufeff]*")
+
+
+def load_json(source: Source) -> object:
+    """Parse a JSON file. An error names its line and column."""
+    try:
+        return json.loads(source.text, parse_int=lambda digits: int(digits[:4000]))  # `int` refuses more
+    except json.JSONDecodeError as error:
+        raise source.syntax_error(error.pos, f"invalid JSON: {error.msg.removesuffix(' at')}") from None
+    except RecursionError:
+        raise source.error(0, "invalid JSON: nested too deeply") from None
 
 
 def json_documents(text: str, decoder: json.JSONDecoder | None = None) -> list[Any] | None:

@@ -60,6 +60,19 @@ class Source:
     def error(self, offset: int, message: str) -> InputError:
         return PlacedError(self.path, *self.file_position(min(offset, len(self.text))), message)
 
+    def syntax_error(self, offset: int, message: str) -> InputError:
+        """Make a parser's complaint an error, and name the usual slip of editing or pasting if one is there."""
+        slips = {
+            "```": "remove the Markdown fence",
+            "\t": "indent with spaces, not tabs",
+            "\x1b": "remove the colour codes",
+        }
+        slips |= dict.fromkeys(("//", "/*"), "remove the comment")
+        advice = next((f"; {cure}" for sign, cure in slips.items() if self.text.startswith(sign, offset)), "")
+        if re.search(r",\s*$", self.text[max(0, offset - 80) : offset]) and self.text.startswith(("}", "]"), offset):
+            advice = "; remove the comma before this bracket"
+        return self.error(offset, message + (advice if self.text.strip() else "; the file is empty"))
+
 
 def read_source(path: str, allow_mixed: bool = False) -> Source:
     """Read and decode a file, or standard input for `-`."""

@@ -39,7 +39,7 @@ def load_yaml(source: Source, span: Span, unique_keys: bool = False, text: str =
         return _build(source, text, span, unique_keys)
     except yaml.MarkedYAMLError as error:
         offset = span.start + (error.problem_mark.index if error.problem_mark else 0)
-        raise source.error(min(offset, span.end), f"invalid YAML: {error.problem}") from None
+        raise source.syntax_error(min(offset, span.end), f"invalid YAML: {error.problem}") from None
     except (yaml.YAMLError, UnicodeError):
         index = next((i for i, char in enumerate(text) if not char.isprintable() and not char.isspace()), 0)
         raise source.error(span.start + index, "invalid YAML: a character that YAML does not allow") from None

@@ -295,3 +295,13 @@ def test_a_field_that_cannot_be_honoured_is_refused(box, field):
     configure(box, ws=WORKSPACE | {field: "x"})
     result = box.cli("mcp", "ws")
     assert (result.exit_code, f"unknown field `{field}`" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("query", "servers"), [("mcp__a__x", "a"), ("payloadlint mcp b x", "b"), ("read_screen x", "ab"), ("ls", "")]
+)
+def test_the_servers_that_a_tick_would_start_are_listed(box, query, servers):
+    configure(box, a={"command": "a"}, b={"command": "b"}, web={"type": "http", "url": "http://127.0.0.1"})
+    box.write("payload.md", f"!{query}\n")
+    listed = box.cli("check", "--list-queries").stdout.splitlines()[1:]
+    assert listed == [f"payload.md:1: (MCP server {name}) {name}" for name in servers]

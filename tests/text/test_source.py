@@ -25,3 +25,19 @@ def test_a_search_does_not_lose_a_payload_with_a_stray_byte(box):
 
 def test_a_nul_character_is_named(box):
     assert "payload.md:2:4: a NUL" in box.render("text " * 500 + "\n!ls\0").stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "advice"),
+    [
+        ("jobs.json", '```json\n{"jobs": []}\n```', "remove the Markdown fence"),
+        ("jobs.json", '// mine\n{"jobs": []}', "remove the comment"),
+        ("jobs.json", '{"jobs": [],\n}', "comma"),
+        ("jobs.json", "", "the file is empty"),
+        ("automation.toml", '```toml\nprompt = "x"\n```', "remove the Markdown fence"),
+        ("a.yml", "on:\n\tschedule: x", "indent with spaces"),
+    ],
+)
+def test_a_syntax_error_names_the_slip(box, name, text, advice):
+    box.write(name, text)
+    assert advice in box.cli("check", name).stderr

@@ -58,5 +58,5 @@ def _cron_jobs(source: Source) -> Iterator[Span]:
             continue
         schedule = _SCHEDULE.match(line)
         if schedule is None:
-            raise source.error(start, "invalid crontab line: expected five time fields or @hourly, then the job")
+            raise source.syntax_error(start, "invalid crontab line: expected five time fields or @hourly, then the job")
         yield Span(start + schedule.end(), start + len(line.rstrip()))

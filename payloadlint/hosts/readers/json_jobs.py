@@ -1,11 +1,11 @@
 """Claude Code's scheduled_tasks.json, and the jobs.json of OpenClaw and of Hermes, told apart job by job."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
 from payloadlint.hosts.prompt import ESCAPED, Prompt
 from payloadlint.hosts.table import VERBATIM
+from payloadlint.text.jsontext import load_json
 from payloadlint.text.positions import JsonPositions
 from payloadlint.text.source import Source
 
@@ -15,7 +15,7 @@ _LIVE_INPUTS = ("script", "monitor_script", "monitor_url", "context_from")
 
 
 def read_json_jobs(source: Source) -> Iterator[Prompt] | None:
-    jobs = _jobs(_load(source))
+    jobs = _jobs(load_json(source))
     if jobs is None:
         return None
     known = {keys: job for keys, job in jobs.items() if isinstance(job, dict)}
@@ -70,13 +70,3 @@ def _prompt_of(job: dict[str, Any]) -> tuple[_Keys, object]:
         return (), None
     key = "message" if payload.get("message") else "text"
     return ("payload", key), payload.get(key)
-
-
-def _load(source: Source) -> object:
-    try:
-        # Python refuses an integer of many digits, and no number matters here.
-        return json.loads(source.text, parse_int=float)
-    except json.JSONDecodeError as error:
-        raise source.error(error.pos, f"invalid JSON: {error.msg.removesuffix(' at')}") from None
-    except RecursionError:
-        raise source.error(0, "invalid JSON: nested too deeply") from None
