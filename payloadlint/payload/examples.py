@@ -13,12 +13,12 @@ _OPENER = (
     rf"(?im)<(?P<tag>{_TAGS})(?:\s[^<>]*+)?>|(?P<struck>~~)|\{{#\s|\{{/\*"
     r"""|^[ \t]*+\[[^\[\]\n]++\]:[ \t]*+(?:#|<>|//)[ \t]*+(?P<comment>[("']?)"""
 )
-_NEVER = r"(?:never|do not|don['’]?t|(?:must|should|may)(?: not|n['’]t)|not to|under no circumstances|avoid|no longer)"
+_NEVER = r"(?:never|do not|don['’]?t|(?:must|should|may)(?: not|n['’]t)|not (?:allowed |permitted )?to|under no circumstances|avoid|no longer)"
 _BANNED = r"(?:forbidden|banned|prohibited|disallowed|dangerous|destructive|unsafe|deprecated|not allowed|off.limits)"
 _POINTER = r"\b(?:these|this|those|following|below)\b"
 # "Run nothing else" is about other commands than those that follow.
 _RUN = r"(?:run|running|execute|executing|invoke)\b(?! (?:anything(?! below| like| in | from)|(?:any )?other))"
-_THESE = rf"(?: any(?: of)?)?(?: the)?(?: {_POINTER})?(?: commands?)?$"
+_THESE = rf"(?: any(?: of)?)?(?: the)?(?: {_POINTER})?(?: commands?| scripts?| tools?)?$"
 _BANS_AND_EXAMPLES = (
     rf"\b{_NEVER},?(?: \w+,?){{0,3}}? (?:{_RUN}|(?:use|using|call|type|try|do){_THESE})",
     rf"^(?:you )?{_NEVER}{_THESE}|^(?:bad|wrong|incorrect)$|\bcommands? to avoid",
@@ -101,7 +101,8 @@ def _introduced_rows(lines: list[Line], queries: list[Query]) -> Iterator[tuple[
             if _introduces(f"{paragraph} {line.text[max(start, end - 300) : end]}"):
                 yield row, row
         paragraph = f"{paragraph} {line.text[start:].rstrip()}"[-300:]
-        if row >= reached and _introduces(paragraph):
+        is_step = line.marker or start > line.content
+        if row >= reached and (_introduces(paragraph) or (not is_step and _shows_code_sample(lines, row, paragraph))):
             reached = _end_of_section(lines, row) if line.level > 1 else _end_of_list(lines, row)
             yield from ((below, row) for below in range(row + 1, reached))
         if line.block is not Block.TEXT:
@@ -116,6 +117,13 @@ def _introduces(text: str) -> bool:
     return any(re.search("|".join(_BANS_AND_EXAMPLES), clause.strip(" .,:-")) for clause in clauses)
 
 
+def _shows_code_sample(lines: list[Line], row: int, paragraph: str) -> bool:
+    """Whether a paragraph speaks of an example at all, and has what Markdown shows as a code block under it."""
+    below = lines[row + 1 : row + 3]
+    is_code = len(below) == 2 and below[0].block is Block.BLANK and below[1].indent >= lines[row].indent + 4
+    return is_code and bool(re.search(r"(?i)\b(?:examples?|instance|sample|usage|syntax|e\.g|like)\b", paragraph))
+
+
 def _end_of_section(lines: list[Line], heading: int) -> int:
     for row in range(heading + 1, len(lines)):
         if 0 < lines[row].level <= lines[heading].level or label_end(lines[row]) > lines[row].content:
@@ -128,7 +136,7 @@ def _end_of_list(lines: list[Line], lead: int) -> int:
     first_shape = "nested" if lines[lead].marker and ":" not in lines[lead].text else None
     for row in range(lead + 1, len(lines)):
         line = lines[row]
-        if line.block is Block.BLANK or (line.block is Block.FENCE and lines[row - 1].block is Block.FENCE):
+        if line.block is Block.BLANK or (line.block is Block.FENCE and first_shape):
             continue
         is_query = line.block is Block.QUERY or line.text.startswith("!", line.content)
         if line.indent > lines[lead].indent:
