@@ -3,13 +3,20 @@ BIN := .venv/bin
 # An editable install has no bytecode, and where Python may not write any, each start would compile it all.
 COMPILE := $(BIN)/python -m compileall -q payloadlint
 
-.PHONY: demo test lint accuracy bench
+.PHONY: demo test test-bash lint accuracy bench
 
 demo: .venv/.run
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 test: .venv/.test
 	$(BIN)/pytest -n auto
+
+# The query tests on another bash, such as macOS's 3.2: make test-bash WITH=/bin/bash
+test-bash: .venv/.test
+	@test -x "$(WITH)" || { echo 'usage: make test-bash WITH=/path/to/bash' >&2; exit 2; }
+	@mkdir -p .venv/other-bash && ln -sf "$(abspath $(WITH))" .venv/other-bash/bash
+	@.venv/other-bash/bash --version | sed 1q
+	PATH="$(CURDIR)/.venv/other-bash:$$PATH" $(BIN)/pytest -n auto tests/queries
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

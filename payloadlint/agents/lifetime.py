@@ -1,7 +1,7 @@
 """The agent's process. It starts only once it is on record, and a loop never has two.
 
-When an agent exits by itself, what it leaves running is a worker, and lives on. When it is killed, what it leaves in
-its session may be the real agent behind a wrapper, and is ended. A worker with its own session lives in either case.
+When an agent exits by itself, what it leaves running is a worker, and lives on. When it is killed or times out, what it
+has started may be the real agent behind a wrapper, or a tool call, and is ended too. A daemon lives in either case.
 """
 
 import contextlib
@@ -9,7 +9,6 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from payloadlint.system import liveness, process, signals
@@ -56,7 +55,7 @@ def run_agent(call: Call, stdin: bytes, stdout: process.Sink, stderr: process.Si
             return process.exit_status(child)
         finally:
             if not has_exited:
-                _end(child.pid, lambda: child.poll() is None or bool(process.session_members(child.pid)))
+                liveness.ProcessTree(child.pid).end(_GRACE)
 
 
 def _reason_to_end(call: Call, deadline: float) -> str | None:
@@ -73,27 +72,13 @@ def survivor(agent: tuple[int, str]) -> int | None:
         return known.pid
     if liveness.identify(known.pid).birth or not liveness.is_of_this_boot(known):
         return None  # the number is someone else's now
-    return next(filter(_is_inside_a_tick, process.session_members(known.pid)), None)
+    members = liveness.ProcessTree(known.pid).members()
+    return next((pid for pid in members if liveness.has_variable(pid, VARIABLE)), None)
 
 
 def end_orphan(agent: tuple[int, str]) -> None:
     if survivor(agent):
-        _end(agent[0], lambda: survivor(agent) is not None)
-
-
-def _is_inside_a_tick(pid: int) -> bool:
-    try:
-        return f"{VARIABLE}=".encode() in Path(f"/proc/{pid}/environ").read_bytes()
-    except OSError:
-        return False
-
-
-def _end(leader: int, is_running: Callable[[], bool]) -> None:
-    process.end_session(leader, _GRACE, lambda: None if is_running() else 0)
-    for _ in range(100):  # a killed process takes a moment to go
-        if not is_running():
-            return
-        time.sleep(0.02)
+        liveness.ProcessTree(agent[0]).end(_GRACE)
 
 
 def _keep_draining(child: "subprocess.Popen[bytes]") -> None:

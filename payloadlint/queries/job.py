@@ -12,10 +12,11 @@ from payloadlint.payload.model import Payload
 from payloadlint.prompt.output import Output
 from payloadlint.queries.cursor import CursorCopy
 from payloadlint.queries.scripts import Prepared
-from payloadlint.queries.watch.tracing import SCRIPT_PATH, Trace, watched
-from payloadlint.queries.watch.verdict import TROUBLE, Judge, Verdict
+from payloadlint.queries.watch.notes import Notes
+from payloadlint.queries.watch.probes import ProbedScript, why_unwatchable, without_probes
+from payloadlint.queries.watch.verdict import Judge, Verdict
 from payloadlint.shell.syntax import parse_script
-from payloadlint.system import process
+from payloadlint.system import lifeline, process
 from payloadlint.system.context import CURSOR_FILE
 from payloadlint.text.cleaning import clean, excerpt, plain
 from payloadlint.text.masking import mask
@@ -28,6 +29,9 @@ _STDERR_BYTES = 2000
 _STDERR_LINES = 10
 # What `time` reports, in bash's, GNU's and BSD's words.
 _TIMING = r"(?:real|user|sys)\s+[\dm.,]+s?|\s*[\d.]+ ?(?:user|real) .*|\d+inputs\+.*"
+
+# Only chooses the line that a message begins with. No verdict rests on it.
+_NAMES_A_CAUSE = r"(?i)error|fatal|fail|denied|not found|no such|cannot|unable|refused|\bHTTP\S* [45]\d\d\b"
 
 
 class _Failure(NamedTuple):
@@ -48,6 +52,7 @@ class Job:
         self.options = self.query.options
         self.command: process.Command | None = None
         self.output: Output | None = None
+        self._script = parse_script(prepared.script)
         self._arguments = arguments
         self._environment = {**environment, **prepared.variables}
         self._timeout = self.options.timeout or payload.settings.query_timeout
@@ -59,7 +64,9 @@ class Job:
 
     def step(self) -> bool:
         """Do what can be done without waiting. True once there is an output."""
-        if self.command is None and time.monotonic() >= self._next_attempt:
+        if not self._attempts and (reason := why_unwatchable(self._script)):
+            self._fail(_Failure(self._readable(reason), lasting=True))
+        elif self.command is None and time.monotonic() >= self._next_attempt:
             self._attempts += 1
             try:
                 self._start()
@@ -85,7 +92,8 @@ class Job:
         self.command = self._notes = None
 
     def _start(self) -> None:
-        self._trace = Trace(parse_script(self.prepared.script))
+        probed = ProbedScript(self._script)
+        self._seen = Notes(probed)
         terms = terms_for(self.payload.cwd, self.payload.settings, self._timeout)
         environment = self._environment | terms.as_environment()
         if CURSOR_FILE in environment:
@@ -95,8 +103,9 @@ class Job:
         try:
             self.command = process.Command(
                 [process.bash()],
-                stdin=os.fsencode(watched(self.prepared.script, self._arguments, writing_end)),
-                side=(self._notes, writing_end, self._trace.feed),
+                stdin=os.fsencode(lifeline.watcher(writing_end) + probed.bash_input(self._arguments, writing_end)),
+                side=(self._notes, self._seen.feed),
+                pass_fds=(writing_end, lifeline.descriptor()),
                 cwd=self.payload.cwd,
                 env=environment,
                 timeout=self._timeout,
@@ -111,15 +120,18 @@ class Job:
             advice = "print less, raise max-bytes, or set truncate="
             return _Failure(f"it printed more than max-bytes ({self._limit}); {advice}", lasting=True)
         stdout, stderr = plain(done.stdout), plain(done.stderr)
-        said = mask(stderr).replace(f"{SCRIPT_PATH}: ", "bash: ").strip("\n")
+        said = without_probes(mask(stderr)).strip("\n")
         if done.ended == "timeout":
             reason = f"timed out after {format_duration(self._timeout)}"
             return _Failure(reason, said or mask(stdout))
-        verdict = Judge(self._trace, self.options.ok, stdout, stderr).verdict(None if done.ended else done.status)
-        if verdict.failed:
+        verdict = Judge(self._seen, self.options.ok, bool(stdout), bool(stderr)).verdict(
+            None if done.ended else done.status
+        )
+        # What `until` and `progress` give is not in the prompt, so a failure cannot be shown beside it.
+        if verdict.failed or (verdict.culprit and not self.query.is_shown):
             # With 2>&1, or from a program that never writes to stderr, stdout is where the cause is.
             told = said or mask(stdout)
-            cause = _cause(told) if said or re.search(TROUBLE, told) else ""
+            cause = _cause(told) if said or re.search(_NAMES_A_CAUSE, told) else ""
             return _Failure(self._reason(verdict, said), told, cause, verdict.culprit)
         return Output(
             self.query,
@@ -128,8 +140,9 @@ class Job:
             self.prepared.since_last,
             cut=done.size > self._limit,
             unmasked=self._kept(stdout, done),
-            stderr=_last_lines(f"{said}\n{self._readable(verdict.remark)}"),
+            stderr=_last_lines(said),
             status=verdict.status,
+            failed_command=excerpt(self._readable(verdict.culprit), 200),
             whole_digest=(done.digest or "endless") if done.size > self._limit else "",
         )
 
@@ -184,7 +197,7 @@ def _cause(said: str) -> str:
     lines = [line.strip() for line in said.splitlines() if line.strip() and not re.fullmatch(_TIMING, line)]
     if ours := [line for line in lines if line.startswith("payloadlint: ")]:
         return excerpt(ours[0].removeprefix("payloadlint: "), 300)
-    telling = [] if "Traceback (most" in said else [line for line in lines if re.search(TROUBLE, line)]
+    telling = [] if "Traceback (most" in said else [line for line in lines if re.search(_NAMES_A_CAUSE, line)]
     return excerpt(telling[0] if telling else lines[-1], 300) if lines else ""
 
 

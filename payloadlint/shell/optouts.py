@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from payloadlint.shell.syntax import Script, Stage
+from payloadlint.shell.calls import calls_in, wrapped_calls
+from payloadlint.shell.meaning import answers
+from payloadlint.shell.syntax import ERREXIT, Script, Stage
 from payloadlint.text.source import Span
 
 # After `||`, or after `;` at the end of a line, each of these hides a failure.
@@ -15,8 +17,7 @@ _ENDINGS = (["true"], [":"], ["exit", "0"], ["return", "0"])
 class OptOut(NamedTuple):
     covers: Span
     by: Stage | None  # the ending or the `set`; None where the script reads the status
-    last_stages: bool = True  # whether it covers the last stage of a pipeline
-    earlier_stages: bool = True
+    last_stages: bool = True  # whether it covers the last stage of a pipeline as well as the earlier ones
 
 
 def opt_outs(script: Script) -> list[OptOut]:
@@ -27,8 +28,24 @@ def is_ending(stage: Stage) -> bool:
     return [word.text.removeprefix("/usr").removeprefix("/bin/") for word in stage.words] in _ENDINGS
 
 
-def has_pipefail(script: Script) -> bool:
-    return any(_sets(stage, r"-\w*o pipefail") for stage in script.stages)
+def discards_errors(stage: Stage) -> bool:
+    """Whether what a command writes to stderr goes somewhere else."""
+    return any(redirect.startswith(("2>", "&>")) for redirect in stage.redirects)
+
+
+def shared_statuses(stage: Stage) -> tuple[int, ...]:
+    """The statuses that stand both for a search's "no" and for a failure of the program that runs the search."""
+    calls = wrapped_calls(stage)
+    if not calls:
+        return ()
+    wrappers = {call.program for call in calls[:-1]}
+    if calls[-1].program == "find" and calls[-1].has("+"):
+        return (1,) if any(map(answers, calls_in(stage.text))) else ()
+    if not answers(calls[-1]):
+        return ()
+    if "xargs" in wrappers:
+        return (1, 123)  # BSD's and GNU's
+    return (1,) if wrappers & {"sudo", "doas", "flock"} and 1 in (answers(calls[-1]) or ()) else ()
 
 
 def _endings(script: Script) -> Iterator[OptOut]:
@@ -43,26 +60,20 @@ def _endings(script: Script) -> Iterator[OptOut]:
 def _switches(script: Script) -> Iterator[OptOut]:
     """`set +e` lasts until `set -e`. As in bash, the last statement still gives the script its status."""
     for index, stage in enumerate(script.stages):
-        if _sets(stage, r"\+\w*e|\+o errexit"):
-            back_on = [later.span.start for later in script.stages[index:] if _sets(later, r"-\w*e|-o errexit")]
+        if stage.sets(r"\+\w*e|\+o errexit"):
+            back_on = [later.span.start for later in script.stages[index:] if later.sets(ERREXIT)]
             last = script.sequences[-1][-1] if script.sequences[-1] else stage.span
             yield OptOut(Span(stage.span.end, min([*back_on, last.start if last > stage.span else last.end])), stage)
-        if _sets(stage, r"\+\w*o pipefail"):
+        if stage.sets(r"\+\w*o pipefail"):
             yield OptOut(Span(stage.span.end, len(script.text)), stage, last_stages=False)
 
 
 def _readings(script: Script) -> Iterator[OptOut]:
-    """Reading `$?` tests the statement before, and the others on its line. It shows a pipeline's last stage only."""
-    if "?" not in script.text and "PIPESTATUS" not in script.text:
-        return
-    pairs = [pair for sequence in script.sequences for pair in pairwise(sequence)]
-    pairs += [(Span(line[0].start, one.start), one) for line in _lines(script) for one in line[1:]]
-    for match in re.finditer(r"(?<!\\)\$\{?(?:\?|(PIPESTATUS))", script.text):
-        node = script.root.descendant_for_byte_range(*match.span())
-        if node and node.type not in ("raw_string", "comment"):
-            for before, reader in pairs:
-                if reader.start <= match.start() < reader.end:
-                    yield OptOut(before, None, earlier_stages=bool(match[1]) or has_pipefail(script))
+    """Reading `PIPESTATUS` tests every stage of the pipeline before."""
+    for sequence in script.sequences:
+        for before, reader in pairwise(sequence):
+            if re.search(r"\$\{?PIPESTATUS", script.text[reader.start : reader.end]):
+                yield OptOut(before, None)
 
 
 def _lines(script: Script) -> list[list[Span]]:
@@ -73,7 +84,3 @@ def _lines(script: Script) -> list[list[Span]]:
             lines.append([])
         lines[-1].append(statement)
     return lines
-
-
-def _sets(stage: Stage, option: str) -> bool:
-    return stage.text.startswith("set ") and re.search(f" (?:{option})", stage.text) is not None

@@ -1,7 +1,7 @@
 """A script as a list of its commands, each with its place in the control flow."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,17 +14,30 @@ from payloadlint.shell.placeholders import mask_placeholders
 from payloadlint.text.source import Span
 
 MAX_NESTING = 60
+ERREXIT = r"-\w*e|-\w*o errexit"  # the option of `set -e`
 _CHAINS = {"list", "pipeline", "redirected_statement", "negated_command"}
-_COMPOUNDS = {
-    *("for_statement", "c_style_for_statement", "while_statement", "if_statement", "case_statement"),
-    *("subshell", "compound_statement"),
-}
+LOOPS = {"for_statement", "c_style_for_statement", "while_statement"}
+_COMPOUNDS = {*LOOPS, "if_statement", "case_statement", "subshell", "compound_statement"}
 _ASSIGNMENTS = {"variable_assignment", "variable_assignments"}
 _STATEMENTS = {*_CHAINS, *_COMPOUNDS, *_ASSIGNMENTS, "command", "test_command", "declaration_command", "unset_command"}
 # An assignment inside one of these is no statement of its own.
 _SIMPLE = {"command", "declaration_command", "variable_assignments"}
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
 _OPERATORS = {"|", "|&", "&&", "||", "!"}
+_RESERVED = {b"{", b"}", b"do", b"done", b"if", b"then", b"else", b"elif", b"fi", b"for", b"while", b"case", b"esac"}
+_HIDDEN_IN_HEREDOC = rb"(?m)\\.|^([ \t]+)(?=\$\()|`([^`]+)`"
+_MOST_REPAIRS = 12
+# Valid bash that the grammar refuses, each with the character that it is read as instead.
+_STAND_INS = (
+    (rb'(?<=:)"\$\{\w+\}"(?=[:}])', b"_"),  # ${text:"${n}"}
+    (rb"(?<=\$\{)[^{}`'\"(\n]+(?=\})", b"_"),  # ${text:$n}
+    (rb"(?<=\d)#(?=[$\w])", b"+"),  # $((10#$month))
+    (rb"(?<![^\s;(|&])\[(?= )", b"_"),  # [ a \< b ]
+    (rb"(?<=<)>", b" "),  # 3<>file
+    (rb"[@!+*?]\([^()\s$]*\)", b"_"),  # an extended glob
+    (rb"(?<=\S) 2> ?(?:/dev/null|&1)", b" "),  # after an assignment or `<<EOF`
+    (rb"(?<=\bfor \w) (?=do\b)", b";"),
+)
 
 
 class Word(NamedTuple):
@@ -36,7 +49,7 @@ class Word(NamedTuple):
 class Flow(NamedTuple):
     """What becomes of a command's exit status."""
 
-    tested: bool = False  # by `if`, `while` or `!`
+    tested: bool = False  # by `if`, `while`, `!`, or a `$?` in the next command
     rescued: bool = False  # by a later `||`
     behind_pipe: bool = False  # a pipe stands between it and any such test, which sees only the last stage
     before_and: bool = False
@@ -45,6 +58,13 @@ class Flow(NamedTuple):
     feeds: bool = False  # what it prints goes into a pipe, whose reader may leave early
     detached: bool = False  # it is, or is part of, a background job
     function: str | None = None  # the one that it stands in
+    returned: bool = False  # it becomes the status of that function
+    retry: Span | None = None  # the `break` or `return` that its success leads to, as in `api && break` in a loop
+    looping: bool = False
+
+    def overwritten(self) -> "Flow":
+        """The flow of a command whose status does not become that of the block around it."""
+        return self._replace(tested=False, rescued=False, before_and=False, returned=False, retry=None)
 
 
 class Stage(NamedTuple):
@@ -63,6 +83,18 @@ class Stage(NamedTuple):
     redirects: tuple[str, ...]
     negated: bool
     background: bool
+    extent: Span  # with its redirections, but not the lines of a here-document
+
+    @property
+    def program(self) -> str:
+        return self.words[0].text if self.words else ""
+
+    def sets(self, option: str) -> bool:
+        """Whether it is a `set` with an option that matches this pattern."""
+        return self.program == "set" and re.search(f" (?:{option})", self.text) is not None
+
+    def contains(self, other: "Stage") -> bool:
+        return self.extent.start <= other.span.start < self.extent.end
 
     @property
     def compound(self) -> bool:
@@ -76,6 +108,9 @@ class Script(NamedTuple):
     functions: frozenset[str]
     error: Span | None
     sequences: tuple[tuple[Span, ...], ...]  # the statements of each block; the script's own come last
+    # What runs in a subshell besides a pipeline's stages: `(…)`, `$(…)`, `<(…)` and `a && b &`. Each is given as a
+    # stage with no words, whose extent is what stands inside the brackets.
+    subshells: tuple[Stage, ...]
 
     def ancestors(self, start: int, end: int) -> list[Node]:
         """The nodes around a stretch of the text, innermost first."""
@@ -89,6 +124,32 @@ class Script(NamedTuple):
     def pipeline_of(self, stage: Stage) -> list[Stage]:
         return [other for other in self.stages if other.pipeline == stage.pipeline]
 
+    def writers_around(self, chain: Sequence[Stage]) -> list[Stage]:
+        """The piped ones among these stages and the blocks that they stand in."""
+        return [outer for outer in self.stages if outer.piped and any(map(outer.contains, chain))]
+
+    def deciding_stage(self, chain: Sequence[Stage]) -> Stage:
+        """Of some nested function calls and a command inside them, the one whose flow that command's status takes."""
+        for stage in reversed(chain):
+            flow = stage.flow
+            if flow.tested or flow.rescued or flow.retry or not flow.returned or self.is_lost_in_pipe(stage):
+                return stage
+        return chain[0]
+
+    def sets(self, option: str) -> bool:
+        """Whether a `set` anywhere in it has an option that matches this pattern."""
+        return any(stage.sets(option) for stage in self.stages)
+
+    def is_lost_in_pipe(self, stage: Stage) -> bool:
+        """Whether any test of this stage's pipeline sees only a later stage."""
+        return stage.flow.behind_pipe and not self.sets(r"-\w*o pipefail")
+
+    def ends_with(self, block: Span, stage: Stage) -> bool:
+        """Whether nothing in a block could run after this stage's pipeline."""
+        rest = self.text[stage.pipeline.end : block.end]
+        is_inside = block.start <= stage.span.start < block.end
+        return is_inside and re.fullmatch(r"""(?:[\s;})"`]|fi\b|esac\b|#.*)*+""", rest) is not None
+
 
 @lru_cache(maxsize=256)
 def parse_script(text: str) -> Script:
@@ -98,14 +159,41 @@ def parse_script(text: str) -> Script:
         for index, char in enumerate(text):
             if char > "\x7f":
                 masked[index] = ord("_")
-    walker = _Walker(text, bytes(masked))
-    if walker.swallowed_newlines:
-        # After a three-stage pipeline the grammar can read the next line as more arguments.
-        for offset in walker.swallowed_newlines:
-            masked[offset] = ord(";")
-        walker = _Walker(text, bytes(masked))
+    # The grammar takes the gap between two commands in backticks for an empty third.
+    _overwrite(masked, rb"(?<=`) +(?=`)", b"_")
+    # It also joins a line that begins with a backslash to the line before.
+    _overwrite(masked, rb"(?<=\n)\\[^'\n]", b"_")
+    walker = _walk(text, masked)
+    if walker.error:
+        walker = _walk_with_stand_ins(text, masked) or walker
     stages = tuple(sorted(walker.stages, key=lambda stage: stage.span.start))
-    return Script(text, walker.root, stages, frozenset(walker.functions), walker.error, tuple(walker.sequences))
+    functions, sequences = frozenset(walker.functions), tuple(walker.sequences)
+    return Script(text, walker.root, stages, functions, walker.error, sequences, tuple(walker.subshells))
+
+
+def _overwrite(masked: bytearray, pattern: bytes, filler: bytes) -> bool:
+    masked[:], count = re.subn(pattern, lambda match: filler * len(match[0]), bytes(masked))
+    return count > 0
+
+
+def _walk(text: str, masked: bytearray) -> "_Walker":
+    """Read a script again for as long as that shows places which the grammar has misread."""
+    masked = masked.copy()
+    for _ in range(_MOST_REPAIRS):
+        walker = _Walker(text, bytes(masked))
+        if not walker.repairs:
+            return walker
+        for offset, stand_in in walker.repairs:
+            masked[offset : offset + len(stand_in)] = stand_in
+    walker.error = walker.error or Span(offset, offset + 1)
+    return walker
+
+
+def _walk_with_stand_ins(text: str, masked: bytearray) -> "_Walker | None":
+    for pattern, filler in _STAND_INS:
+        if _overwrite(masked, pattern, filler) and not (walker := _walk(text, masked)).error:
+            return walker
+    return None
 
 
 @cache
@@ -144,17 +232,51 @@ def _inside_substitution(node: Node, flow: Flow) -> Flow:
         owner = owner.parent
     if owner and owner.type in _ASSIGNMENTS and owner.parent and owner.parent.type not in _SIMPLE - _ASSIGNMENTS:
         return flow
-    return flow._replace(tested=False, rescued=False, compared=flow.compared or flow.tested or flow.rescued)
+    return flow.overwritten()._replace(compared=flow.compared or flow.tested or flow.rescued)
+
+
+def _next_statement(node: Node) -> Node | None:
+    """The statement that follows in the same list."""
+    following = node.next_sibling
+    while following and following.type in (";", "&", "comment"):
+        following = following.next_sibling
+    return following if following and following.type in (*_STATEMENTS, "function_definition") else None
+
+
+def _opens_by_reading_status(node: Node) -> bool:
+    """Whether a statement reads `$?` before any command of its own has changed that."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if node.type == "special_variable_name" and node.text == b"?":
+            return True
+        if node.type == "case_statement":
+            pending += node.children_by_field_name("value")
+        elif node.type in (*_COMPOUNDS, "list", "do_group") and node.children[0].type != "((":
+            pending += [child for child in node.children if child.type in _STATEMENTS][:1]
+        else:
+            pending += node.children
+    return False
+
+
+def _jump_in(node: Node) -> Node | None:
+    """The `break`, `return` or `exit` that a command is, or that a `{ …; }` ends in."""
+    if node.type == "compound_statement" and node.named_children:
+        node = node.named_children[-1]
+    is_jump = node.type == "command" and node.children[0].text in (b"break", b"return", b"exit")
+    return node if is_jump else None
 
 
 class _Walker:
     def __init__(self, text: str, masked: bytes) -> None:
         self.text = text
+        self._masked = masked
         self.root = _parser().parse(masked).root_node
         self.stages: list[Stage] = []
         self.functions: set[str] = set()
         self.sequences: list[tuple[Span, ...]] = []
-        self.swallowed_newlines: list[int] = []
+        self.subshells: list[Stage] = []
+        self.repairs: list[tuple[int, bytes]] = []  # what to put where, so that the grammar reads it as bash does
         self.error = self._first_error() if self.root.has_error else None
         self._descend(self.root, Flow(), 0)
 
@@ -181,58 +303,109 @@ class _Walker:
             flow = _inside_substitution(node, flow)
         elif kind == "function_definition" and (name := node.child_by_field_name("name")):
             self.functions.add(self._word(name).text)
-            flow = Flow(function=self._word(name).text)
+            flow = Flow(function=self._word(name).text, returned=True)
+        elif kind in LOOPS:
+            # A test of a loop sees only its last round.
+            flow = flow.overwritten()._replace(looping=True)
+        elif kind == "heredoc_body":
+            self._repair_heredoc(node)
+        if kind in (*_SUBSTITUTIONS, "subshell"):
+            inside = Span(self._span(node.children[0]).end, self._span(node).end - 1)
+            self._add_subshell(node, inside, flow)
         in_condition = kind in ("if_statement", "elif_clause", "while_statement")
         statements = []
         for child in node.children:
             in_condition = in_condition and child.type not in ("then", "do_group")
             if child.type in _STATEMENTS and kind not in _SIMPLE:
                 statements.append(self._span(child))
-                self._chain(child, flow._replace(tested=True, behind_pipe=False) if in_condition else flow, depth + 1)
-            elif child.child_count:
+                self._chain(child, flow, in_condition, depth + 1)
+            elif child.child_count or child.type == "heredoc_body":
                 self._descend(child, flow, depth + 1)
         if statements or not depth:
             self.sequences.append(tuple(statements))
 
-    def _chain(self, node: Node, flow: Flow, depth: int) -> None:
+    def _repair_heredoc(self, body: Node) -> None:
+        """In a here-document the grammar misses backticks, and a `$(…)` that is the first thing on an indented line."""
+        starts = [one.text or b"" for one in body.parent.children if one.type == "heredoc_start"] if body.parent else []
+        if any(re.search(rb"""['"\\]""", start) for start in starts):
+            return
+        first = self.text.rfind("\n", 0, body.start_byte) + 1
+        for match in re.compile(_HIDDEN_IN_HEREDOC).finditer(self._masked, first, body.end_byte):
+            if any(
+                one.type in _SUBSTITUTIONS and one.start_byte < match.end() <= one.end_byte for one in body.children
+            ):
+                continue
+            if match[1]:
+                self.repairs.append((match.end() - 1, b"_"))
+            elif match[2] and match.start() > first:
+                self.repairs.append((match.start() - 1, b"$(" + match[2] + b")"))
+            elif match[2]:
+                self.error = self.error or Span(*match.span())
+
+    def _add_subshell(self, node: Node, inside: Span, flow: Flow, background: bool = False) -> None:
+        span = self._span(node)
+        text = self.text[span.start : span.end]
+        stage = Stage("subshell", span, (), (), flow, None, False, inside, span, text, (), False, background, inside)
+        self.subshells.append(stage)
+
+    def _chain(self, node: Node, outer: Flow, in_condition: bool, depth: int) -> None:
         background = node.next_sibling is not None and node.next_sibling.type == "&"
+        following = _next_statement(node)
+        flow = outer.overwritten() if following or background else outer
+        if not background and (_opens_by_reading_status(following) if following else in_condition):
+            flow = flow._replace(tested=True, behind_pipe=False)
+        flow = flow._replace(detached=flow.detached or background)
         pipelines = self._pipelines(node)
-        rescued, following = False, ""
+        if background and len(pipelines) > 1:
+            inside = Span(self._span(node).start, self._extent(pipelines[-1].parts[-1]).end)
+            self._add_subshell(node, inside, flow, background)
+        own = flow
         for pipeline in reversed(pipelines):
-            parts = pipeline.parts
-            rescued = rescued or following == "||"
-            ends = [self._span(piece).end for part in parts for piece in (part.node, *part.redirects)]
-            span = Span(self._span(parts[0].node).start, max(ends))
-            for part in parts:
-                piped = part is not parts[-1]
-                own = flow._replace(
-                    tested=flow.tested or pipeline.negated,
-                    rescued=flow.rescued or rescued,
-                    behind_pipe=piped or (flow.behind_pipe and not (rescued or pipeline.negated)),
-                    before_and=flow.before_and or following == "&&",
-                    feeds=flow.feeds or piped,
-                    detached=flow.detached or background,
-                )
-                self.stages.append(
-                    Stage(
-                        part.node.type,
-                        self._span(part.node),
-                        *self._arguments(part.node, part.redirects),
-                        own,
-                        part.joiner,
-                        piped,
-                        span,
-                        self._span(node),
-                        *self._printed(part),
-                        pipeline.negated,
-                        background and len(pipelines) == 1,
-                    )
-                )
-                for inner in (part.node, *part.redirects):
-                    self._descend(inner, own, depth + 1)
-            # A bare `|| exit` or `|| return` passes the failure on, and rescues nothing.
-            passes_on = self.text[span.start : span.end] in ("exit", "return")
-            following = parts[0].joiner.text if parts[0].joiner and not passes_on else ""
+            first = pipeline.parts[0]
+            if first.node.type == "command" and first.node.children[0].text in (b"return", b"exit"):
+                own = own._replace(returned=True)
+            alone = background and len(pipelines) == 1
+            span = self._add_pipeline(pipeline, own, self._span(node), alone, depth)
+            # What stands before this pipeline flows into the operator between them.
+            if first.joiner and first.joiner.text == "&&":
+                own = own._replace(before_and=True)
+                if flow.looping and (jump := _jump_in(first.node)):
+                    own = own._replace(retry=self._span(jump), behind_pipe=False)
+            elif self.text[span.start : span.end] in ("exit", "return"):  # which pass the failure on
+                own = own._replace(tested=own.tested or outer.tested, rescued=own.rescued or outer.rescued)
+            else:
+                own = own._replace(rescued=True, behind_pipe=False)
+
+    def _add_pipeline(self, pipeline: _Pipeline, flow: Flow, statement: Span, background: bool, depth: int) -> Span:
+        parts = pipeline.parts
+        ends = [self._span(piece).end for part in parts for piece in (part.node, *part.redirects)]
+        span = Span(self._span(parts[0].node).start, max(ends))
+        name = parts[0].node.children[0].text if parts[0].node.type == "command" else None
+        before = self.text[max(0, span.start - 8) : span.start].rstrip()
+        if name == b"time":  # the grammar takes it for a program
+            self.repairs.append((span.start, b" " * (7 if self.text.startswith("time -p ", span.start) else 4)))
+        elif name in _RESERVED and pipeline.negated:  # and it knows `!` only before a simple command
+            self.repairs.append((self.text.rindex("!", 0, span.start), b" "))
+        elif name in _RESERVED:
+            self.error = self.error or self._span(parts[0].node)
+        negated = pipeline.negated or before.endswith("!")
+        if negated:
+            flow = flow._replace(tested=True, behind_pipe=False)
+        for part in parts:
+            piped = part is not parts[-1]
+            own = flow._replace(behind_pipe=True, feeds=True) if piped else flow
+            words, writes = self._arguments(part.node, part.redirects)
+            place = (own, part.joiner, piped, span, statement)
+            shape = (*self._printed(part), negated, background, self._extent(part))
+            self.stages.append(Stage(part.node.type, self._span(part.node), words, writes, *place, *shape))
+            self._descend(part.node, own, depth + 1)
+            for redirect in part.redirects:
+                self._descend(redirect, own, depth + 1)
+        return span
+
+    def _extent(self, part: _Part) -> Span:
+        pieces = [one for one in (part.node, *part.redirects) if one.type not in ("heredoc_body", "heredoc_end")]
+        return Span(self._span(part.node).start, max(self._span(piece).end for piece in pieces))
 
     def _pipelines(self, node: Node) -> list[_Pipeline]:
         """Read `a | b && c || d` from left to right, since the grammar nests it wrongly around redirections."""
@@ -271,7 +444,9 @@ class _Walker:
         for left, right in pairwise(parts):
             gap = self.text[left.end_byte : right.start_byte]
             if "\n" in gap and (newline := re.search(r"(?<!\\)\n", gap)):
-                self.swallowed_newlines.append(left.end_byte + newline.start())
+                # After a three-stage pipeline the grammar can read the next line as more arguments.
+                self.repairs.append((left.end_byte + newline.start(), b";"))
+                break
         words: list[Word] = []
         writes: list[Word] = []
         for index, part in enumerate((*parts, *redirects, *([node] if node.type == "file_redirect" else []))):

@@ -10,10 +10,13 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import IO, NamedTuple
 
+from payloadlint.errors import InputError
 from payloadlint.system import signals
+from payloadlint.system.liveness import ProcessTree, signal_group
 
 Sink = Callable[[bytes], None]
 Pipes = dict[int, Sink]  # by descriptor, those that are still open
+_IS_POSIX = hasattr(os, "killpg")
 _POLL = 0.05
 _CHUNK = 65536
 _STDERR_KEPT = 16 * 1024
@@ -31,6 +34,12 @@ class Completed(NamedTuple):
     ended: str | None  # why we ended it: `timeout`, `overflow`, or `endless` for a head that has no end
 
 
+def require_posix() -> None:
+    """Refuse to go on where there are no sessions and process groups, without which a command cannot be ended."""
+    if not _IS_POSIX:
+        raise InputError("this needs Linux or macOS; on Windows only `check` works, so run the rest under WSL")
+
+
 def bash() -> str:
     return shutil.which("bash") or "/bin/bash"
 
@@ -39,8 +48,8 @@ class Command:
     """A running command, in a session of its own that is gone once it is closed. `advance` keeps it going.
 
     At most `limit` bytes are held: the `head` or `tail` that `keep` names. With neither, more ends the command.
-    `side` is a further pipe, as its two ends, and what to give its data to. `spare_leftovers` is for commands such as
-    mail(1), which finish their work in the background.
+    `side` is the reading end of a further pipe, and what to give its data to. `spare_leftovers` is for commands such
+    as mail(1), which finish their work in the background.
     """
 
     def __init__(
@@ -53,7 +62,8 @@ class Command:
         env: Mapping[str, str] | None = None,
         keep: str | None = None,
         stdin: bytes = b"",
-        side: tuple[int, int, Sink] | None = None,
+        side: tuple[int, Sink] | None = None,
+        pass_fds: tuple[int, ...] = (),
         spare_leftovers: bool = False,
     ) -> None:
         self._limit, self._keep, self._spare_leftovers = limit, keep, spare_leftovers
@@ -68,8 +78,8 @@ class Command:
         self._printed_at = time.monotonic()
         self._deadline = self._printed_at + timeout
         with input_file(stdin) as source:
-            self.child = spawn(argv, source, cwd, env, side[1:2] if side else ())
-        self.pipes = _pipes(self.child, self._take_stdout, self._take_stderr) | ({side[0]: side[2]} if side else {})
+            self.child = spawn(argv, source, cwd, env, pass_fds)
+        self.pipes = _pipes(self.child, self._take_stdout, self._take_stderr) | (dict([side]) if side else {})
 
     def result(self) -> Completed | None:
         """None while it may go on."""
@@ -89,11 +99,11 @@ class Command:
         self._closed = True
         with self.child:
             if self.child.returncode is None:
-                end_session(self.child.pid, _QUERY_GRACE, self.child.poll)
+                ProcessTree(self.child.pid).end(_QUERY_GRACE)
             elif not self._spare_leftovers:
-                # Whatever still holds a pipe is a leftover, which may be in another group.
-                groups = session_members(self.child.pid).values() if self.pipes else ()
-                _signal({self.child.pid, *groups}, signal.SIGKILL)
+                if self.pipes:  # whatever still holds one is a leftover, which may be in another group
+                    ProcessTree(self.child.pid).end(grace=0)
+                signal_group(self.child.pid, signal.SIGKILL)
 
     def _take_stdout(self, chunk: bytes) -> None:
         self._size += len(chunk)
@@ -141,6 +151,9 @@ def capture(
 ) -> Completed:
     """Run one `Command` to its end."""
     signals.check()
+    if not _IS_POSIX:  # `check` still has to ask git for its files there
+        ran = subprocess.run(argv, input=stdin, capture_output=True, cwd=cwd, env=env)
+        return Completed(ran.returncode, ran.stdout, ran.stderr, len(ran.stdout), "", None)
     command = Command(
         argv, timeout=timeout, limit=limit, cwd=cwd, env=env, keep=keep, stdin=stdin, spare_leftovers=spare_leftovers
     )
@@ -148,14 +161,6 @@ def capture(
         while (done := command.result()) is None:
             advance([command])
     return done
-
-
-def proc_stat(pid: int | str) -> list[str]:
-    try:
-        with open(f"/proc/{pid}/stat", "rb") as file:
-            return file.read().rpartition(b")")[2].decode().split()
-    except OSError:
-        return []
 
 
 @contextlib.contextmanager
@@ -183,6 +188,7 @@ def spawn(
     env: Mapping[str, str] | None,
     pass_fds: tuple[int, ...] = (),
 ) -> "subprocess.Popen[bytes]":
+    require_posix()
     # A new session also has no terminal to prompt on.
     pipe = subprocess.PIPE
     return subprocess.Popen(
@@ -243,37 +249,3 @@ def _drain(pipes: Pipes) -> None:
     for _ in range(32):
         if not pipes or not _read_ready([pipes], 0):
             break
-
-
-def end_session(leader: int, grace: float, poll: Callable[[], int | None]) -> None:
-    """TERM, a moment to tidy up, then KILL. With no grace the leader has exited, and only leftovers are killed."""
-    groups = {leader}
-    if grace:
-        # Programs such as timeout(1) move to a group of their own, but stay in the session.
-        groups.update(session_members(leader).values())
-        _signal(groups, signal.SIGTERM)
-    try:
-        for _ in range(int(grace / 0.01)):
-            if poll() is not None:
-                break
-            time.sleep(0.01)
-    finally:
-        _signal(groups, signal.SIGKILL)
-        if grace:  # and any group that began meanwhile
-            _signal(set(session_members(leader).values()), signal.SIGKILL)
-
-
-def session_members(leader: int) -> dict[int, int]:
-    """The live processes of a session, each with its group. Without /proc, none are seen."""
-    members = {}
-    for name in os.listdir("/proc") if os.path.exists("/proc/self/stat") else ():
-        fields = proc_stat(name) if name.isdigit() else []
-        if fields and int(fields[3]) == leader and fields[0] not in "ZX":
-            members[int(name)] = int(fields[2])
-    return members
-
-
-def _signal(groups: set[int], number: int) -> None:
-    for group in groups:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(group, number)

@@ -1,5 +1,6 @@
 """A failed query is never an empty result."""
 
+import os
 import resource
 import signal
 import subprocess
@@ -23,10 +24,16 @@ def cases(name):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def shell_folder(tmp_path_factory):
     path = tmp_path_factory.mktemp("shell")
     subprocess.run(["bash", CASES / "setup.sh"], cwd=path, check=True)
     return str(path)
+
+
+@pytest.fixture
+def folder(box, shell_folder, monkeypatch):
+    monkeypatch.setenv("PATH", f"{shell_folder}/bin{os.pathsep}{os.environ['PATH']}")
+    return shell_folder
 
 
 def blocks(result):
@@ -42,14 +49,29 @@ def test_a_query_prints_what_bash_prints(box, folder, command):
     shown = blocks(box.render(fence(command), cwd=folder))
     printed = [bash.stdout.rstrip("\n")] if bash.stdout.strip() else []
     assert shown[: len(printed)] == printed
-    assert len(shown) >= len(printed) + bool(bash.stderr)
-    assert printed or bash.stderr or not shown
+    # Bash 3.2 reports a job that is killed, and the report of one with probes in it is left out.
+    assert len(shown) == len(printed) + bool(bash.stderr) or "Terminated" in bash.stderr
 
 
 @pytest.mark.parametrize("command", list(cases("fails.txt")))
 def test_a_failure_that_the_script_does_not_test(box, folder, command):
     result = box.render(fence(command), cwd=folder)
-    assert (result.exit_code, result.stdout) == (3, "")
+    assert (result.exit_code, result.stdout, "cannot follow" in result.stderr) == (3, "", False)
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("echo start; touch ran\nif then", "cannot follow the shell syntax at `echo start"),
+        ('touch ran; echo "unclosed', 'cannot follow the shell syntax at `"unclosed`'),
+        ("touch ran; ((if true; then api; fi); (echo b))", "move it into a script"),
+        ("touch ran; trap 'echo next' DEBUG; echo a", "cannot use a DEBUG trap"),
+        ("touch ran; set -T; trap 'echo left' RETURN; f() { :; }; f", "a RETURN trap with `set -T`"),
+    ],
+)
+def test_a_script_that_cannot_be_watched_is_not_run(box, command, reason):
+    result = box.render(fence(command))
+    assert (result.exit_code, reason in result.stderr, (box.work / "ran").exists()) == (3, True, False)
 
 
 def test_the_cause_comes_first_then_the_place_and_the_culprit(box):
@@ -103,9 +125,35 @@ def test_the_last_lines_of_stderr_follow_the_output(box):
     assert blocks(box.render("!seq 12 >&2; echo out")) == ["out", "\n".join(map(str, range(3, 13)))]
 
 
-def test_a_failure_that_a_condition_passes_over_is_named(box):
-    query = """!if [ -z "$(gh pr list 2>/dev/null)" ]; then echo none; fi"""
-    assert blocks(box.render(query)) == ["none", "`gh pr list 2>/dev/null` exited with status 4"]
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ('if [ -n "$(gh pr list 2>/dev/null)" ]; then echo waiting; fi', 4),
+        ('[ "$(cat state 2>/dev/null)" = up ] && echo up || echo down', 1),
+        ("cat notes 2>/dev/null | head -5 || echo none", 1),
+    ],
+)
+def test_a_failure_that_the_script_expects_is_shown(box, command, status):
+    assert f"status {status}" in box.render(fence(command)).stdout
+
+
+def test_a_failure_that_cannot_be_shown_does_not_finish_a_loop(box):
+    result = box.render("!echo work", until='if [ -z "$(gh pr list 2>/dev/null)" ]; then echo merged; fi')
+    assert (result.exit_code, "exit status 4" in result.stderr) == (3, True)
+
+
+def test_an_err_trap_sees_the_command_that_failed(box):
+    assert box.output("""!trap 'echo "$? $BASH_COMMAND"' ERR; test -e flag; echo end""") == "1 test -e flag\nend"
+
+
+@pytest.mark.parametrize("wrapper", ["env", "timeout 600"])
+def test_a_query_ends_with_a_tick_that_is_killed(box, wrapper):
+    box.write("payload.md", f"!{wrapper} sh -c 'trap \"\" TERM; echo $$ > pid; exec sleep 600' | cat\n")
+    tick = box.spawn("render", "payload.md", "--no-check")
+    query = box.pid("pid")
+    tick.kill()
+    tick.communicate()
+    wait_for(lambda: not is_running(query))
 
 
 def test_neither_the_script_nor_its_arguments_can_be_seen_in_a_process_list(box):

@@ -1,42 +1,59 @@
-# Read by bash before each query. It changes no status: before every command it writes one line to descriptor 87, with
-# the statuses of the command before. tracing.py reads the lines. It has to run on macOS's bash 3.2 as well.
-__pl_pid=$$ __pl_level=0 __pl_count=0 __pl_job= __pl_jobs=
-# A note costs ten times what a builtin does, so a shell stops writing them after this many.
-__pl_limit=20000
-# In bash 3.2 a trap overwrites PIPESTATUS, and `<(cmd)` cannot be told from its parent.
-[[ ${BASHPID-} || ($__pl_script != *PIPESTATUS* && $__pl_script != *[\<\>]\(*) ]] || __pl_limit=0
+# The functions that probes.py writes into a query. Each writes a note to descriptor 87 and returns the status that it
+# found, so that the query goes on as it would have. They have to run on macOS's bash 3.2 as well.
 
-# The second argument is there to be the next `$_`.
-__pl_note() {
-    __pl_statuses=("${PIPESTATUS[@]}") __pl_command=${BASH_COMMAND:0:200} __pl_parent=$__pl_pid
-    __pl_pid=${BASHPID-$__pl_pid}
-    if [[ -z ${BASHPID-} && $BASH_SUBSHELL != "$__pl_level" ]]; then
-        __pl_pid=$(exec /bin/sh -c 'echo $PPID') __pl_level=$BASH_SUBSHELL
-    fi
-    [[ $__pl_pid == "$__pl_parent" ]] || { builtin trap : EXIT; __pl_job=${!:-} __pl_jobs=; }
-    [[ ${!:-} == "$__pl_job" ]] || { __pl_job=$! __pl_jobs+=" $!"; builtin echo "started $! $__pl_pid" >&87; }
-    [[ $__pl_command != wait && $__pl_command != wait\ [2\&]\>* ]] || __pl_collect_jobs "$2"
-    builtin echo -E "$1 ${#BASH_LINENO[@]} $__pl_count $__pl_parent $__pl_pid" "${__pl_statuses[@]}" \
-        : "${__pl_command//$'\n'/ }" >&87
-    ((++__pl_count < __pl_limit)) || { builtin trap - DEBUG; builtin echo blind >&87; }
+# Arguments: the kind of note, the number of the probe, and the `$_` to leave behind.
+__pl_note() { __pl_write $? "$1" "$2"; }
+
+__pl_repeat() { return $?; }
+
+__pl_write() {
+    # A query whose statuses can no longer be seen must not go on.
+    builtin echo "$2 $3 $1${__pl_calls-}" >&87 2>/dev/null || builtin kill -KILL $$
+    return $1
 }
 
-# A bare `wait` throws its jobs' statuses away, so just before it each job is waited for by its number.
-__pl_collect_jobs() {
-    builtin local IFS=$' \n' job
-    for job in $(builtin jobs -p); do __pl_collect "$job"; done
-    # `jobs` forgets those that have ended. What still runs is no job but a `>(cmd)` or the like, and may never end.
-    for job in $__pl_jobs; do builtin kill -0 "$job" || __pl_collect "$job"; done
-    __pl_jobs=
+# At the start of a subshell: note its end, however that comes.
+__pl_guard() {
+    builtin set -- $? "$1" "${2-}"
+    builtin trap "{ __pl_closing $2 $3 && :; } 2>/dev/null" EXIT
+    return $1
 }
 
-__pl_collect() {
-    builtin wait "$1" && builtin echo "ended $1 0" >&87 || builtin echo "ended $1 $?" >&87
+__pl_closing() {
+    builtin set -- $? "$1" "${2-}"
+    # A reader waits a moment for more input. So its note comes before its writer's only if it left something unread.
+    [[ $3 != reader ]] || builtin read -r -d '' -n 1 -t 1 __pl_unread || :
+    __pl_write $1 ended $2
 }
 
-# A trap's own command is noted too, which shows how a function or a subshell ended.
-builtin trap : EXIT
-builtin trap '[[ ${BASH_LINENO[0]-} ]] || builtin echo end >&87' RETURN
-# With a trap to run, a subshell cannot replace itself with its last command.
-builtin trap '#' ERR
-set -ET
+# In front of a command with a redirection, which bash reports as status 1, the same as a "no".
+__pl_redirected() {
+    __pl_write 0 opened "$1"
+    builtin shift
+    # Neither `set -e` nor an ERR trap must see the status twice, but a function's own commands stay under both.
+    if builtin declare -F -- "$1" >/dev/null; then "$@"; else "$@" && :; fi
+}
+
+# In front of `return N`.
+__pl_returning() { __pl_write $(($3 & 255)) status "$1"; }
+
+# In front of `ls`: note whether all that is missing is a glob that matched nothing.
+__pl_list() {
+    builtin local probe=$1 status=0 word unmatched=
+    builtin shift
+    "$@" && return || status=$?
+    for word in "${@:2}"; do
+        [[ $word == -* || -e $word ]] && continue
+        [[ $word == *[\*\?\[]* && (! -d ${word%/*} || -r ${word%/*}) ]] || return $status
+        unmatched=1
+    done
+    [[ -z $unmatched ]] || __pl_write $status passed $probe && :
+    return $status
+}
+
+# After a background command. `$!` is the subshell that waits here, so a `kill $!` has to be handed on.
+__pl_await() {
+    builtin trap 'builtin kill $!' HUP TERM
+    while builtin wait $! && return; builtin set -- $?; builtin kill -0 $! 2>/dev/null; do :; done
+    return $1
+}

@@ -15,3 +15,9 @@ echo 'greet() { false; grep -q NOPE a.txt; echo hello; }; refuse() { return 5; }
 git add .
 git -c user.name=a -c user.email=a@example.com commit -qm one
 echo d >>a.txt
+mkdir bin jobs
+printf '#!/bin/sh\nexit 22\n' >bin/api # fails without a word, as `curl -sf` does
+printf '#!/usr/bin/env python3\nfor n in range(10**6): print(n)\n' >noisy.py
+chmod +x bin/api noisy.py
+echo '{"n":1}' >jobs/good.json
+echo '{"n":' >jobs/corrupt.json
