@@ -1,4 +1,4 @@
-"""A failure would look like data."""
+"""The `swallowed-error` rule finds a query whose failure would look like data."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,24 +6,22 @@ from collections.abc import Iterator, Sequence
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
 from payloadlint.shell.calls import SHELLS, Call, code_words, wrapped_calls
-from payloadlint.shell.meaning import is_predicate, is_search
-from payloadlint.shell.optouts import is_ending, opt_outs
-from payloadlint.shell.syntax import Script, Stage, parse_script
+from payloadlint.shell.meaning import has_option, is_predicate, is_search
+from payloadlint.shell.optouts import discards_errors, is_ending, opt_outs, shared_statuses
+from payloadlint.shell.syntax import ERREXIT, Script, Stage, parse_script
+from payloadlint.text.source import Span
 
 _WORTH_A_LOOK = r"\|\||\bif ! |\bset \+|; *(?:\S*true|:|exit|return)"
 _ADMITS_FAILURE = r"(?i)\b(?:fail|error|unavailable|unreachable|down\b|could ?n[o']t|cannot|unable)|\$\?"
 _IF_NOT_THEN_ECHO = r"(?s)if ! .*?[;\n]\s*+then\s++((?:echo|printf) [^;\n]*+)[;\s]++fi"
+_CANNOT_FAIL = ("echo", "printf", "set", "shift", "sleep", "date", "hostname", "true", ":", "exit", "break", "continue")
 _ADVICE = "let the tick fail; or use a ```! fence with `optional`, or with `ok=` for the statuses that are fine"
 # There a fence has no options, and a command that fails aborts the skill.
 _ADVICE_FOR_A_SKILL = "let it fail, or say that it did: `|| echo 'FAILED: the result is unknown'`"
 
 
 def check(analysis: Analysis) -> Iterator[Problem]:
-    for query, call in analysis.calls:
-        if _hides_a_pipeline(call):
-            span = query.locate(*call.span)
-            message = f"{analysis.quote(span)} has no pipefail, so a failure in its pipeline looks like data"
-            yield Problem("warning", span, message, f"leave out `{call.program} -c`: a query already runs in bash")
+    yield from _blind_spots(analysis)
     advice = _ADVICE_FOR_A_SKILL if analysis.payload.host.name == "skill" else _ADVICE
     for query in analysis.queries:
         if not re.search(_WORTH_A_LOOK, query.command):
@@ -35,11 +33,38 @@ def check(analysis: Analysis) -> Iterator[Problem]:
                 yield Problem("warning", span, f"{analysis.quote(span)} makes a failure look like data", advice)
 
 
-def _hides_a_pipeline(call: Call) -> bool:
-    """Only where the shell is the whole command: under `xargs` or `docker exec` it cannot be left out."""
-    if call.program not in SHELLS or call.words != call.stage.words or "pipefail" in " ".join(call.arguments):
-        return False
-    return any(stage.piped for word in code_words(call) for stage in parse_script(word.text).stages)
+def _blind_spots(analysis: Analysis) -> Iterator[Problem]:
+    """Places where payloadlint cannot see a failure, because of how the author has written the query."""
+    for query, call in analysis.calls:
+        span = query.locate(*call.span)
+        is_whole_stage = call.words == call.stage.words
+        if hidden := _hidden_in_second_shell(call):
+            message = f"{analysis.quote(span)} starts a second shell, where a failure of `{hidden}` looks like data"
+            advice = "begin its code with `set -eo pipefail;` in bash, or move all but one command out of the quotes"
+            if call.program in SHELLS and is_whole_stage:
+                advice = f"leave out `{call.program} -c`: a query already runs in bash"
+            yield Problem("warning", span, message, advice)
+        # What xargs runs is watched directly, so it needs no message to tell the two apart.
+        elif is_whole_stage and call.program != "xargs" and discards_errors(call.stage) and shared_statuses(call.stage):
+            message = f"{analysis.quote(span)} fails with the same status as when it finds nothing"
+            yield Problem("warning", span, message, "leave its stderr alone, since only that tells the two apart")
+
+
+def _hidden_in_second_shell(call: Call) -> str | None:
+    """The first program in a call's shell code whose failure would not become the status of that code."""
+    script = parse_script(" ".join(word.text for word in code_words(call)))
+    stops = script.sets(ERREXIT) or (call.program in SHELLS and has_option(call, "-e"))
+    for stage in script.stages:
+        calls, flow = wrapped_calls(stage), stage.flow
+        if not calls or is_predicate(calls[-1]) or stage.program in _CANNOT_FAIL:
+            continue
+        is_heeded = flow.tested or flow.rescued or flow.before_and or (stops and not flow.substituted)
+        if stage.piped:
+            if "pipefail" not in " ".join(call.arguments):
+                return stage.program
+        elif not (is_heeded or script.ends_with(Span(0, len(script.text)), stage)):
+            return stage.program
+    return None
 
 
 def _swallows(script: Script, index: int) -> bool:
