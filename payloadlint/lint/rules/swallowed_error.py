@@ -38,7 +38,7 @@ def _blind_spots(analysis: Analysis) -> Iterator[Problem]:
     for query, call in analysis.calls:
         span = query.locate(*call.span)
         is_whole_stage = call.words == call.stage.words
-        if hidden := _hidden_in_second_shell(call):
+        if hidden := _hidden_in_second_shell(_inside_container(call)):
             message = f"{analysis.quote(span)} starts a second shell, where a failure of `{hidden}` looks like data"
             advice = "begin its code with `set -eo pipefail;` in bash, or move all but one command out of the quotes"
             if call.program in SHELLS and is_whole_stage:
@@ -48,6 +48,13 @@ def _blind_spots(analysis: Analysis) -> Iterator[Problem]:
         elif is_whole_stage and call.program != "xargs" and discards_errors(call.stage) and shared_statuses(call.stage):
             message = f"{analysis.quote(span)} fails with the same status as when it finds nothing"
             yield Problem("warning", span, message, "leave its stderr alone, since only that tells the two apart")
+
+
+def _inside_container(call: Call) -> Call:
+    """The shell that `docker exec app sh -c …` starts, or else the call itself."""
+    shells = [index for index, word in enumerate(call.words) if word.text.rpartition("/")[2] in SHELLS]
+    is_container = call.program in ("docker", "podman", "docker-compose")
+    return call._replace(words=call.words[shells[0] :]) if is_container and shells else call
 
 
 def _hidden_in_second_shell(call: Call) -> str | None:
