@@ -13,7 +13,10 @@ _OPENER = (
     rf"(?im)<(?P<tag>{_TAGS})(?:\s[^<>]*+)?>|(?P<struck>~~)|\{{#\s|\{{/\*"
     r"""|^[ \t]*+\[[^\[\]\n]++\]:[ \t]*+(?:#|<>|//)[ \t]*+(?P<comment>[("']?)"""
 )
-_NEVER = r"(?:never|do not|don['’]?t|(?:must|should|may)(?: not|n['’]t)|not (?:allowed |permitted )?to|under no circumstances|avoid|no longer)"
+_NEVER = (
+    r"(?:never|do not|don['’]?t|(?:must|should|may)(?: not|n['’]t)|not (?:allowed |permitted )?to"
+    r"|under no circumstances|avoid|no longer)"
+)
 _BANNED = r"(?:forbidden|banned|prohibited|disallowed|dangerous|destructive|unsafe|deprecated|not allowed|off.limits)"
 _POINTER = r"\b(?:these|this|those|following|below)\b"
 # "Run nothing else" is about other commands than those that follow.
