@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from payloadlint.payload.model import Payload
 from payloadlint.prose.grammar.sentences import Sentence
+from payloadlint.prose.grammar.tokens import has_word
 from payloadlint.reads.vocabulary import matches, words
 from payloadlint.shell.effects import Effect, effect
 from payloadlint.shell.meaning import is_live, programs
@@ -36,6 +37,8 @@ def commands_in(payload: Payload, sentence: Sentence) -> list[ShownCommand]:
     """The commands that a sentence gives, other than those that it bans."""
     if "code" not in sentence.tags and (bare := _bare_command(payload, sentence)):
         return [bare]
+    if "code" not in sentence.tags and not has_word(sentence.tokens, words("running")):
+        return []
     found = []
     tokens = sentence.affirmed()
     running = [index for index, token in enumerate(tokens) if token.text in words("running")]

@@ -45,6 +45,8 @@ def queries_about(payload: Payload, text: str, offset: int) -> list[Suggestion]:
 
 def numbered_queries(payload: Payload, text: str, offset: int) -> Iterator[Suggestion]:
     """A query for each PR, issue or merge request that these words name by its number."""
+    if not re.search(r"\d", text):
+        return
     asked: set[int] = set()  # the offsets that an earlier entry has taken
     for entry in data.table("suggestions")["numbered"]:
         for found in re.finditer(entry["about"].replace("{numbers}", _NUMBERS), text[:_LONGEST_TEXT], re.IGNORECASE):
