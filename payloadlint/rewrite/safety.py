@@ -1,0 +1,100 @@
+"""Whether a claim can go, or become a condition, without changing what the prompt asks of the agent."""
+
+import re
+
+from payloadlint.prose.claims.judge import Claim
+from payloadlint.prose.grammar.clauses import Clause
+from payloadlint.prose.grammar.passages import Passage
+from payloadlint.prose.grammar.sentences import Sentence
+from payloadlint.prose.grammar.tokens import STATES, TOPICS, Token, has_word, is_specific, tags_of, text_of, wordset
+from payloadlint.prose.grammar.verbs import has_finite_verb
+
+_LONGEST_DETAIL = 4  # words
+_REFERRING = wordset("it its it's they them their they're those")
+# After `the` or `that`, these mean the one just named, or its own.
+_DEFINITE = wordset("pr issue one author")
+_ASKS_SOMETHING = r"\b(?:your|for you|wants?)\b"
+_CONTINUING = ("so", "therefore", "thus", "hence", "otherwise", "meanwhile", "this", "that", "these", "both", "but")
+
+
+def is_only_a_claim(passage: Passage, sentence: Sentence, claims: list[Claim]) -> bool:
+    """Whether a sentence is an error by itself, and says nothing besides how things stand."""
+    if not any(claim.sure for claim in claims) or sentence.is_order or sentence.conditional:
+        return False
+    if any("decision-column" in tags_of(title) for title in passage.columns):
+        return False
+    return all(_only_reports(clause, claims) for clause in sentence.clauses)
+
+
+def _only_reports(clause: Clause, claims: list[Claim]) -> bool:
+    """Whether a clause tells a state or labels one. Any other may be an order whose verb we do not know."""
+    tokens = clause.tokens
+    if clause.link == "result" or "modal" in clause.tags or re.search(_ASKS_SOMETHING, text_of(tokens)):
+        return False
+    tells_a_state = not clause.tags.isdisjoint((*STATES, "enum", "mark", "event", "since", "sameness", "status"))
+    if _is_claimed(clause, claims):
+        is_a_name = len(tokens) <= 2 or tokens[0].any(*TOPICS, "ref", "number", "determiner", "latest")
+        return tells_a_state or is_a_name or has_finite_verb(tokens)
+    is_a_detail = tells_a_state or tokens[0].any("number", "ref", "date", "latest") or is_specific(tokens[:2])
+    return is_a_detail and len(tokens) <= _LONGEST_DETAIL and not tokens[0].any("negation")
+
+
+def _is_claimed(clause: Clause, claims: list[Claim]) -> bool:
+    return any(claim.span.start < clause.span.end and clause.span.start < claim.span.end for claim in claims)
+
+
+def premise_and_order(sentence: Sentence, claims: list[Claim]) -> tuple[list[Token], Clause] | None:
+    """The words of X and the first clause of Y, if a sentence is `Since X, do Y` or `X, so do Y` and Y is no ban."""
+    clauses = sentence.clauses
+    index = next((index for index, clause in enumerate(clauses) if clause.is_order), 0)
+    before, after = clauses[:index], clauses[index:]
+    if not before or sentence.conditional or not all(_is_claimed(clause, claims) for clause in before):
+        return None
+    opens_with_since = before[0].link == "reason" and before[0].opener in ("since", "because", "given that")
+    if not (
+        after[0].link == "comma"
+        if opens_with_since
+        else after[0].link == "result" and before[0].link in ("start", "colon")
+    ):
+        return None
+    if any(clause.link not in ("and", "comma") for clause in before[1:]):
+        return None
+    # Whatever follows falls under the condition too, so it must be more of the same order.
+    for clause in after:
+        holds_anyway = clause.is_ban or has_word(clause.tokens, ("always", "only")) or "negation" in clause.tags
+        if holds_anyway or _is_claimed(clause, claims) or (clause is not after[0] and clause.link == "stop"):
+            return None
+    if has_word(sentence.tokens, ("always",)):
+        return None
+    return [token for clause in before for token in clause.tokens], after[0]
+
+
+def carries_on(sentence: Sentence) -> bool:
+    """Whether a sentence goes on from the one before it, as `So wait`, `No merging` and `Do not merge` do."""
+    first = sentence.tokens[0].text
+    if first in _CONTINUING or (first == "no" and len(sentence.tokens) <= 3):
+        return True
+    ban = sentence.clauses[0]
+    if not (ban.is_ban and ban.verb):
+        return False
+    rest = ban.tokens[ban.tokens.index(ban.verb) + 1 :]
+    return not rest or rest[0].any("now") or rest[0].text in ("anything", "without", "until", "before")
+
+
+def refers_back(sentence: Sentence, is_near: bool) -> bool:
+    """Whether a sentence would lose its subject without the one before it, as `Never merge it` would."""
+    tokens = sentence.tokens
+    for index, token in enumerate(tokens):
+        is_a_pointer = token.text in ("that", "this", "then") and index == 1 and tokens[0].any("condition")
+        if token.text in _REFERRING or is_a_pointer:
+            return not _names_its_own_subject(tokens[:index], is_near)
+        if token.text in ("the", "this", "that") and has_word(tokens[index + 1 : index + 2], _DEFINITE):
+            return not is_specific(tokens)
+    return False
+
+
+def _names_its_own_subject(tokens: list[Token], is_near: bool) -> bool:
+    """Whether the words before a pronoun name what it means, as `PR #9` or `each worker` does."""
+    nouns = tags_of(token for token in tokens if not token.any("verb"))
+    is_introduced = has_word(tokens, ("a", "an", "any", "each", "every")) and bool(nouns & {"pr", "issue", "worker"})
+    return is_specific(tokens) or is_introduced or (not is_near and not nouns.isdisjoint((*TOPICS, "name")))
