@@ -9,6 +9,7 @@ AGENT_FAILED = 4
 NO_OUTCOME = 5
 PARKED = 6
 STATE_DAMAGED = 7
+UNVERIFIED = 8
 
 
 class PayloadlintError(Exception):

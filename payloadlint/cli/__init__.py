@@ -29,6 +29,7 @@ _MODULES = {
     "init": "starters",
     "explain": "explain",
     "hook": "hook",
+    "checklist": "builtins",
     "panes": "panes",
     "mcp": "mcp",
 }
@@ -93,7 +94,7 @@ def cli() -> None:
 
     \b
     Exit codes: 0 fine, 1 findings, 2 usage or bad input, 3 query failed, 4 agent failed,
-    5 no valid outcome, 6 parked, 7 state unusable, 130 or 143 interrupted.
+    5 no valid outcome, 6 parked, 7 state unusable, 8 verify failed, 130 or 143 interrupted.
     """
 
 

@@ -1,12 +1,16 @@
 """`payloadlint log` and `payloadlint show`."""
 
+import heapq
 import json
+import math
+import os
 
 import click
 
 from payloadlint.cli.output import colour, text_or_json, usage
+from payloadlint.config.settings import flag_duration
 from payloadlint.errors import InputError
-from payloadlint.loop.control import one_loop
+from payloadlint.loop.control import chosen_loops, one_loop
 from payloadlint.loop.records import find_record
 from payloadlint.store.base import Access
 from payloadlint.store.model import LoggedTick, Record, Result
@@ -16,34 +20,54 @@ from payloadlint.text.times import end_of_time_named, local_time
 
 
 @click.command()
-@click.argument("loop")
+@click.argument("loops", nargs=-1, metavar="LOOP...")
+@click.option("--all", "is_all", is_flag=True, help="Every loop.")
+@click.option("--since", metavar="DURATION", help="Only the ticks of this last period, such as 12h.")
 @text_or_json
-def log(loop: str, format_: str) -> None:
-    """Show a loop's ticks, oldest first, and why each was sent or skipped.
+def log(loops: tuple[str, ...], is_all: bool, since: str | None, format_: str) -> None:
+    """Show ticks, oldest first, and why each was sent or skipped.
 
     \b
-    Example:
+    Examples:
+      payloadlint log --all --since 12h
       payloadlint log payload.md --format json | tail -n 5
     """
+    period = math.inf if since is None else flag_duration("since", since)
     with open_store(Access.READ) as store:
-        journal = store.journal(one_loop(store, loop).id)
-    for tick in journal:
-        if tick.result is not Result.RUNNING:
-            click.echo(_json_line(tick) if format_ == "json" else _text_line(tick))
+        start, chosen = store.now() - period, chosen_loops(store, loops, is_all)
+        journals = [[(identity, tick) for tick in store.journal(identity.id)] for identity in chosen]
+    names = {one.id: visible(str(one)).removeprefix(os.path.join(os.getcwd(), "")) for one in chosen}
+    width = max(map(len, names.values()), default=0)
+    for identity, tick in heapq.merge(*journals, key=lambda pair: pair[1].at):
+        if tick.result is Result.RUNNING or tick.at < start:
+            continue
+        if format_ == "json":
+            click.echo(_json_line(identity.id, tick))
+        else:
+            click.echo(_text_line(tick, f"{names[identity.id]:{width}}  " if is_all or len(chosen) > 1 else ""))
 
 
-def _json_line(tick: LoggedTick) -> str:
+def _json_line(loop_id: str, tick: LoggedTick) -> str:
     seconds = {name: value and round(value, 3) for name, value in tick._asdict().items() if name.endswith("_seconds")}
-    detail = tick.detail if tick.outcome else tick.reason
-    return json.dumps({"version": 1, **tick._asdict(), **seconds, "at": local_time(tick.at), "detail": detail})
+    fields = {"at": local_time(tick.at), "detail": tick.detail if tick.outcome else tick.reason, "loop": loop_id}
+    return json.dumps({"version": 1, **tick._asdict(), **seconds, **fields})
 
 
-def _text_line(tick: LoggedTick) -> str:
-    line = f"{local_time(tick.at)}  {tick.cycle:>5}  {tick.result:9}  {excerpt(tick.reason, 300)}"
-    line += f" -> {tick.outcome} {tick.detail}".rstrip() if tick.outcome else ""
-    line += f" (denied: {', '.join(tick.denied)})" if tick.denied else ""
+def _text_line(tick: LoggedTick, label: str = "") -> str:
+    return visible(f"{local_time(tick.at)}  {label}{tick.cycle:>5}  {tick.result:9}  {describe_tick(tick)}")
+
+
+def describe_tick(tick: LoggedTick) -> str:
+    """Say why a tick ended as it did, what the agent said and what that cost."""
+    line = excerpt(tick.reason, 300)
+    if tick.outcome:
+        line += f" -> {tick.outcome} {tick.detail}".rstrip()
+    if tick.verified is False:
+        line += " (verify failed)"
+    if tick.denied:
+        line += f" (denied: {', '.join(tick.denied)})"
     used = usage(tick.cost_usd, tick.tokens)
-    return visible(f"{line} [{used}]" if used else line)
+    return f"{line} [{used}]" if used else line
 
 
 @click.command()
@@ -80,7 +104,8 @@ def show(loop: str, cycle: str | None, when: str | None, format_: str) -> None:
 def _record_text(record: Record, tick: LoggedTick | None) -> str:
     parts = [_text_line(tick or LoggedTick(record.at, record.cycle, Result.SENT, "it is older than the log"))]
     reply = "(not read: the prompt was rendered, or the tick has not ended)" if record.reply is None else record.reply
-    for title, text in (("Prompt", record.prompt), ("Reply", reply or "(empty)"), ("Stderr", record.stderr)):
+    sections = {"Prompt": record.prompt, "Reply": reply or "(empty)", "Stderr": record.stderr}
+    for title, text in (sections | {"Verify failed": record.verify_failure}).items():
         if text:
             parts += ["", click.style(f"=== {title} ===", bold=True), visible(text.rstrip("\n"))]
     return "\n".join(parts)

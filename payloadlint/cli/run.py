@@ -8,15 +8,17 @@ from typing import Any
 import click
 
 from payloadlint.cli.output import complain
-from payloadlint.config.settings import from_flags, validate
-from payloadlint.errors import AGENT_FAILED, InputError
+from payloadlint.config.settings import flag_duration, from_flags, validate
+from payloadlint.errors import InputError
 from payloadlint.loop.policy.sending import TickOptions
 from payloadlint.loop.request import Request
 from payloadlint.loop.tick import lifecycle
-from payloadlint.loop.tick.stages import Ending
+from payloadlint.loop.tick.lifecycle import TickSummary
+from payloadlint.loop.tick.stages import Announce
+from payloadlint.loop.totals import was_sent
 from payloadlint.queries.environment import cron_environment
 from payloadlint.store.model import Result
-from payloadlint.text.times import parse_duration
+from payloadlint.system import signals
 
 
 def _names_a_loop(command: Callable[..., None]) -> Callable[..., None]:
@@ -25,6 +27,8 @@ def _names_a_loop(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--arg", "arguments", multiple=True, metavar="VALUE", help="The next of $1, $2, … in queries and prose."
         ),
+        click.option("--host", metavar="verbatim", help="Send the text word for word, and run nothing in it."),
+        click.option("--progress", metavar="COMMAND", help="Prints one id a line for each finished piece of work."),
         click.option("--name", help="Know this loop by a name, wherever its file is."),
         click.option("--key", help="Keep this loop apart from others of the same payload."),
         click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="A value for <NAME>."),
@@ -46,8 +50,9 @@ def _request(
         raise InputError(f"--set {malformed[0]}: write NAME=VALUE")
     values = dict(assignment.split("=", 1) for assignment in assignments)
     validate({"vars": values}, lambda _: "--set")
-    if flags["name"] is not None:  # an empty one, from an unset variable, must not pass for none
-        validate({"name": flags["name"]}, lambda _: "--name")
+    for name in ("name", "progress", "verify", "stop_on", "stop_after"):
+        if flags.get(name) == "":  # from an unset variable, which must not pass for no flag at all
+            validate({name.replace("_", "-"): ""}, lambda key: f"--{key}")
     return Request(file, values, key, arguments, from_flags(**flags), not no_check)
 
 
@@ -100,56 +105,68 @@ class _Wrapper(click.Command):
 
 @click.command(cls=_Wrapper)
 @_names_a_loop
-@click.option("--force", is_flag=True, help="Send even if the tick is unchanged, held, or parked by itself.")
+@click.option("--every", metavar="DURATION", help="Tick in the foreground until the loop is done or parks.")
+@click.option("--verify", metavar="COMMAND", help="Checks the agent's work. Nothing is done until it passes.")
+@click.option("--stop-on", metavar="TEXT", help="The loop is done when this is the last line of a reply.")
+@click.option("--stop-after", metavar="N", help="Park after this many agent calls, until `resume`.")
 @click.option("--notify", metavar="COMMAND", help="A shell command that gets notices on stdin.  [default: stderr]")
-@click.option("--timeout", metavar="DURATION", help="The agent's time limit.  [default: 20m]")
+@click.option("--timeout", metavar="DURATION", help="The time limit of the agent, and of --verify.  [default: 20m]")
+@click.option("--force", is_flag=True, help="Send even if the tick is unchanged, held, or parked by itself.")
 @click.option("--dry-run", is_flag=True, help="Run the queries, say whether it would be sent, and print the prompt.")
-@click.option("--every", metavar="DURATION", help="Tick in the foreground until the loop is done or parked.")
-def run(agent: tuple[str, ...], force: bool, dry_run: bool, every: str | None, **loop: Any) -> None:
-    """One tick: render, and send the prompt to the agent if there is reason to.
+@click.option("--as", "as_loop", metavar="LOOP", help="With --dry-run: try this file with that loop's state.")
+def run(
+    agent: tuple[str, ...], force: bool, dry_run: bool, every: str | None, as_loop: str | None, **loop: Any
+) -> None:
+    """Run one tick: fill in the prompt, and send it to the agent if there is reason to.
 
     The prompt goes to the agent's stdin, or in place of an argument that is {prompt} or {prompt-file}.
 
     \b
-    Example, in a crontab:
+    Examples, at a terminal and in a crontab:
+      payloadlint run PROMPT.md --every 10s --verify 'make test' --stop-on DONE --stop-after 50 -- claude -p
       */5 * * * * payloadlint run /srv/app/queue.payload.md -- claude -p --allowedTools "Bash(gh pr merge *)"
     """
     request = _request(**loop)
-
-    def tick() -> Ending:
-        ending = lifecycle.run(request, agent, force)
-        for message in ending.messages:
-            complain(f"{request.path}: {message}")
-        return ending
-
     if dry_run and every is not None:
         raise InputError("--dry-run rehearses one tick, so it does not go with --every")
+    if as_loop is not None and not dry_run:
+        raise InputError("--as only goes with --dry-run, since a draft must not change that loop")
     if dry_run:
-        _rehearse(request, agent, force)
-    elif every is not None:
-        from payloadlint.loop.tick.repeating import repeat
+        sys.exit(_rehearse(request, agent, force, as_loop))
+    options = TickOptions(force, every=None if every is None else flag_duration("every", every))
 
-        sys.exit(repeat(tick, _interval(every), complain))
-    else:
-        ending = tick()
-        # Someone at a terminal wonders why nothing happened. From cron, a skipped tick stays silent.
-        if ending.result not in (Result.SENT, Result.ESCALATED, Result.FAILED) and sys.stderr.isatty():
-            complain(f"{request.path}: not sent ({ending.result}): {ending.reason}")
-        sys.exit(ending.exit_code)
+    def tick(announce: Announce | None = None) -> TickSummary:
+        summary = lifecycle.run(request, agent, options, announce)
+        for message in summary.messages:
+            complain(f"{request.path}: {message}")
+        return summary
+
+    if options.every is not None:
+        sys.exit(_repeat(tick, options.every))
+    summary = tick()
+    # Someone at a terminal wonders why nothing happened. From cron, a skipped tick stays silent.
+    is_silent = summary.ending.result is not Result.FAILED and not (summary.logged and was_sent(summary.logged))
+    if is_silent and sys.stderr.isatty():
+        complain(f"{request.path}: not sent ({summary.ending.result}): {summary.ending.reason}")
+    sys.exit(summary.ending.exit_code)
 
 
-def _interval(text: str) -> float:
-    try:
-        return parse_duration(text)
-    except ValueError as error:
-        raise InputError(f"--every: {error}") from None
+def _repeat(tick: Callable[..., TickSummary], interval: float) -> int:
+    from payloadlint.loop.tick.repeating import repeat
+
+    if not (sys.stdout.isatty() and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
+        return repeat(tick, interval, complain, signals.pause)
+    from payloadlint.cli.live import LiveView
+
+    with LiveView() as view:
+        return repeat(lambda: view.watch(tick), interval, complain, view.pause)
 
 
-def _rehearse(request: Request, agent: tuple[str, ...], force: bool) -> None:
+def _rehearse(request: Request, agent: tuple[str, ...], force: bool, as_loop: str | None) -> int:
     from payloadlint.loop.tick.rehearsal import rehearse
 
-    decision, _, prompt = rehearse(request, os.environ, TickOptions(force), agent)
-    verdict = "would be sent" if decision.result is Result.SENT else f"would not be sent ({decision.result})"
-    complain(f"this tick {verdict}: {decision.reason}")
+    ending, _, prompt = rehearse(request, os.environ, TickOptions(force), agent, as_loop)
+    verdict = "would be sent" if ending.result is Result.SENT else f"would not be sent ({ending.result})"
+    complain(f"this tick {verdict}: {ending.reason}")
     _print(prompt)
-    sys.exit(AGENT_FAILED if decision.result is Result.FAILED else 0)
+    return ending.exit_code

@@ -1,51 +1,77 @@
 """`payloadlint status`."""
 
 import json
-import os
+import shutil
 import sys
+import textwrap
 from typing import Any
 
 import click
 
-from payloadlint.cli.output import colour, counted, text_or_json, usage
+from payloadlint.cli import overview
+from payloadlint.cli.output import colour, text_or_json
+from payloadlint.cli.overview import LoopStatus
+from payloadlint.config.settings import flag_duration
 from payloadlint.errors import FINDINGS
 from payloadlint.loop.change.differences import shown_key
 from payloadlint.loop.control import matching_loops
-from payloadlint.loop.health import NEEDS_ATTENTION, Health, State, health_of
+from payloadlint.loop.health import State, health_of
 from payloadlint.loop.ledger import Ledger
 from payloadlint.loop.policy.sending import spent_in_a_day
-from payloadlint.store.base import Access
+from payloadlint.loop.totals import Totals, totals_of
+from payloadlint.store.base import JOURNAL_LENGTH, Access
 from payloadlint.store.opening import open_store
-from payloadlint.text.cleaning import excerpt, visible
-from payloadlint.text.times import format_duration, local_time
-
-_COLOURS = {State.HELD: "yellow", State.DENIED: "yellow"} | dict.fromkeys(NEEDS_ATTENTION, "red")
-_FINDING_WIDTH = 200
+from payloadlint.text.times import local_time
 
 
 @click.command()
 @click.argument("loops", nargs=-1, metavar="[LOOP]...")
+@click.option("--since", default="24h", show_default=True, metavar="DURATION", help="The period that the totals cover.")
 @text_or_json
-def status(loops: tuple[str, ...], format_: str) -> None:
-    """Show each loop, and the cause of any trouble. Exits 1 if one is stuck, parked, failing or overdue.
+def status(loops: tuple[str, ...], since: str, format_: str) -> None:
+    """Show which loops need you, what got done and what it cost. Exits 1 if a loop needs you.
 
     \b
     Example:
       payloadlint status || echo "a loop needs you"
     """
+    period = flag_duration("since", since)
     with open_store(Access.READ) as store:
+        start = store.now() - period
         named = {identity.id: identity for loop in loops for identity in matching_loops(store, loop)}
         ledgers = [Ledger(store, identity) for identity in named.values() or store.identities()]
-        seen = [(ledger, health_of(ledger)) for ledger in ledgers]
+        healths = [health_of(ledger) for ledger in ledgers]
+    ticks = [[tick for tick in health.journal if tick.at > start] for health in healths]
+    seen = [
+        LoopStatus(ledger.identity, ledger.loop, health, totals_of(own))
+        for ledger, health, own in zip(ledgers, healths, ticks, strict=True)
+    ]
+    totals = totals_of(tick for own in ticks for tick in own)
+    is_whole = all(len(own) < JOURNAL_LENGTH for own in ticks)
     if format_ == "json":
-        click.echo(json.dumps({"version": 1, "loops": [_as_json(*pair) for pair in seen]}))
+        in_all = {"seconds": period, **totals._asdict(), "complete": is_whole}
+        click.echo(json.dumps({"version": 1, "loops": list(map(_as_json, seen)), "totals": in_all}))
+    elif seen:
+        click.echo(
+            "\n".join(_as_text(seen, totals, f"Last {since}" + ("" if is_whole else ", at least"))), color=colour()
+        )
     else:
-        click.echo(_as_text(seen) or "No loops yet.", color=colour())
-    sys.exit(FINDINGS if any(health.state in NEEDS_ATTENTION for _, health in seen) else 0)
+        click.echo("No loops yet.")
+    sys.exit(FINDINGS if any(one.health.state.needs_attention for one in seen) else 0)
 
 
-def _as_json(ledger: Ledger, health: Health) -> dict[str, Any]:
-    identity, loop, last = ledger.identity, ledger.loop, health.last
+def _as_text(seen: list[LoopStatus], totals: Totals, period: str) -> list[str]:
+    seen = sorted(seen, key=lambda one: list(State).index(one.health.state))
+    last_line = f"{period}: {overview.describe_totals(totals)}"
+    if not sys.stdout.isatty():
+        return [*overview.as_lines(seen), last_line]
+    width = max(40, shutil.get_terminal_size().columns)
+    return [*overview.as_table(seen, width), *textwrap.wrap(last_line, width)]
+
+
+def _as_json(one: LoopStatus) -> dict[str, Any]:
+    identity, loop, health, last = one.identity, one.loop, one.health, one.health.last
+    first = next(iter(health.concerns), None)
     spent = spent_in_a_day(loop, loop.clock)
     stuck = [
         {
@@ -59,52 +85,27 @@ def _as_json(ledger: Ledger, health: Health) -> dict[str, Any]:
     return {name: getattr(identity, name) for name in ("id", "name", "path", "key", "values", "arguments")} | {
         "kind": loop.kind,
         "state": health.state,
-        "cause": next(iter(health.findings), None),
+        "needs_attention": health.state.needs_attention,
+        "cause": first and first.cause,
+        "remedy": (first and first.remedy.format(identity.id)) or None,
         "cycle": loop.cycle,
         "last_tick": local_time(last.at) if last else None,
         "result": last.result if last else None,
         "reason": last.reason if last else None,
         "no_change": loop.no_change,
         "no_push": loop.no_push,
-        "park_threshold": loop.park_threshold,
+        "park_threshold": loop.park_threshold or None,
         "failures": loop.failures,
         "calls": loop.calls,
         "calls_saved": loop.calls_saved,
         "usual_gap_seconds": health.usual_gap and round(health.usual_gap, 1),
+        "escalations": [{"at": local_time(asked.at), "text": asked.text} for asked in loop.escalations],
         "stuck": stuck,
+        "set_aside": [shown_key(item.key) for item in loop.set_aside],
+        "verify_failure": loop.verification.failure,
         "denied": loop.denied,
+        "notices_waiting": len(loop.notices),
         "cost_usd": spent.cost_usd,
         "tokens": spent.tokens,
+        "totals": one.totals._asdict(),
     }
-
-
-def _as_text(seen: list[tuple[Ledger, Health]]) -> str:
-    rows = [_cells(*pair) for pair in seen]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for row, (_, health) in zip(rows, seen, strict=True):
-        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width]
-        shade = _COLOURS.get(health.state, "green")
-        cells[1] = click.style(cells[1], fg=shade, bold=True)
-        if health.findings:
-            cells.append(
-                click.style(visible("; ".join(excerpt(one, _FINDING_WIDTH) for one in health.findings)), shade)
-            )
-        lines.append("  ".join(cells).rstrip())
-    return "\n".join(lines)
-
-
-def _cells(ledger: Ledger, health: Health) -> list[str]:
-    loop, last = ledger.loop, health.last
-    spent = spent_in_a_day(loop, loop.clock)
-    used = usage(spent.cost_usd, spent.tokens)
-    return [
-        ledger.identity.id,
-        health.state,
-        visible(excerpt(str(ledger.identity), 400)).removeprefix(os.path.join(os.getcwd(), "")),
-        f"{last.result} {format_duration(round(max(0, loop.clock - last.at)))} ago" if last else "first tick",
-        f"cycle {loop.cycle}",
-        f"no-change {loop.no_change}/{loop.park_threshold}" if loop.kind == "monitor" else "",
-        f"{counted(loop.calls_saved, 'call')} saved" if loop.calls_saved else "",
-        used and f"{used} in 24h",
-    ]

@@ -11,6 +11,7 @@ from payloadlint.text.times import DAY, HOUR, MINUTE, parse_duration
 
 HOSTS = ("payloadlint", "skill", "verbatim")
 NAME = r"[A-Za-z_][A-Za-z0-9_-]{0,63}"
+NEVER = 0  # what a limit is when it is written as `never`
 Layer = Mapping[str, Any]
 
 
@@ -36,14 +37,18 @@ class Settings(NamedTuple):
     volatile: tuple[str, ...] = ()
     park_threshold: int = 8
     resend_after: float = HOUR
-    max_sends: int | None = None  # a monitor's default is in the policy; a task has none
+    max_sends: int | None = None  # the default depends on the kind, and is in the policy
     max_cost: float | None = None
     stuck_after: float = DAY
     transient: Mapping[str, tuple[str, ...]] = {}
     until: str | None = None
+    verify: str | None = None
+    stop_on: str | None = None
+    stop_after: int | None = None
     name: str | None = None
     keep: int = 100
     notify: str | None = None
+    notify_replies: bool = False
     ping: str | None = None
     timeout: float = 20 * MINUTE
     panes: Mapping[str, tuple[str, ...]] = {}
@@ -79,9 +84,17 @@ def validate(raw: Mapping[str, object], where: Callable[[str], str], folder: str
 
 
 def from_flags(**flags: object) -> Layer:
-    """The layer for the flags that were given."""
-    given = {name: value for name, value in flags.items() if value not in (None, (), "")}
+    """Return the layer of settings for the flags that were given."""
+    given = {name.replace("_", "-"): value for name, value in flags.items() if value not in (None, (), "")}
     return validate(given, lambda key: f"--{key}")
+
+
+def flag_duration(flag: str, text: str) -> float:
+    """Return the seconds in the value of a flag that is no setting."""
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise InputError(f"--{flag}: {error}") from None
 
 
 def positive_number(value: object) -> int:
@@ -93,6 +106,19 @@ def positive_number(value: object) -> int:
 
 def whole_number(value: object) -> int:
     return 0 if _text(value) == "0" else positive_number(value)
+
+
+def _number_or_never(value: object) -> int:
+    try:
+        return NEVER if _text(value) == "never" else positive_number(value)
+    except ValueError as error:
+        raise ValueError(f"{error}, or `never`") from None
+
+
+def _one_line(value: object) -> str:
+    if "\n" in _filled(value):
+        raise ValueError("expected one line")
+    return _filled(value)
 
 
 def _dollars(value: object) -> float:
@@ -209,16 +235,20 @@ _READERS: dict[str, Callable[[object], object]] = {
     "max-prompt-bytes": positive_number,
     "progress": _filled,
     "volatile": _volatile,
-    "park-threshold": positive_number,
+    "park-threshold": _number_or_never,
     "resend-after": lambda value: parse_duration(_text(value)),
-    "max-sends": positive_number,
+    "max-sends": _number_or_never,
     "max-cost": _dollars,
     "stuck-after": time_limit,
     "transient": _table(str, lambda value: tuple(map(_text, value if isinstance(value, list) else [value]))),
     "until": _filled,
+    "verify": _filled,
+    "stop-on": _one_line,
+    "stop-after": positive_number,
     "name": _loop_name,
     "keep": whole_number,
     "notify": _filled,
+    "notify-replies": lambda value: one_of("value", ("true", "false"))(_text(value).lower()) == "true",
     "ping": _filled,
     "timeout": time_limit,
     "not-secret": _list,

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from payloadlint.errors import InputError, nearest
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.policy import interventions, notices, transitions
+from payloadlint.loop.policy import closing, interventions
 from payloadlint.store import location
 from payloadlint.store.base import Store
 from payloadlint.store.model import LoopIdentity, Outcome, Result
@@ -14,7 +14,7 @@ from payloadlint.system.context import enclosing_ticks
 
 
 def matching_loops(store: Store, wanted: str) -> list[LoopIdentity]:
-    """The loops that an id, a name or a payload's path stands for."""
+    """Return the loops that an id, a name or a payload's path stands for."""
     known = store.identities()
     real, given = os.path.realpath(wanted), os.path.abspath(wanted)
     found = [one for one in known if wanted in (one.id, one.name)]
@@ -36,14 +36,51 @@ def one_loop(store: Store, wanted: str) -> LoopIdentity:
     return (current or found)[0]
 
 
-def park(ledger: Ledger) -> None:
-    with ledger.change():
-        ledger.loop = interventions.park(ledger.loop)
+def chosen_loops(store: Store, wanted: Sequence[str], is_all: bool = False) -> list[LoopIdentity]:
+    """Return the loops that a command names, each once, or every loop for `--all`."""
+    if bool(wanted) == is_all:
+        raise InputError("name one or more loops, or give --all, but not both; `payloadlint status` lists the loops")
+    named = [one_loop(store, name) for name in wanted]
+    return store.identities() if is_all else list({one.id: one for one in named}.values())
 
 
-def resume(ledger: Ledger) -> None:
+def park(ledger: Ledger, kill: bool) -> None:
     with ledger.change():
-        ledger.loop = interventions.resume(ledger.loop)
+        ledger.loop = interventions.park(ledger.loop, kill and _ticks_here(ledger))
+
+
+def see_to_agent(ledger: Ledger, kill: bool) -> str:
+    """Say whether a parked loop's agent is still running, or with `kill` end it. Return "" if none is."""
+    from payloadlint.agents import lifetime
+
+    pending, identity = ledger.loop.pending, ledger.identity
+    if pending is None:
+        return ""
+    has_orphan = _ticks_here(ledger) and pending.agent and lifetime.survivor(pending.agent)
+    if not has_orphan and not ledger.store.is_running(identity.id, pending):
+        return ""
+    what = "`verify` command" if pending.verifying else "agent"
+    if not _ticks_here(ledger):
+        return f"Its {what} is still running on {identity.machine}, and can only be ended there."
+    if not kill:
+        return f"Its {what} is still running, and may go on acting. To end it: payloadlint park {identity.id} --kill"
+    if pending.agent:
+        lifetime.end_orphan(pending.agent)
+    return f"Its {what} was ended."
+
+
+def _ticks_here(ledger: Ledger) -> bool:
+    return not ledger.store.shared or ledger.identity.machine == os.uname().nodename
+
+
+def unpark(ledger: Ledger) -> None:
+    with ledger.change():
+        ledger.loop = interventions.unpark(ledger.loop)
+
+
+def resume(ledger: Ledger, answer: str | None) -> None:
+    with ledger.change():
+        ledger.loop = interventions.resume(ledger.loop, answer)
 
 
 def record_outcome(ledger: Ledger, outcome: Outcome) -> None:
@@ -56,20 +93,21 @@ def record_outcome(ledger: Ledger, outcome: Outcome) -> None:
             raise InputError(f"the last tick of {ledger.identity} already has its outcome, or did not complete")
         ledger.loop = after
         if before.awaited_log_number is not None:
-            escalated = {"result": Result.ESCALATED} if transitions.escalates(after, outcome) else {}
+            escalated = {"result": Result.ESCALATED} if closing.escalates(outcome) else {}
             ledger.amend(before.awaited_log_number, outcome=outcome.word, detail=outcome.detail, **escalated)
-    if ledger.loop.escalation_untold and (notice := notices.about_parking(ledger.loop)):
+    if after.notices_made > before.notices_made:
         from payloadlint.loop.notifier import Notifier
         from payloadlint.loop.request import Request
 
         loaded = Request(ledger.identity.path).load()
-        if loaded.payload:  # if it cannot be read, the next tick sends the notice
+        # Our stderr reaches only the agent, so without `notify` it is left to the next tick.
+        if loaded.settings.notify:
             with location.scratch_folder(ledger.identity.id) as scratch:
-                Notifier(loaded, scratch).send(notice, ledger)
+                Notifier(loaded, scratch).deliver(ledger)
 
 
 def forget(store: Store, loops: Sequence[LoopIdentity]) -> None:
-    """All of them, or none."""
+    """Remove all of these loops, or none if one of them is busy."""
     with contextlib.ExitStack() as locks:
         for identity in loops:
             locks.enter_context(_at_rest(store, identity))
@@ -79,7 +117,7 @@ def forget(store: Store, loops: Sequence[LoopIdentity]) -> None:
 
 
 def copy(source: Store, target: Store, identity: LoopIdentity) -> bool:
-    """Whether it was copied; a loop that is already there is left alone."""
+    """Copy a loop and return True, unless it is already there."""
     with _at_rest(source, identity), target.lock(identity.id) as is_free, target.transaction(identity.id):
         loop = source.find(identity.id)
         if loop is None or not is_free or target.find(identity.id):

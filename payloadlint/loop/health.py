@@ -1,13 +1,16 @@
-"""Telling a quiet loop from a dead one, and saying what is wrong."""
+"""Telling a quiet loop from a dead one, and saying what is wrong and what to do about it."""
 
+from collections.abc import Iterator
 from enum import StrEnum
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
+from payloadlint.loop.change.differences import describe_stuck, listed
 from payloadlint.loop.ledger import Ledger
+from payloadlint.loop.policy import sending
 from payloadlint.loop.policy.clock import overrun
-from payloadlint.loop.tick.planning import describe_stuck
+from payloadlint.loop.records import verify_failure_in_short
 from payloadlint.store.model import LoggedTick, Loop, Result
 from payloadlint.text.times import DAY, MINUTE, format_duration
 
@@ -18,74 +21,136 @@ _LONGEST_FIRST_SILENCE = 8 * DAY
 
 
 class State(StrEnum):
-    OK = "ok"
-    RUNNING = "running"
-    DONE = "done"
-    HELD = "held"
-    DENIED = "denied"
-    STUCK = "stuck"
+    """What `status` calls a loop, the most pressing first."""
+
+    ASKING = "asking"
+    OVERDUE = "overdue"
     PARKED = "parked"
     FAILING = "failing"
-    OVERDUE = "overdue"
+    UNVERIFIED = "unverified"
+    DENIED = "denied"
+    STUCK = "stuck"
+    HELD = "held"
+    RUNNING = "running"
+    OK = "ok"
+    DONE = "done"
+
+    @property
+    def needs_attention(self) -> bool:
+        return self not in (State.HELD, State.RUNNING, State.OK, State.DONE)
 
 
-NEEDS_ATTENTION = (State.STUCK, State.PARKED, State.FAILING, State.OVERDUE)
+# A dead-man's switch needs to know only these three troubles.
+_FOR_PING = {State.ASKING: State.PARKED, State.UNVERIFIED: State.FAILING, State.DENIED: State.FAILING}
+
+
+class Concern(NamedTuple):
+    """One thing that a loop's owner should know."""
+
+    state: State
+    cause: str
+    remedy: str = ""  # a command, in which `{}` stands for the loop
 
 
 class Health(NamedTuple):
-    state: State  # that of the first finding
-    findings: tuple[str, ...]  # the worst first
-    last: LoggedTick | None
+    state: State
+    concerns: tuple[Concern, ...]  # the most pressing first
+    journal: list[LoggedTick]
     usual_gap: float | None
+
+    @property
+    def last(self) -> LoggedTick | None:
+        """The last tick that has ended."""
+        return next((tick for tick in reversed(self.journal) if tick.result is not Result.RUNNING), None)
+
+
+def state_for_ping(ledger: Ledger) -> State:
+    state = health_of(ledger).state
+    return _FOR_PING.get(state, state)
 
 
 def health_of(ledger: Ledger) -> Health:
-    loop, loop_id = ledger.loop, ledger.identity.id
-    is_running = loop.pending is not None and ledger.store.is_running(loop_id, loop.pending)
-    return judge(loop, ledger.store.journal(loop_id), is_running)
-
-
-def judge(loop: Loop, journal: list[LoggedTick], is_running: bool) -> Health:
-    last = next((tick for tick in reversed(journal) if tick.result is not Result.RUNNING), None)
+    loop, journal = ledger.loop, ledger.store.journal(ledger.identity.id)
+    is_running = loop.pending is not None and ledger.store.is_running(ledger.identity.id, loop.pending)
     gaps = [(earlier.at, later.at - earlier.at) for earlier, later in pairwise(journal) if later.at > earlier.at]
     usual = median(length for _, length in gaps[-_RECENT_GAPS:]) if len(gaps) >= _GAPS_NEEDED else None
+    if loop.every is not None:
+        usual = max(usual or 0, loop.every, 1)
+
+    concerns = list(_escalations(loop))
     if loop.done is not None:
-        return Health(State.DONE, (loop.done,), last, usual)
-    causes = {
-        State.OVERDUE: None if is_running or not journal else _why_overdue(journal[-1].at, gaps, usual, loop.clock),
-        State.PARKED: _why_parked(loop),
-        State.FAILING: _why_failing(loop, is_running),
-        State.STUCK: loop.stuck and "stuck: " + describe_stuck(loop.stuck, loop.steady_time).replace("\n", "; "),
-        State.HELD: last and last.result is Result.HELD and not is_running and last.reason,
-        State.DENIED: loop.denied and "denied: " + ", ".join(loop.denied),
-    }
-    found = {state: str(cause) for state, cause in causes.items() if cause}
-    state = next(iter(found), State.OK)
-    if is_running and state not in NEEDS_ATTENTION:
-        state = State.RUNNING
-    return Health(state, tuple(filter(None, [*found.values(), loop.doubt])), last, usual)
+        removed = f"; open items removed: {loop.removed}" if loop.removed else ""
+        concerns.append(Concern(State.DONE, ("the agent said: " if loop.stop_word else "") + loop.done + removed))
+    else:
+        is_expected = is_running or sending.has_ended_its_repeater(loop)
+        if journal and not is_expected and (silence := _why_overdue(_end_of(journal[-1]), gaps, usual, loop.clock)):
+            concerns.append(Concern(State.OVERDUE, silence, "start its schedule, or: payloadlint forget {}"))
+        concerns += [*_parking(loop), *_failures(loop, is_running)]
+    concerns += _other_troubles(loop)
+    if journal and journal[-1].result is Result.HELD:
+        concerns.append(Concern(State.HELD, journal[-1].reason))
+    if loop.doubt:
+        concerns.append(Concern(State.OK, loop.doubt))
+
+    state = concerns[0].state if concerns else State.OK
+    return Health(State.RUNNING if is_running and not state.needs_attention else state, tuple(concerns), journal, usual)
 
 
-def _why_parked(loop: Loop) -> str | None:
+def _end_of(tick: LoggedTick) -> float:
+    return tick.at + (tick.agent_seconds or 0)
+
+
+def _escalations(loop: Loop) -> Iterator[Concern]:
+    remedy = 'payloadlint resume {} -m "YOUR ANSWER"'
+    for escalation in loop.escalations:
+        yield Concern(State.ASKING, f"the agent asks: {escalation.text or '(it gave no reason)'}", remedy)
+    if loop.earlier_escalations:
+        yield Concern(State.ASKING, f"and {loop.earlier_escalations} earlier escalations", remedy)
+
+
+def _parking(loop: Loop) -> Iterator[Concern]:
+    remedy = "payloadlint resume {}"
     if loop.parked_by_hand:
-        return "parked by hand"
+        yield Concern(State.PARKED, "parked by hand", remedy)
     if loop.parked == "stall":
-        return f"no progress in {loop.no_change} ticks" + (f"; the agent said: {loop.claim}" if loop.claim else "")
-    return loop.parked and f"the agent said: {loop.claim}"
+        last_words = f"; the agent said: {loop.claim}" if loop.claim and not loop.escalations else ""
+        yield Concern(State.PARKED, f"no progress in {loop.no_change} ticks{last_words}", remedy)
+    if sending.is_out_of_calls(loop) and not loop.pending:
+        yield Concern(State.PARKED, sending.describe_out_of_calls(loop), remedy)
 
 
-def _why_failing(loop: Loop, is_running: bool) -> str | None:
+def _failures(loop: Loop, is_running: bool) -> Iterator[Concern]:
+    remedy = "payloadlint log {}"
     if loop.pending and not is_running:
-        return "its last tick was killed"
-    if seconds := overrun(loop):
-        return f"busy for {format_duration(round(seconds))}, past its timeout"
-    if loop.failures:
-        return loop.error if loop.failures == 1 else f"{loop.failures} failures in a row: {loop.error}"
-    return None
+        yield Concern(State.FAILING, "its last tick was killed", remedy)
+    elif seconds := overrun(loop):
+        cause = f"busy for {format_duration(round(seconds))}, past its timeout"
+        yield Concern(State.FAILING, cause, "payloadlint park {} --kill")
+    elif loop.failures:
+        count = "" if loop.failures == 1 else f"{loop.failures} failures in a row: "
+        yield Concern(State.FAILING, count + loop.error.partition("\n\n")[0].replace("\n", "; "), remedy)
+
+
+def _other_troubles(loop: Loop) -> Iterator[Concern]:
+    if loop.verification.failure:
+        cause = f"`verify` failed: {verify_failure_in_short(loop.verification.failure)}"
+        yield Concern(State.UNVERIFIED, cause, "payloadlint show {}")
+    if loop.denied:
+        remedy = "grant them on the agent's command line, then: payloadlint resume {}"
+        yield Concern(State.DENIED, "denied: " + ", ".join(loop.denied), remedy)
+    if loop.set_aside:
+        keys = listed(item.key for item in loop.set_aside)
+        yield Concern(State.STUCK, f"set aside, since the agent keeps failing on it: {keys}", "payloadlint resume {}")
+    if loop.stuck:
+        cause = "stuck: " + describe_stuck(loop.stuck, loop.steady_time).replace("\n", "; ")
+        yield Concern(State.STUCK, cause, "payloadlint show {}")
+    if loop.notify_error:
+        cause = f"`notify` fails, so notices are waiting ({len(loop.notices)}): {loop.notify_error}"
+        yield Concern(State.FAILING, cause, "mend the `notify` command; the next tick tries again")
 
 
 def _why_overdue(last: float, gaps: list[tuple[float, float]], usual: float | None, now: float) -> str | None:
-    """Two ticks missed, unless the loop has paused from this time of day before, as one does overnight."""
+    """A loop is overdue after two missed ticks, unless it has paused from this time of day before, as overnight."""
     silence = now - last
     if usual is None:
         longest = max([_LONGEST_FIRST_SILENCE, *(2.5 * length for _, length in gaps)])
@@ -95,5 +160,5 @@ def _why_overdue(last: float, gaps: list[tuple[float, float]], usual: float | No
         length for start, length in gaps if last - start > DAY / 2 and (last - start + half_gap) % DAY <= 2 * half_gap
     )
     if silence > max(2.5 * usual, max(habitual, default=0) + usual) + MINUTE:
-        return f"usually every {format_duration(usual)}"
+        return f"no tick for {format_duration(round(silence))}, though usually every {format_duration(round(usual))}"
     return None

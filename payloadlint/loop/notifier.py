@@ -1,4 +1,4 @@
-"""Telling a loop's owner: the `notify` and `ping` commands."""
+"""Telling a loop's owner, through the `notify` and `ping` commands."""
 
 import contextlib
 import os
@@ -9,19 +9,23 @@ from pathlib import Path
 
 from payloadlint.errors import InputError, StateError
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.policy import notices, sending
-from payloadlint.loop.policy.notices import Event, Notice
+from payloadlint.loop.policy import outbox
+from payloadlint.loop.policy.outbox import Event
 from payloadlint.loop.request import LoadedPayload
-from payloadlint.loop.tick.planning import describe_stuck
 from payloadlint.store import location
-from payloadlint.store.model import Loop, LoopIdentity
+from payloadlint.store.model import LoopIdentity
 from payloadlint.system import context, process
 from payloadlint.text.cleaning import clean, excerpt
-from payloadlint.text.times import DAY
+from payloadlint.text.times import DAY, MINUTE, local_time
 
 _COMMAND_SECONDS = 60
-# A project's copy of notice.j2 may know of no others, and would word them as one of these.
-_NOTICE_TOPICS = {notices.PARKED, Event.FAILING, Event.MAX_SENDS}
+_LATE_AFTER = 5 * MINUTE
+# A notice holds only the facts of its own event, and notice.j2 may name any of them.
+_FACTS = (
+    *("reminder", "claim", "no_change", "has_progress", "escalations", "parked", "stuck", "items", "removed"),
+    *("failures", "error", "hanging", "verify_failure", "denied", "max_sends", "max_cost", "cost", "cost_unreported"),
+    *("calls", "evidence", "on_the_agents_word", "verified", "reply", "dropped", "made_at"),
+)
 
 
 class Notifier:
@@ -32,22 +36,25 @@ class Notifier:
         # State that cannot be read cannot say whether its owner has been told so.
         self._lost_state_mark = Path(location.state_folder(), f"{loaded.identity.id}.unreadable")
 
-    def send_due(self, ledger: Ledger) -> None:
-        if os.path.exists(self._lost_state_mark) and self._send(Notice(Event.RECOVERED), ledger.identity, ledger.loop):
+    def deliver(self, ledger: Ledger) -> None:
+        """Send the loop's queued notices in order, and stop at the first that fails."""
+        if os.path.exists(self._lost_state_mark) and not self._send(Event.RECOVERED, {}, ledger.identity, 0):
             self._lost_state_mark.unlink(missing_ok=True)
-        for notice in notices.due(ledger.loop, self._settings):
-            self.send(notice, ledger)
-
-    def send(self, notice: Notice, ledger: Ledger) -> None:
-        if self._send(notice, ledger.identity, ledger.loop):
+        while notice := outbox.next_to_deliver(ledger.loop):
+            is_late = ledger.loop.clock - notice.at > _LATE_AFTER
+            facts = {**notice.facts, "made_at": local_time(notice.at) if is_late else None}
+            failure = self._send(notice.event, facts, ledger.identity, ledger.loop.cycle)
             with ledger.change():
-                ledger.loop = notices.mark_sent(ledger.loop, notice)
+                if failure:
+                    ledger.loop = outbox.mark_undelivered(ledger.loop, failure)
+                    return
+                ledger.loop = outbox.mark_delivered(ledger.loop, notice)
 
     def report_lost_state(self, error: StateError) -> None:
-        """Daily at most. With no `notify`, the error on stderr is the notice."""
+        """Tell of it daily at most. With no `notify`, the error on stderr is the notice."""
         mark, identity = self._lost_state_mark, self._loaded.identity
         was_told = os.path.exists(mark) and 0 <= time.time() - os.path.getmtime(mark) < DAY
-        if self._settings.notify and not was_told and self._send(Notice(Event.STATE), identity, Loop(error=str(error))):
+        if self._settings.notify and not was_told and not self._send(Event.STATE, {"error": str(error)}, identity, 0):
             with contextlib.suppress(OSError):
                 mark.parent.mkdir(0o700, parents=True, exist_ok=True)
                 mark.touch(0o600)
@@ -56,11 +63,11 @@ class Notifier:
 
     def ping(self, ledger: Ledger, failed: bool = False) -> None:
         if self._settings.ping:
-            from payloadlint.loop.health import State, health_of
+            from payloadlint.loop.health import state_for_ping
 
-            state = health_of(ledger).state
             # A new loop that fails on bad usage leaves no record.
-            self._ping(ledger.identity, ledger.loop.cycle, State.FAILING if failed and ledger.is_new else state)
+            state = "failing" if failed and ledger.is_new else state_for_ping(ledger)
+            self._ping(ledger.identity, ledger.loop.cycle, state)
 
     def _ping(self, identity: LoopIdentity, cycle: int, state: str) -> None:
         if self._settings.ping:
@@ -68,46 +75,27 @@ class Notifier:
             if failure and sys.stderr.isatty():  # unattended, the missing ping is itself the alarm
                 sys.stderr.write(f"payloadlint: the ping command failed: {failure}\n")
 
-    def _send(self, notice: Notice, identity: LoopIdentity, loop: Loop) -> bool:
-        text, command = self._text(notice, identity, loop) + "\n", self._settings.notify
-        failure = command and self._pipe(command, text, identity, loop.cycle, {"PAYLOADLINT_EVENT": notice.event})
+    def _send(self, event: str, facts: Mapping[str, object], identity: LoopIdentity, cycle: int) -> str | None:
+        """Return why the notice could not be delivered, or None if it was."""
+        text, command = self._text(event, facts, identity) + "\n", self._settings.notify
+        failure = command and self._pipe(command, text, identity, cycle, {"PAYLOADLINT_EVENT": event})
         if failure:
             text += f"payloadlint: the notify command failed and will be retried: {failure}\n"
         if failure or not command:
             sys.stderr.write(text)
-        return not failure
+        return failure
 
-    def _text(self, notice: Notice, identity: LoopIdentity, loop: Loop) -> str:
+    def _text(self, event: str, facts: Mapping[str, object], identity: LoopIdentity) -> str:
         from payloadlint.prompt.templating import Templates
 
-        values = {
-            "kind": notice.event,
-            "event": notice.event,
-            "reminder": notice.reminder,
-            "name": str(identity),
-            "id": identity.id,
-            "no_change": loop.no_change,
-            "claim": loop.claim,
-            "failures": loop.failures,
-            "error": loop.error,
-            "max_sends": sending.max_sends(loop, self._settings),
-            "max_cost": self._settings.max_cost,
-            "cost": sending.spent_in_a_day(loop, loop.clock).cost_usd,
-            "cost_unreported": notices.COST_UNREPORTED in notice.topics,
-            "has_progress": bool(self._settings.progress),
-            "stuck": describe_stuck(loop.stuck_untold, loop.steady_time),
-            "denied": loop.denied,
-            "escalation": loop.escalation,
-            "evidence": loop.done,
-        }
-        template = "event" if _NOTICE_TOPICS.isdisjoint(notice.topics) else "notice"
+        values = {**dict.fromkeys(_FACTS), **facts, "event": event, "name": str(identity), "id": identity.id}
         try:
-            return clean(Templates(self._loaded.payload).fill(template, **values))
+            return clean(Templates(self._loaded.payload).fill("notice", **values))
         except InputError:  # a broken override must not silence the loop
-            return clean(Templates(None).fill(template, **values))
+            return clean(Templates(None).fill("notice", **values))
 
     def _pipe(self, command: str, text: str, identity: LoopIdentity, cycle: int, news: Mapping[str, str]) -> str | None:
-        """Why the command failed, if it did."""
+        """Run a command with this text on its stdin. Return why it failed, or None if it did not."""
         payload = self._loaded.payload
         tick = context.TickContext(identity.id, cycle, dry_run=False)
         try:

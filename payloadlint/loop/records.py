@@ -11,10 +11,11 @@ from payloadlint.prompt.values import Frame
 from payloadlint.store.base import Store
 from payloadlint.store.model import LoopIdentity, Record
 from payloadlint.text.cleaning import clean, excerpt
+from payloadlint.text.masking import mask
 from payloadlint.text.times import local_time
 
-_OUTPUT_FIELDS = ("command", "text", "failed", "cut", "stderr", "status")
-_REPLY_KEPT = 64 * 1024
+_OUTPUT_FIELDS = ("command", "text", "failed", "cut", "stderr", "status", "failed_command", "waiting")
+REPLY_KEPT = 64 * 1024
 _STDERR_KEPT = 16 * 1024
 # Read past a cut, so that a secret across it is whole when it is masked.
 _SLACK = 8192
@@ -26,24 +27,31 @@ def record_of(briefing: Briefing, prompt: str) -> Record:
         for output in briefing.outputs
     ]
     stored = briefing._asdict() | {"frame": briefing.frame._asdict(), "outputs": outputs}
-    return Record(briefing.frame.cycle, briefing.frame.now, stored, prompt)
+    return Record(briefing.frame.cycle, briefing.frame.now, stored, mask(prompt))
 
 
 def answered(record: Record, reply: str, stderr: str, cost_usd: float | None, tokens: int | None) -> Record:
     return record._replace(
-        reply=_end_of(reply, _REPLY_KEPT), stderr=_end_of(stderr, _STDERR_KEPT), cost_usd=cost_usd, tokens=tokens
+        reply=end_of(reply, REPLY_KEPT), stderr=end_of(stderr, _STDERR_KEPT), cost_usd=cost_usd, tokens=tokens
     )
 
 
-def _end_of(text: str, length: int) -> str:
+def end_of(text: str, length: int) -> str:
+    """Return the end of a program's output, cleaned and masked."""
     kept = clean(text[-length - _SLACK :])
     if len(text) <= length:
         return kept
     return "[the start is cut]\n" + kept[max(len(kept) - length, _SLACK // 2 if len(text) > length + _SLACK else 0) :]
 
 
+def verify_failure_in_short(failure: str) -> str:
+    """Put how `verify` failed, and the last line of its output, on one line."""
+    reason, *output = failure.split("\n")
+    return f"{reason}: {excerpt(output[-1], 200)}" if output else reason
+
+
 def find_record(store: Store, identity: LoopIdentity, cycle: str = "last", before: float | None = None) -> Record:
-    """That of a cycle, or the last one, or the last that started before a time."""
+    """Return the record of a cycle, or the last one, or the last that started before a time."""
     if cycle != "last" and not (cycle.isascii() and cycle.isdecimal() and len(cycle) < 16):
         raise InputError(f"`{excerpt(cycle)}` is not a cycle; give its number, or `last`")
     kept = store.kept_cycles(identity.id)
@@ -63,7 +71,7 @@ def _spans(cycles: Sequence[int]) -> str:
 
 
 def briefing_from(record: Record, payload: Payload) -> Briefing:
-    """Each of today's queries gets the output of the one that had its command."""
+    """Rebuild a tick's briefing. Each of today's queries gets the output of the one that had its command."""
     unused = list(record.briefing["outputs"])
     outputs = []
     for query in payload.running():
@@ -74,6 +82,6 @@ def briefing_from(record: Record, payload: Payload) -> Briefing:
                 f"`{excerpt(query.command)}`, so it cannot be replayed"
             )
         unused.remove(stored)
-        outputs.append(Output(query, **{name: stored[name] for name in _OUTPUT_FIELDS}))
+        outputs.append(Output(query, **{name: stored[name] for name in _OUTPUT_FIELDS if name in stored}))
     fields = {name: record.briefing[name] for name in Briefing._fields if name in record.briefing}
     return Briefing(**fields)._replace(frame=Frame(**fields["frame"]), outputs=tuple(outputs))

@@ -1,6 +1,7 @@
 """What a user asked to render or run, and the loop that this names."""
 
 import contextlib
+import dataclasses
 import json
 import os
 from collections.abc import Mapping
@@ -21,12 +22,14 @@ from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
 from payloadlint.store.model import LoopIdentity
 from payloadlint.text.cleaning import clean
 from payloadlint.text.masking import MASK, mind, secret_name
-from payloadlint.text.source import read_source
+from payloadlint.text.source import Source, read_source
 
 _DEFAULTS = Settings()
 
 
 class Request(NamedTuple):
+    """A payload's path, with the values and flags that it is to be rendered with."""
+
     path: str
     values: Mapping[str, str] = {}
     key: str | None = None
@@ -39,7 +42,7 @@ class Request(NamedTuple):
         return digest(json.dumps([place, self.key, sorted(self.values.items()), self.arguments]))[:12]
 
     def load(self) -> "LoadedPayload":
-        """A payload that cannot be read is not raised here, since its failure has to be recorded and told."""
+        """Read the payload. If it cannot be read, that is not raised yet, since it must be recorded and told."""
         try:
             payload, error = self._parse(), None
         except InputError as fault:
@@ -47,6 +50,11 @@ class Request(NamedTuple):
         settings = payload.settings if payload else self._fallback_settings()
         mind({**settings.vars, **self.values}, settings.not_secret)
         return LoadedPayload(self, self._identity(settings.name), settings, payload, error)
+
+    def with_values_of(self, loop: LoopIdentity) -> "Request":
+        """Fill in the values and arguments of that loop which this request does not give. Secrets are not stored."""
+        stored = {name: value for name, value in loop.values.items() if MASK not in value}
+        return self._replace(values={**stored, **self.values}, arguments=self.arguments or loop.arguments)
 
     def values_for(self, payload: Payload, frame: Frame) -> Values:
         return Values(frame, {**payload.settings.vars, **self.values}, self.arguments)
@@ -69,8 +77,7 @@ class Request(NamedTuple):
         container = container_of(source)
         if container and container.reader != "agentic":
             raise InputError(f"{self.path}: this is a scheduler's file, which can be checked but not rendered")
-        # Whatever host the file was written for, here it is we who run its queries.
-        payload = Loader(self.flags).payload(source, forms=RENDERED_FORMS)
+        payload = _as_we_send_it(source, Loader(self.flags))
         if owned := [name for name in (*payload.settings.vars, *self.values) if field_named(name)]:
             raise InputError(f"{self.path}: `{owned[0]}` is a frame field, which the renderer fills; use another name")
         if self.values:
@@ -89,10 +96,10 @@ class Request(NamedTuple):
                 )
 
     def _fallback_settings(self) -> Settings:
-        """Where notices go when the payload cannot be read: by whichever layers of settings still can be."""
+        """Find where notices go when the payload cannot be read, from whichever layers of settings still can be."""
         settings = _DEFAULTS
         with contextlib.suppress(InputError):
-            settings = Projects().of_folder(os.path.dirname(os.path.realpath(self.path))).settings
+            settings = Projects().of_folder(os.path.dirname(os.path.realpath(self.path)), self.path).settings
         with contextlib.suppress(InputError):
             source = read_source(self.path)
             if span := find_front_matter(source).own:
@@ -101,6 +108,8 @@ class Request(NamedTuple):
 
 
 class LoadedPayload(NamedTuple):
+    """A request with its payload, or with the reason why that cannot be read."""
+
     request: Request
     identity: LoopIdentity
     settings: Settings
@@ -114,15 +123,25 @@ class LoadedPayload(NamedTuple):
         return self.payload
 
 
+def _as_we_send_it(source: Source, loader: Loader) -> Payload:
+    """Whatever host a file was written for, we run its queries. One with no query and no frame is sent as it is."""
+    own = loader.payload(source)
+    if own.host.name == "payloadlint":
+        return own
+    if own.settings.host == "verbatim" or (own.is_plain and not own.queries and not own.has_frame):
+        return dataclasses.replace(own, frame=[])
+    return loader.payload(source, forms=RENDERED_FORMS)
+
+
 def _as_given(path: str) -> str:
-    """Absolute, and through the links by which the shell came to this folder."""
+    """Make a path absolute, through the links by which the shell came to this folder."""
     shells = os.environ.get("PWD", "")
     is_current = os.path.isabs(shells) and os.path.realpath(shells) == os.path.realpath(".")
     return os.path.abspath(os.path.join(shells, path) if is_current and not os.path.isabs(path) else path)
 
 
 def fingerprint(payload: Payload) -> str:
-    """Of the text and the settings. Defaults are left out, so that a release with a new setting keeps it."""
+    """Return a digest of the text and the settings. It leaves out defaults, so that a new setting does not move it."""
     chosen = {name: value for name, value in payload.settings._asdict().items() if value != getattr(_DEFAULTS, name)}
     return digest(json.dumps([payload.source.text, chosen], sort_keys=True))
 
@@ -137,10 +156,13 @@ def require_no_errors(payload: Payload, passed_before: str | None) -> None:
     from payloadlint.lint.engine import findings_of
 
     errors = [finding for finding in findings_of(payload.source, Part(payload)) if finding.severity == "error"]
+    if payload.is_plain:  # the other rules are about what payloadlint fills in and runs
+        errors = [finding for finding in errors if finding.rule == "hardcoded-state"]
     if errors:
+        is_bare = not (payload.is_plain or payload.has_frame or payload.queries)
+        advice = "to send it word for word, add --host verbatim" if is_bare else "--no-check skips the check"
         report = "\n".join(unstyle(as_text(shown(payload.source, finding))) for finding in errors)
         rules = ", ".join(dict.fromkeys(finding.rule for finding in errors))
         raise LintError(
-            f"{payload.source.path} has lint errors ({rules}), so nothing ran; "
-            f"--no-check skips the check\n\n{report.rstrip()}"
+            f"{payload.source.path} has lint errors ({rules}), so nothing ran; {advice}\n\n{report.rstrip()}"
         )

@@ -2,7 +2,7 @@
 
 import re
 
-from payloadlint.payload.model import TIME_FIELDS, Block, Field, Line, field_named
+from payloadlint.payload.model import LAST_TIMES, TIME_FIELDS, Block, Field, Line, field_named
 from payloadlint.text.source import Span
 
 _LABEL = re.compile(
@@ -23,6 +23,7 @@ _TIME = (
 )
 _WORDED = (Block.TEXT, Block.TABLE, Block.HEADING)
 _NUMBER = r"\d{1,15}"
+_LITERALS = {"now": [_TIME], **dict.fromkeys(LAST_TIMES, (_TIME, _NUMBER)), "park-threshold": [_NUMBER, "never"]}
 # After the value there may only be a remark, so that `Now: 3 things to check` stays prose.
 _CLOSE = re.compile(r"[*_`\"]{0,3}[.,;]?[ \t]*+(?:$|[(|#—–←]|//|-+ |<-|ticks?\W*$)")
 
@@ -47,7 +48,7 @@ def _read_field(line: Line, row: int) -> Field | None:
         return None
     start = opening.end()
     label_span = Span(line.start + label.start(2), line.start + label.end(2))
-    patterns = (_PLACEHOLDER, _TIME if name in TIME_FIELDS else _NUMBER, *([_NUMBER] if name[:4] == "last" else []))
+    patterns = (_PLACEHOLDER, *_LITERALS.get(name, [_NUMBER]))
     for pattern in patterns:
         if (value := re.compile(pattern).match(text, start)) and _CLOSE.match(text, value.end()):
             value_span = Span(line.start + start, line.start + value.end())

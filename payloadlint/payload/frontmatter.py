@@ -10,6 +10,17 @@ if TYPE_CHECKING:
     from payloadlint.text.yamltree import Node
 
 _OUR_KEY = re.compile(r"""["']?payloadlint["']?[ \t]*:(?!\S)""")
+_TOP_LEVEL_KEY = re.compile(r"""["']?([\w -]++)["']?[ \t]*:(?!\S)""")
+# No other host has settings of these names.
+_ONLY_OURS = {
+    *("max-cost", "max-sends", "max-prompt-bytes", "park-threshold", "query-timeout", "resend-after", "stuck-after"),
+    *("stop-on", "stop-after", "notify-replies", "not-secret", "read-only-tools"),
+}
+# Other hosts may, so these are ours only in a file that payloadlint sends.
+_OURS_IN_A_PAYLOAD = {
+    *("progress", "until", "verify", "notify", "ping", "timeout", "cwd", "vars", "aliases", "volatile", "transient"),
+    *("max-bytes", "max-lines"),
+}
 
 
 class FrontMatter(NamedTuple):
@@ -34,6 +45,20 @@ def find_front_matter(source: Source) -> FrontMatter:
         return none if first or last == len(lines) else FrontMatter(range(1, last), last + 1, None)
     end = next((row for row in range(keys[0] + 1, last) if lines[row][:1].strip() not in ("", "#", "}", "-")), last)
     return FrontMatter(range(first + 1, last), last + 1, Span(source.starts[keys[0]], source.starts[end]))
+
+
+def refuse_stray_settings(source: Source, front_matter: FrontMatter, is_payload: bool) -> None:
+    """Raise an error for a setting of ours that stands outside `payloadlint:`, where it would be ignored."""
+    for row in front_matter.rows:
+        key = _TOP_LEVEL_KEY.match(source.lines[row])
+        if key is None or key[1] == "payloadlint" or source.lines[row].startswith(" "):
+            continue
+        name = key[1].strip().lower().replace("_", "-")
+        if re.fullmatch(r"payload[- ]?lint", name):
+            raise source.error(source.starts[row], f"settings under `{key[1]}:` are not read; write `payloadlint:`")
+        if name in _ONLY_OURS or (is_payload and name in _OURS_IN_A_PAYLOAD):
+            reason = f"`{key[1]}` is not read at the top of the front matter; indent `{name}` under `payloadlint:`"
+            raise source.error(source.starts[row], reason)
 
 
 def read_settings(source: Source, span: Span, folder: str, only: tuple[str, ...] = ()) -> tuple[Layer, "Node"]:

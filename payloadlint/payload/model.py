@@ -20,7 +20,7 @@ LAST_TIMES = ("last-action-timestamp", "last-genuine-dispatch-time")
 TIME_FIELDS = ("now", *LAST_TIMES)
 OUTCOMES = ("dispatch", "verify-and-decrement", "escalate-park")
 # Every setting whose value is a command that a tick may run. `check --list-queries` lists them all.
-COMMAND_SETTINGS = ("progress", "until", "notify", "ping")
+COMMAND_SETTINGS = ("progress", "until", "verify", "notify", "ping")
 RENDERED_FORMS = frozenset({"line", "inline", "fence"})
 
 
@@ -67,6 +67,7 @@ class Options(NamedTuple):
     queue: bool = False
     watch: bool = True
     key: str | None = None  # the field that its items are known by
+    batch: int | None = None  # how many of its items one prompt holds
     layout: str | None = None  # `as=`
 
 
@@ -163,6 +164,11 @@ class Payload:
         """Whether this payload is a `monitor` or a `task`."""
         counts = any(field.name in MONITOR_FIELDS for field in self.frame)
         return self.settings.kind or ("monitor" if counts else "task")
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its text is sent word for word, with no query run and nothing filled in."""
+        return not self.host.forms
 
     @property
     def has_frame(self) -> bool:

@@ -5,11 +5,12 @@ import re
 from typing import TYPE_CHECKING
 
 from payloadlint.config.project import Project
-from payloadlint.config.settings import Layer, Settings
+from payloadlint.config.settings import NEVER, Layer, Settings
+from payloadlint.errors import PlacedError
 from payloadlint.payload.blocks import classify
 from payloadlint.payload.examples import without_examples
 from payloadlint.payload.frame import find_frame
-from payloadlint.payload.frontmatter import FrontMatter, find_front_matter, read_settings
+from payloadlint.payload.frontmatter import FrontMatter, find_front_matter, read_settings, refuse_stray_settings
 from payloadlint.payload.model import (
     COMMAND_SETTINGS,
     RENDERED_FORMS,
@@ -62,9 +63,16 @@ def parse_payload(source: Source, header: Header, host: Host) -> Payload:
         fences, comments = find_regions(lines, body_row)
     classify(lines)
     frame = find_frame(lines)
-    queries = without_examples(source, lines, find_queries(source, lines, fences), host)
+    try:
+        queries = without_examples(source, lines, find_queries(source, lines, fences), host)
+    except PlacedError:
+        if header.settings.host != "verbatim":
+            raise
+        queries = []  # its author has said that none of it runs, so a malformed query is only text
     if host.forms - RENDERED_FORMS:
         queries = sorted(queries + foreign_queries(source, lines, host, queries), key=lambda query: query.span)
+    is_payload = host.forms == RENDERED_FORMS and host.name != "skill" and bool(frame or queries)
+    refuse_stray_settings(source, header.front_matter, is_payload)
     setting_commands = _setting_commands(source, header)
     for query in (*queries, *setting_commands):
         require_small(query.command, source, query.span.start)
@@ -107,10 +115,10 @@ def _plain_lines(source: Source, body_row: int) -> list[Line]:
 def _with_frame_threshold(source: Source, settings: Settings, frame: list[Field]) -> Settings:
     for field in frame:
         if field.name == "park-threshold" and field.literal:
-            threshold = int(source.text[field.value.start : field.value.end])
-            if not threshold:
-                raise source.error(field.value.start, "bad value for `park-threshold`: it must be above 0")
-            return settings._replace(park_threshold=threshold)
+            written = source.text[field.value.start : field.value.end]
+            if written != "never" and not int(written):
+                raise source.error(field.value.start, "bad value for `park-threshold`: it must be above 0, or `never`")
+            return settings._replace(park_threshold=NEVER if written == "never" else int(written))
     return settings
 
 

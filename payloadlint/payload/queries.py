@@ -244,6 +244,7 @@ _OPTIONS: dict[str, Callable[[str], object]] = {
     "queue": _switch,
     "watch": _switch,
     "key": _field,
+    "batch": positive_number,
     "as": one_of("value", ("table",)),
 }
 
@@ -262,4 +263,10 @@ def _read_options(info: str) -> Options:
             )
         except ValueError as error:
             raise ValueError(f"bad value for the query option `{name}`: {error}") from None
+    if "batch" in chosen:
+        if "key" not in chosen:
+            raise ValueError("`batch=` needs `key=`, the field that tells one item from another")
+        if "truncate" in chosen or chosen.get("watch") is False:
+            raise ValueError("`batch=` handles every item, so it does not go with `truncate=` or `watch=false`")
+        chosen["queue"] = True
     return Options(**chosen)

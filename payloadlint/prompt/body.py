@@ -1,9 +1,11 @@
 """The payload's body with its frame filled and each query's output in place."""
 
+import re
 from collections.abc import Sequence
 
 from payloadlint.payload.comments import own_comments
-from payloadlint.payload.model import Block, Payload
+from payloadlint.payload.frontmatter import find_front_matter
+from payloadlint.payload.model import BASIC_FIELDS, Block, Payload
 from payloadlint.prompt.output import Output
 from payloadlint.prompt.tables import as_table
 from payloadlint.prompt.templating import Templates, code_span
@@ -17,6 +19,8 @@ _LONGEST_COMMAND = 200
 
 def render_body(payload: Payload, values: Values, outputs: Sequence[Output], templates: Templates) -> str:
     """One pass over the author's text: nothing that is put in is read again."""
+    if payload.is_plain:
+        return _plain_body(payload, values, templates)
     edits = [
         replacement(0, payload.body_start, ""),
         *_frame_edits(payload, values, templates),
@@ -26,11 +30,28 @@ def render_body(payload: Payload, values: Values, outputs: Sequence[Output], tem
     return spliced(payload.source.text, edits, lambda prose: mask(values.fill_prose(prose))).strip("\n")
 
 
+def _plain_body(payload: Payload, values: Values, templates: Templates) -> str:
+    """Return the text word for word, less what is addressed to payloadlint, and then a frame."""
+    edits = _comment_edits(payload)
+    if find_front_matter(payload.source).own:
+        edits.append(replacement(0, payload.body_start, ""))
+    has_values = values.variables or values.arguments
+    text = spliced(payload.source.text, edits, values.fill_prose if has_values else str).strip("\n")
+    if re.match(r"\s*/[\w:-]+(?:\s|$)", text):  # a slash command would take the frame for its arguments
+        return text
+    lines = [
+        templates.fill("frame", name=name, label=name, separator=": ", value=values.in_prose(name))
+        for name in BASIC_FIELDS
+    ]
+    return f"{text}\n\nTick frame:\n- " + "\n- ".join(lines)
+
+
 def _frame_edits(payload: Payload, values: Values, templates: Templates) -> list[Edit]:
     edits = []
     for field in payload.frame:
         label, separator = payload.text_at(field.label), payload.source.text[field.label.end : field.value.start]
-        separator += " " * (separator[-1:] == ":")
+        if separator.endswith(":"):
+            separator += " "
         line = templates.fill(
             "frame", name=field.name, label=label, separator=separator, value=values.in_prose(field.name)
         )
@@ -52,8 +73,9 @@ def _output_edits(payload: Payload, outputs: Sequence[Output], templates: Templa
             status=output.status,
             truncated=query.options.truncate if output.cut else None,
         )
-        if output.status or output.stderr:
-            block += "\n" + templates.fill("remarks", status=output.status, stderr=output.stderr)
+        remarks = {name: getattr(output, name) for name in ("status", "failed_command", "stderr", "waiting")}
+        if any(remarks.values()):
+            block += "\n" + templates.fill("remarks", **remarks)
         line = payload.lines[query.line - 1]
         below = payload.lines[(last_row := payload.source.row(query.span.end)) + 1 : last_row + 2]
         block += "\n" if below and below[0].block is not Block.BLANK else ""

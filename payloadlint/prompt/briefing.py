@@ -1,14 +1,16 @@
 """The whole prompt, from a payload and a plain record of its tick."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.output import Output
 from payloadlint.prompt.values import Frame, Values
+from payloadlint.text.masking import mask
 
 
 class Briefing(NamedTuple):
-    """A kept record stores these fields: add one with a default, and never rename one."""
+    """All that a prompt says besides the payload's text. It is stored: add a field with a default, and rename none."""
 
     frame: Frame
     outputs: tuple[Output, ...]
@@ -19,6 +21,10 @@ class Briefing(NamedTuple):
     escalating: bool = False
     parked: bool = False
     reply_is_read: bool = True
+    failed_replies: Sequence[str] = ()  # how each ended, for the ticks that failed since the last complete one
+    verify_failure: str | None = None
+    answers: Sequence[str] = ()  # from the owner
+    has_batch: bool = False
 
 
 def write_prompt(payload: Payload, values: Values, briefing: Briefing, outcome_command: str, for_gemini: bool) -> str:
@@ -26,26 +32,12 @@ def write_prompt(payload: Payload, values: Values, briefing: Briefing, outcome_c
     from payloadlint.prompt.templating import Templates
 
     templates = Templates(payload, for_gemini)
-    is_monitor = payload.kind == "monitor"
+    # Quoted, so that an agent which gives the same outcome again is not taken to have echoed it.
+    failed_replies = ["\n".join(f"> {line}" for line in reply.splitlines()) for reply in briefing.failed_replies]
+    facts = briefing._asdict() | {"failed_replies": failed_replies, "answers": list(map(mask, briefing.answers))}
     body = render_body(payload, values, briefing.outputs, templates)
-    # As part of the body, it also reaches a prompt.j2 that a project has overridden.
-    history = {
-        "stuck": briefing.stuck,
-        "outcomes": briefing.outcomes,
-        "changes": "" if is_monitor else briefing.changes,
-    }
-    if any(history.values()):
-        body += "\n" + templates.fill("history", **history)
+    is_monitor, no_change = payload.kind == "monitor", briefing.frame.no_change
     prompt = templates.fill(
-        "prompt",
-        body=body,
-        interrupted=briefing.interrupted,
-        monitor=is_monitor,
-        changes=briefing.changes,
-        escalating=briefing.escalating,
-        parked=briefing.parked,
-        no_change=briefing.frame.no_change,
-        reply_is_read=briefing.reply_is_read,
-        outcome_command=outcome_command,
+        "prompt", **facts, body=body, monitor=is_monitor, no_change=no_change, outcome_command=outcome_command
     )
     return prompt + "\n"

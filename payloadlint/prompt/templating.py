@@ -11,6 +11,14 @@ from payloadlint.errors import InputError
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.attachments import Attachments
 
+# The values that an override must use, since each is a section that nobody else would show.
+_SECTIONS = {
+    "prompt.j2": ("body", "outcomes", "stuck", "changes", "interrupted", "failed_replies", "verify_failure", "answers"),
+    "notice.j2": ("event", "escalations", "error", "stuck", "items", "denied", "evidence", "reply", "dropped"),
+    "remarks.j2": ("status", "failed_command", "stderr", "waiting"),
+}
+_MERGED_INTO = {"event.j2": "notice.j2", "history.j2": "prompt.j2"}
+
 
 class Templates:
     def __init__(self, payload: Payload | None, for_gemini: bool = False) -> None:
@@ -21,12 +29,14 @@ class Templates:
                 raise InputError(f"{payload.source.path}: `templates` is not a folder: {own}")
             folders.insert(0, own or os.path.join(payload.cwd, ".payloadlint", "templates"))
         self._environment = _environment(tuple(folders))
+        if payload:
+            _require_fit(self._environment, folders[0])
         self._attachments = Attachments(payload.cwd if payload else ".", for_gemini)
 
     def fill(self, name: str, /, **values: object) -> str:
         try:
             template = self._environment.get_template(f"{name}.j2")
-            return template.render(values, data_block=self._data_block).rstrip("\n")
+            return template.render(values, data_block=self._data_block, text_block=self._text_block).rstrip("\n")
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"{error.filename}:{error.lineno}: bad template: {error.message}") from None
         except Exception as error:  # an override can raise anything
@@ -35,13 +45,53 @@ class Templates:
     def _data_block(self, text: str) -> str:
         return fenced(self._attachments.escaped(text), "data")
 
+    def _text_block(self, text: str) -> str:
+        return fenced(self._attachments.escaped(text), "text")
+
+
+def _require_fit(environment: jinja2.Environment, folder: str) -> None:
+    """Refuse an override that would leave something out without a word, as a copy from an earlier version may."""
+    overrides = os.listdir(folder) if os.path.isdir(folder) else []
+    for name in sorted(overrides):
+        path = os.path.join(folder, name)
+        if name in _MERGED_INTO:
+            home = data.TEMPLATES / _MERGED_INTO[name]
+            raise InputError(f"{path} is no longer read: move your changes into a fresh copy of {home}, and delete it")
+        if name in _SECTIONS:
+            used = _values_used(environment, name, set())
+            if missing := [section for section in _SECTIONS[name] if section not in used]:
+                raise InputError(
+                    f"{path} does not use {', '.join(missing)}, so it would leave that out: "
+                    f"move your changes into a fresh copy of {data.TEMPLATES / name}, or delete it"
+                )
+
+
+def _values_used(environment: jinja2.Environment, name: str, seen: set[str]) -> set[str]:
+    """Return the names that a template reads, with those of the templates that it includes."""
+    from jinja2 import meta
+
+    assert environment.loader is not None
+    seen.add(name)
+    try:
+        source, filename, _ = environment.loader.get_source(environment, name)
+        tree = environment.parse(source, name, filename)
+        used = meta.find_undeclared_variables(tree)
+    except jinja2.TemplateSyntaxError as error:
+        raise InputError(f"{error.filename or name}:{error.lineno}: bad template: {error.message}") from None
+    except (jinja2.TemplateError, UnicodeError) as error:
+        raise InputError(f"the template {name} cannot be read: {error}") from None
+    for included in meta.find_referenced_templates(tree):
+        if included and included not in seen:
+            used |= _values_used(environment, included, seen)
+    return used
+
 
 def _ticks(text: str, fewest: int) -> str:
     return "`" * max(fewest, max(map(len, re.findall("`+", text)), default=0) + 1)
 
 
 def fenced(text: str, label: str) -> str:
-    """A fence that is longer than any run of backticks inside it, so that the text cannot close it."""
+    """Put the text in a fence that is longer than any run of backticks inside it, so that the text cannot close it."""
     ticks = _ticks(text, 3)
     return f"{ticks}{label}\n{text}\n{ticks}"
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from payloadlint.config.settings import NEVER
 from payloadlint.payload.model import FIELDS, TIME_FIELDS, Query, field_named
 from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
 from payloadlint.text.times import DAY, local_time, utc_time
@@ -49,6 +50,8 @@ class Values(NamedTuple):
         if field is None:
             return self.variables.get(name)
         value = self.frame[FIELDS.index(field)]
+        if field == "park-threshold" and value == NEVER:
+            return "never"
         return local_time(value) if field in TIME_FIELDS else str(value)
 
     def moment(self, name: str) -> float | None:

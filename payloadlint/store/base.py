@@ -16,7 +16,7 @@ from payloadlint.errors import StateError
 from payloadlint.store.codec import Stored, UnknownField, decode, encode
 from payloadlint.store.model import LoggedTick, Loop, LoopIdentity, Memory, PendingTick, Record
 
-FORMAT = 2
+FORMAT = 3
 JOURNAL_LENGTH = 2500  # ticks a loop: over a week of five-minute ticks
 MEMORY, TICK, RECORD = "memory", "tick", "record"
 # Both databases read this SQL, once `@` is replaced by the prefix of their tables.
@@ -87,6 +87,9 @@ class Store(ABC):
             f"the state in {self.place} is newer than this payloadlint ({sign}) and was left untouched. "
             f"To recover, upgrade payloadlint, or {self.how_to_start_afresh}"
         )
+
+    def not_upgraded_yet(self, running: str) -> StateError:
+        return StateError(f"{self.place} is upgraded once loop {running} has ended its tick; try again then")
 
     @contextlib.contextmanager
     def decoding(self) -> Iterator[None]:

@@ -5,22 +5,26 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from payloadlint.store.model import (
+    Escalation,
+    ItemTrouble,
     LoggedTick,
     Loop,
     Memory,
+    Notice,
     Outcome,
     PendingTick,
-    Remembered,
+    RememberedOutcome,
     Result,
+    SetAsideItem,
     Spending,
     StuckItem,
+    Verification,
 )
 
 Stored = TypeVar("Stored", bound=NamedTuple)
 # The fields whose stored name is not the one that the code uses.
 _STORED_NAMES = {"pending": "flight", "notified": "told", "log_number": "entry", "awaited_log_number": "awaited_entry"}
 _CODE_NAMES = {stored: name for name, stored in _STORED_NAMES.items()}
-_RETIRED = {"seen_masked"}
 
 
 class UnknownField(Exception):
@@ -32,7 +36,22 @@ def encode(record: NamedTuple) -> str:
 
 
 def decode(shape: type[Stored], text: str) -> Stored:
-    return _record(shape, json.loads(text))
+    stored = json.loads(text)
+    if shape is Loop and "escalation_untold" in stored:
+        stored = _loop_from_format_2(stored)
+    return _record(shape, stored)
+
+
+def _loop_from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 kept flags for what the owner had not been told, and only the agent's last escalation."""
+    is_untold = stored.pop("escalation_untold")
+    words = stored.pop("escalation", "") or stored["claim"]
+    if is_untold or stored["parked"] == "agent":
+        stored["escalations"] = [[stored["clock"], words.removeprefix("escalate-park").strip(), not is_untold]]
+    if stored.pop("recovery_untold", False):
+        stored["told"] = {**stored["told"], "failing": stored["clock"]}
+    stored["can_stall"] = stored["kind"] == "monitor"
+    return {name: value for name, value in stored.items() if name not in ("seen_masked", "situation", "escalated_in")}
 
 
 def _fields(record: NamedTuple) -> dict[str, Any]:
@@ -49,8 +68,6 @@ def _record(shape: type[Stored], stored: Mapping[str, Any]) -> Stored:
     fields = {}
     for stored_name, value in stored.items():
         name = _CODE_NAMES.get(stored_name, stored_name)
-        if name in _RETIRED:
-            continue
         if name not in shape._fields:
             raise UnknownField(stored_name)
         if name in readers and value is not None:
@@ -67,7 +84,11 @@ def _each(make: Callable[..., object]) -> Callable[[list[Any]], object]:
 _READERS: dict[type, dict[str, Callable[[Any], object]]] = {
     Loop: {
         "pending": lambda fields: _record(PendingTick, fields),
-        "outcomes": _each(Remembered),
+        "outcomes": _each(RememberedOutcome),
+        "escalations": _each(Escalation),
+        "notices": _each(Notice),
+        "set_aside": _each(SetAsideItem),
+        "verification": lambda row: Verification(*row),
         "spending": _each(Spending),
         "stuck": _each(StuckItem),
         "stuck_untold": _each(StuckItem),
@@ -77,6 +98,7 @@ _READERS: dict[type, dict[str, Callable[[Any], object]]] = {
     Memory: {
         "items": lambda queries: {
             name: {key: tuple(item) for key, item in items.items()} for name, items in queries.items()
-        }
+        },
+        "troubles": lambda troubles: {item: ItemTrouble(*row) for item, row in troubles.items()},
     },
 }

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from payloadlint.store.base import TABLES, TICK, Store, checksum
 from payloadlint.store.codec import decode, encode
-from payloadlint.store.model import LoggedTick, Loop, LoopIdentity, Memory, Remembered, Result
+from payloadlint.store.model import LoggedTick, Loop, LoopIdentity, Memory, RememberedOutcome, Result
 
 
 def _from_format_1(store: Store) -> None:
@@ -37,7 +37,7 @@ def _carry_over(store: Store, identity: LoopIdentity, loop: Loop) -> None:
         tick = LoggedTick(at, cycle, Result(result), *rest)
         store.write(identity.id, TICK, number, encode(tick))
         if tick.outcome:
-            outcomes.append(Remembered(at, f"{tick.outcome} {tick.detail}".strip()))
+            outcomes.append(RememberedOutcome(at, f"{tick.outcome} {tick.detail}".strip()))
     snapshots = store.execute("SELECT content FROM snapshots WHERE loop = ?", identity.id)
     snapshot = json.loads(snapshots[0][0]) if snapshots else None
     progress = store.execute("SELECT digest FROM progress WHERE loop = ?", identity.id)
@@ -46,4 +46,8 @@ def _carry_over(store: Store, identity: LoopIdentity, loop: Loop) -> None:
     store.save(identity, loop._replace(text=text, outcomes=tuple(outcomes[-5:])))
 
 
-MIGRATIONS: dict[int, Callable[[Store], None]] = {1: _from_format_1}
+def _from_format_2(store: Store) -> None:
+    """The tables are the same, and `codec` reads the older records. The new number keeps older versions out."""
+
+
+MIGRATIONS: dict[int, Callable[[Store], None]] = {1: _from_format_1, 2: _from_format_2}

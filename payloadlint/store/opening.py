@@ -35,4 +35,4 @@ def open_shared(url: str, access: Access) -> Iterator[Store]:
         raise StateError(f"{needs_extra('state in PostgreSQL', 'postgres')} ({error})") from None
     with contextlib.closing(PostgresStore(address)) as store, contextlib.closing(SqliteStore("")) as nothing:
         nothing.stand_in()
-        yield store if store.open(create=access is Access.CREATE) else nothing
+        yield store if store.open(access) else nothing

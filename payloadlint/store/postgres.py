@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from payloadlint.errors import StateError
 from payloadlint.store import lease
 from payloadlint.store.address import Address
-from payloadlint.store.base import FORMAT, TABLES, Row, Store
+from payloadlint.store.base import FORMAT, TABLES, Access, Row, Store
 from payloadlint.store.connection import Connection, Refused, Unreachable
 from payloadlint.store.model import PendingTick
 from payloadlint.system import signals
 
 _PREFIX = "payloadlint_"
 _LOCK_SPACE = 0x504C4E54
+_FIRST_FORMAT = 2
 _STEP = 0.2
 _UNDEFINED = ("42P01", "42703")  # a table, a column
 _NOT_ALLOWED = ("42501", "3F000")  # a privilege is lacking; no schema may be used
@@ -35,8 +36,9 @@ class PostgresStore(Store):
         self._leases: list[lease.Lease] = []
         self._in_transaction = False
 
-    def open(self, create: bool) -> bool:
-        """Whether there is state here."""
+    def open(self, access: Access) -> bool:
+        """Return whether there is state here, once it is made or upgraded as far as `access` allows."""
+        create = access is Access.CREATE
         if create and not self._has_tables():
             with self.transaction(""):
                 if not self._has_tables():  # another machine may have been quicker
@@ -48,9 +50,19 @@ class PostgresStore(Store):
         version = self.execute("SELECT max(version) FROM @format")[0][0] or 0
         if version > FORMAT:
             raise self.too_new(f"it has format {version}, and this reads up to {FORMAT}")
-        if version < FORMAT:
+        if version < _FIRST_FORMAT:
             raise self.damaged("its format is not one that was ever kept in PostgreSQL")
+        if version < FORMAT and access is not Access.READ:
+            self._upgrade()
         return True
+
+    def _upgrade(self) -> None:
+        """A tick of the earlier version could not record its end, so none may be running."""
+        with self.transaction(""):
+            self.execute("LOCK TABLE @leases IN EXCLUSIVE MODE")
+            if self.execute("UPDATE @format SET version = ? WHERE version < ? RETURNING 1", FORMAT, FORMAT):
+                for (loop_id,) in self.execute("SELECT loop FROM @leases WHERE expires > clock_timestamp()"):
+                    raise self.not_upgraded_yet(loop_id)
 
     def close(self) -> None:
         self._connection.close()

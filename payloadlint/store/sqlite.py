@@ -143,7 +143,7 @@ class SqliteStore(Store):
         for (loop_id,) in self.execute("SELECT id FROM loops"):
             with self.lock(os.path.basename(str(loop_id))) as is_free:
                 if not is_free:
-                    raise StateError(f"{self.place} is upgraded once loop {loop_id} has ended its tick; try again then")
+                    raise self.not_upgraded_yet(loop_id)
 
     def _create(self) -> None:
         """Build it aside and move it into place, so that the file is never seen empty or half made."""

@@ -11,6 +11,7 @@ from payloadlint.errors import InputError
 VARIABLE = "PAYLOADLINT_TICK"
 CURSOR_FILE = "PAYLOADLINT_CURSOR"
 ASIDES_FILE = "PAYLOADLINT_ASIDES"
+CHECKLISTS_FILE = "PAYLOADLINT_CHECKLISTS"
 _DEEPEST_NESTING = 8
 _PANE_PATTERNS = "PAYLOADLINT_PANE_PATTERNS"
 
@@ -42,9 +43,18 @@ def refuse_recursion(loop_id: str, path: str) -> None:
 
 def declare_asides(asides: Iterable[object]) -> None:
     """Tell the tick whose query we are that these lines, JSON objects or members of our output are no change."""
-    if path := os.environ.get(ASIDES_FILE):
+    _declare(ASIDES_FILE, asides)
+
+
+def declare_checklist(path: str, items: Mapping[str, bool]) -> None:
+    """Tell the tick whose query we are what a checklist holds, so that it notices an open item that goes."""
+    _declare(CHECKLISTS_FILE, [(path, items)])
+
+
+def _declare(variable: str, documents: Iterable[object]) -> None:
+    if path := os.environ.get(variable):
         with open(path, "a", encoding="utf-8") as file:
-            file.write("".join(json.dumps(aside) + "\n" for aside in asides))
+            file.write("".join(json.dumps(document) + "\n" for document in documents))
 
 
 def for_children(tick: TickContext, settings: Settings) -> dict[str, str]:

@@ -182,13 +182,13 @@ def test_cost_is_shown_and_capped(box, clock):
         loop.answer(lines(claude(is_error=failed)))
         results.append(loop.tick())
         clock(hours=1)
-    assert (results, loop.events) == (["sent", "failed", "held", "held"], ["max-cost"])
+    assert (results, loop.events) == (["sent", "failed", "held", "held"], ["failing", "max-cost"])
     assert [(one["cost_usd"], one["tokens"]) for one in (loop.log()[0], loop.show("1"), loop.status())] == [
         (0.25, 12),
         (0.25, 12),
         (0.5, 24),
     ]
-    assert "$0.50, 24 tokens in 24h" in box.cli("status").stdout
+    assert "$0.50, 24 tokens" in box.cli("status").stdout
     clock(hours=20)
     assert (loop.status()["cost_usd"], loop.tick()) == (0.25, "sent")
 
@@ -215,12 +215,14 @@ def test_the_prompt_as_an_argument_or_a_file(box):
 
 
 @pytest.mark.skipif(not shutil.which("payloadlint", path=os.path.dirname(sys.executable)), reason="not installed")
-def test_the_outcome_command_matches_an_allow_rule_even_under_cron(box, monkeypatch):
-    monkeypatch.setenv("PATH", f"{box.bin}:/usr/bin:/bin")
+def test_the_outcome_command_works_under_cron_and_is_offered_only_behind_render(box, monkeypatch):
     loop = Monitor(box)
-    loop.agent("""env -u PAYLOADLINT_STATE_DIR sh -c "$(sed -n 's/.*, run: //p' prompt | sed s/WORD/dispatch/)" """)
-    assert (loop.run().exit_code, loop.log()[-1]["outcome"]) == (0, "dispatch")
-    assert re.search(r"(?m), run: payloadlint outcome \w{12} ", loop.prompt)
+    with monkeypatch.context() as cron:
+        cron.setenv("PATH", f"{box.bin}:/usr/bin:/bin")
+        loop.agent("payloadlint outcome payload.md dispatch x")
+        assert (loop.run().exit_code, loop.log()[-1]["outcome"], "payloadlint" in loop.prompt) == (0, "dispatch", False)
+    monkeypatch.setenv("PATH", f"{os.path.dirname(sys.executable)}:/usr/bin:/bin")
+    assert re.search(r"(?m)^The command: payloadlint outcome \w{12} ", box.cli("render", "payload.md").stdout)
 
 
 def test_output_cannot_attach_a_file_in_gemini(box):

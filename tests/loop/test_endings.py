@@ -13,7 +13,7 @@ def test_done_runs_nothing_until_resume(box, clock, kind, each_store):
     box.write("finished", "[]\n")
     assert loop.tick() == "sent"
     box.write("finished", "MERGED\n")
-    assert (loop.run().exit_code, loop.log()[-1]["reason"]) == (0, "`until` printed: MERGED")
+    assert (loop.run().exit_code, loop.log()[-1]["reason"]) == (0, "`until` said yes: MERGED")
     (box.work / "finished").unlink()
     clock(days=60)
     assert (loop.tick("--force"), loop.events, loop.calls, box.read("ran")) == ("done", ["done"], 1, "ran\n")
@@ -50,17 +50,9 @@ def test_a_task_honours_max_sends(box):
     assert ([loop.tick() for _ in range(4)], loop.events) == (["sent", "sent", "held", "held"], ["max-sends"])
 
 
-@pytest.mark.parametrize(("cap", "fourth"), [({}, "failed"), ({"max_sends": 100}, "held"), ({"max_cost": 5}, "held")])
-def test_a_task_backs_off_only_with_a_cap(box, cap, fourth):
-    loop = Task(box, **cap)
-    loop.answer("", status=1)
-    assert [loop.tick() for _ in range(4)] == ["failed"] * 3 + [fourth]
-
-
-def test_a_parked_monitor_that_becomes_a_task_is_sent(box):
-    loop = Monitor(box)
-    loop.answer("OUTCOME: escalate-park help")
-    loop.run()
+def test_a_stalled_monitor_that_can_no_longer_stall_is_sent(box):
+    loop = Monitor(box, park_threshold=1, resend_after="0s")
+    assert [loop.tick(), loop.tick(), loop.tick()] == ["sent", "escalated", "parked"]
     assert (Task(box).tick(), loop.status()["state"]) == ("sent", "ok")
 
 

@@ -90,7 +90,7 @@ def test_a_stuck_notice_that_fails_is_sent_later(box, clock):
         clock(days=1)
     box.write("online", "")
     loop.run()
-    assert "1: unchanged for 2d" in box.read("notices")
+    assert "1: unchanged for 1d\nThis notice is late. It is from 2026-05-05" in box.read("notices")
 
 
 def test_a_clock_that_steps_back_does_not_unstick_an_item(box, clock):

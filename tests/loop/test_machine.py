@@ -13,6 +13,7 @@ from payloadlint.loop.tick.stages import Tick
 from tests.support import Monitor, fence
 
 THRESHOLD = 2
+NOTIFY = "test -s online && cat >> notices"
 ANSWERS = st.sampled_from(["dispatch", "verify-and-decrement", "escalate-park", "fails", "mumbles", "killed"])
 
 
@@ -31,7 +32,12 @@ def machine(box, clock):
         @initialize()
         def start(self):
             self.name = f"loop{next(names)}"
-            self.loop = Monitor(box, fence("cat data", "queue"), name=self.name, park_threshold=THRESHOLD, keep=2)
+            self.loop = Monitor(
+                box, fence("cat data", "queue"), name=self.name, park_threshold=THRESHOLD, keep=2, notify=NOTIFY
+            )
+            box.write("online", "yes")
+            box.write("notices", "")
+            self.escalated, self.unanswered = [], []
             self.loop.log = lambda: box.json_lines("log", self.name)
             self.loop.run()
             self.shown, self.cycle, self.no_change = "one\n", 1, 1
@@ -58,7 +64,11 @@ def machine(box, clock):
         @rule()
         def resume(self):
             assert box.cli("resume", self.name).exit_code == 0
-            self.by_hand, self.owed, self.no_change = False, True, 0
+            self.by_hand, self.owed, self.no_change, self.unanswered = False, True, 0, []
+
+        @rule(online=st.sampled_from(["", "yes"]))
+        def notify_breaks_or_is_mended(self, online):
+            box.write("online", online)
 
         @rule()
         def a_query_fails(self):
@@ -83,7 +93,8 @@ def machine(box, clock):
                     self._skipped(self.loop.log()[-1]["result"], data)
 
         def _tick(self, answer):
-            self.loop.answer(f"OUTCOME: {answer} x", status=int(answer == "fails"))
+            self.detail = f"fault {next(names)}."
+            self.loop.answer(f"OUTCOME: {answer} {self.detail}", status=int(answer == "fails"))
             with pytest.MonkeyPatch.context() as patch:
                 if answer == "killed":
                     patch.setattr(Tick, "_conclude", die)
@@ -98,6 +109,9 @@ def machine(box, clock):
             assert ("was interrupted" in self.loop.prompt) == self.cut_short
             allowed = {"fails": {4}, "mumbles": {5, 6}, "killed": {None}, "escalate-park": {6}}
             assert status in allowed.get(answer, {0, 6})
+            if answer == "escalate-park":
+                self.escalated.append(self.detail)
+                self.unanswered.append(self.detail)
             if answer in ("fails", "mumbles", "killed"):
                 self.owed, self.cut_short = True, self.cut_short or answer == "killed"
             else:
@@ -116,7 +130,18 @@ def machine(box, clock):
             (status,) = box.json_lines("status", self.name)[0]["loops"]
             assert (status["cycle"], status["no_change"]) == (self.cycle, self.no_change)
             assert status["no_push"] <= status["no_change"]
-            assert status["state"] in ("parked", "overdue") or not self.by_hand
+            assert status["state"] in ("asking", "parked", "overdue") or not self.by_hand
+            assert [escalation["text"] for escalation in status["escalations"]] == self.unanswered
+            assert (status["state"] == "asking") == bool(self.unanswered)
+
+        def teardown(self):
+            """An hour on, with `notify` working, every escalation has reached a notice, and in order."""
+            if getattr(self, "escalated", None):
+                box.write("online", "yes")
+                clock.tick(timedelta(hours=3))
+                self._tick("dispatch")
+                places = [box.read("notices").index(f'The agent asks: "{text}"') for text in self.escalated]
+                assert places == sorted(places)
 
     return Ticks
 

@@ -1,8 +1,6 @@
 """What a loop's owner is told: notices, the ping and `status`."""
 
-import shutil
-
-from tests.support import ROOT, Monitor, Task, fence
+from tests.support import Monitor, fence
 
 
 def failing(box, cause):
@@ -90,36 +88,6 @@ def test_every_tick_pings_and_a_failed_ping_changes_nothing(box):
     assert (statuses, box.read("pings").split()) == ([2, 0, 0, 3], ["failing", "ok", "ok", "parked", "failing"])
 
 
-def test_the_templates_of_the_first_release_still_work(box, clock):
-    shutil.copytree(ROOT / "tests/templates/format-1", ".payloadlint/templates")
-    loop = Monitor(box, fence("cat data; echo careful >&2", "key=id"), until="cat done")
-    box.write("data", '{"id": 7}')
-    for _ in range(2):
-        loop.run()
-        clock(days=1)
-    assert all(words in loop.prompt for words in ("careful\n```", "7: unchanged for 1d", "1d ago: verify"))
-    box.write("done", "yes")
-    loop.run()
-    assert ["stuck items" in loop.notices[0], "is done" in loop.notices[1]] == [True, True]
-
-
-def test_status_is_aligned_and_gives_the_cause(box, clock, monkeypatch):
-    loop = Monitor(box)
-    for name in ("queue", "a-much-longer-name", "other"):
-        loop.run("--name", name)
-    Task(box, "!sh query " + "--a-long-option " * 30)
-    failing(box, "HTTP 401: bad credentials")
-    loop.run("--name", "digest")
-    result = box.cli("status", "queue", "digest", "a-much-longer-name")
-    lines = [line[14:] for line in result.stdout.splitlines()]
-    assert lines[0] == "ok       queue               sent 0s ago    cycle 1  no-change 1/8"
-    assert lines[1].startswith("failing  digest              failed 0s ago  cycle 0  ")
-    assert (result.exit_code, len(lines), "HTTP 401: bad credentials" in lines[1]) == (1, 3, True)
-    assert "HTTP 401: bad credentials" in box.cli("log", "digest").stdout
-    monkeypatch.setenv("FORCE_COLOR", "1")
-    assert "\x1b[31m\x1b[1mfailing" in box.cli("status").stdout
-
-
 def test_an_escalation_that_was_held_back_is_told_after_the_loop_has_moved_on(box, clock):
     loop = Monitor(box, fence("cat data", "queue"))
     for line in ("disk", "", "database", ""):
@@ -128,7 +96,7 @@ def test_an_escalation_that_was_held_back_is_told_after_the_loop_has_moved_on(bo
         loop.run()
     clock(hours=1)
     assert [loop.tick(), loop.tick(), loop.events] == ["empty", "empty", ["agent", "agent"]]
-    assert 'escalated earlier: "escalate-park the database is gone"' in loop.notices[1]
+    assert 'The agent asks: "the database is gone"' in loop.notices[1]
 
 
 def test_a_slip_in_the_front_matter_does_not_silence_its_notify(box):

@@ -17,6 +17,10 @@ from tests.support import Monitor
         "**OUTCOME: dispatch** ran `make`",
         "- _OUTCOME: dispatch ran `make`_\r",
         "\x1b[1mOUTCOME: dispatch ran `make`\x1b[0m",
+        "✅ OUTCOME: dispatch ran `make`",
+        "### ✔️ **OUTCOME: dispatch ran `make`**",
+        "All done. OUTCOME: dispatch ran `make`",
+        'I ran `make` and saw "ok"! ✅ **OUTCOME:** dispatch ran `make`',
         "OUTCOME: dispatch ran `make`\nAgain:\nOUTCOME: dispatch ran `make`",
     ],
 )
@@ -31,6 +35,12 @@ def test_an_outcome(line):
         "```\nOUTCOME: dispatch x\n```",
         '"OUTCOME: dispatch x"',
         "I would say OUTCOME: dispatch x",
+        "> All done. OUTCOME: dispatch x",
+        "> ✅ OUTCOME: dispatch x",
+        'It said "All done. OUTCOME: dispatch x"',
+        "It said `All done. OUTCOME: dispatch x`",
+        '{"title": "Hi. OUTCOME: dispatch x"}',
+        "OUTCOME: escalated x",
         "OUTCOME: dispatched x",
         "OUTCOME: dispatch|verify-and-decrement|escalate-park <detail>",
         "OUTCOME: dispatch <detail>",
@@ -38,6 +48,11 @@ def test_an_outcome(line):
 )
 def test_no_outcome(reply):
     assert read_outcomes(reply, "prompt") == []
+
+
+@pytest.mark.parametrize("word", ["escalate", "ESCALATE:", "escalate_park", "escalate -"])
+def test_escalate_is_read_by_its_first_word(word):
+    assert read_outcomes(f"OUTCOME: {word} token revoked", "prompt") == [("escalate-park", "token revoked", None)]
 
 
 def test_recheck():

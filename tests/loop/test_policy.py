@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from payloadlint.config.settings import Settings
-from payloadlint.loop.policy import clock, interventions, notices, sending, transitions
+from payloadlint.loop.policy import clock, closing, interventions, notices, outbox, sending, transitions
 from payloadlint.store.model import Loop, Outcome, PendingTick
 from payloadlint.text.times import DAY, HOUR
 from tests.support import ROOT
@@ -23,22 +23,21 @@ EVENTS = st.lists(
 
 def tick(loop, observation, answer, now):
     loop = transitions.observe(loop, observation, now)
-    decision = sending.decide(loop, observation, SETTINGS, now, sending.TickOptions())
-    if decision.result != "sent":
-        return transitions.pass_over(loop, decision, now), decision.result
-    pending = PendingTick(loop.cycle, now, now, 0, (0, ""), escalating=decision.escalating)
-    loop = transitions.begin(loop, pending, observation, SETTINGS, sending.TickOptions())
-    delivery = (
-        transitions.Delivery("it failed")
-        if answer == "fails"
-        else transitions.Delivery(outcomes=(Outcome(answer, ""),))
+    ending = sending.decide(loop, observation, SETTINGS, now, sending.TickOptions())
+    if ending.result != "sent":
+        return transitions.pass_over(loop, ending), ending.result
+    counts = sending.counts_towards_parking(loop, observation, SETTINGS, now)
+    loop = transitions.begin(
+        loop, PendingTick(loop.cycle, now, now, 0, (0, "")), counts, SETTINGS, sending.TickOptions()
     )
-    return transitions.close(loop, observation, delivery).loop, "failed" if answer == "fails" else "sent"
+    if answer == "fails":
+        return closing.close(loop, observation, closing.AgentReport(failure="it failed"))[0], "failed"
+    return closing.close(loop, observation, closing.AgentReport(outcomes=(Outcome(answer, ""),)))[0], "sent"
 
 
 def history(events):
     """Each tick as (elapsed time, what was read, the loop before, the loop after, its result, the notices)."""
-    now, elapsed, loop = 1e9, 0, Loop(kind="monitor", has_baseline=True)
+    now, elapsed, loop = 1e9, 0, transitions.configure(Loop(has_baseline=True), "monitor", SETTINGS, "")
     for step, world, answer in events:
         now, elapsed = now + step, elapsed + max(step, 0)
         before = loop = clock.at_time(loop, now)
@@ -47,9 +46,10 @@ def history(events):
         else:
             observation = sending.Observation(world, empty=world == "empty", progress=int(world == "progress"))
             loop, result = tick(interventions.resume(loop) if world == "resume" else loop, observation, answer, now)
-        told = notices.due(loop, SETTINGS)
+        loop = notices.queue_due(loop, SETTINGS)
+        told = loop.notices
         for notice in told:
-            loop = notices.mark_sent(loop, notice)
+            loop = outbox.mark_delivered(loop, notice)
         yield elapsed, world, before, loop, result, told
 
 

@@ -292,3 +292,21 @@ def test_blocks_agree_with_markdown_it():
         tokens = [token for token in MarkdownIt().parse(text) if token.type in kinds]
         expected = {row: kinds[token.type] for token in tokens for row in range(*token.map) if lines[row].text}
         assert {row: line.block for row, line in enumerate(lines) if line.block in kinds.values()} == expected, text
+
+
+@pytest.mark.parametrize(
+    ("path", "front_matter", "key"),
+    [
+        ("payload.md", "max-cost: 2", "max-cost"),
+        ("payload.md", "payloadlint:\nmax_sends: 2", "max_sends"),
+        ("payload.md", "payloadlint:\n  keep: 3\nuntil: cat done", "until"),
+        ("payload.md", "Payloadlint:\n  max-cost: 2", "Payloadlint:"),
+        ("HEARTBEAT.md", "max-cost: 2", "max-cost"),
+        ("payload.md", "name: Queue\ndescription: |\n  max-cost: 2\nother:\n  until: x", None),
+        (".claude/commands/queue.md", "timeout: 10\nprogress: 50%", None),
+    ],
+)
+def test_a_setting_outside_our_key_is_refused_if_it_can_only_be_ours(box, path, front_matter, key):
+    box.write(path, f"---\n{front_matter}\n---\n!`ls`\n")
+    result = box.cli("run", path, "--dry-run", "--no-check")
+    assert (result.exit_code, f"`{key}`" in result.stderr) == ((2, True) if key else (0, False))

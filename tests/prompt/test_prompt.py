@@ -1,8 +1,10 @@
+import shutil
+
 import pytest
 from freezegun import freeze_time
 
 import payloadlint
-from tests.support import CLEAN, FRAME, TOKEN, fence
+from tests.support import CLEAN, FRAME, ROOT, TOKEN, Monitor, fence
 
 
 def test_other_brackets_and_braces_are_left_alone(box):
@@ -100,3 +102,29 @@ def test_the_api(box):
     with pytest.raises(payloadlint.QueryError, match="exit status 4") as failure:
         payloadlint.render(box.write("other.md", CLEAN))
     assert failure.value.exit_code == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "fault"),
+    [
+        ("prompt", "does not use outcomes, stuck, failed_replies, verify_failure, answers"),
+        ("notice", "does not use event, escalations"),
+        ("remarks", "does not use failed_command, waiting"),
+        ("event", "is no longer read"),
+        ("history", "is no longer read"),
+        *((name, None) for name in ("contract", "query", "frame")),
+    ],
+)
+def test_a_template_copied_from_an_earlier_version_works_or_says_what_to_do(box, name, fault):
+    box.write(f".payloadlint/templates/{name}.j2", (ROOT / f"tests/templates/format-2/{name}.j2").read_text())
+    result = Monitor(box).run()
+    assert result.exit_code == (2 if fault else 0)
+    assert fault is None or (fault in result.stderr and "move your changes into a fresh copy of" in result.stderr)
+
+
+def test_copies_of_the_templates_fit_and_may_be_split_up(box):
+    shutil.copytree(ROOT / "templates", ".payloadlint/templates")
+    box.write(".payloadlint/templates/all.j2", box.read(".payloadlint/templates/prompt.j2"))
+    box.write(".payloadlint/templates/prompt.j2", 'Be brief.\n{% include "all.j2" %}')
+    loop = Monitor(box)
+    assert (loop.tick(), loop.prompt[:21]) == ("sent", "Be brief.\nTick frame:")

@@ -17,6 +17,7 @@ from urllib.parse import quote
 import pytest
 from freezegun import freeze_time
 
+from payloadlint.store.base import FORMAT
 from tests import postgres
 from tests.support import PROGRAM, Monitor, Task, is_running, wait_for
 
@@ -53,7 +54,7 @@ def test_eight_new_machines_make_one_schema_and_one_call(box, shared):
     ticks = [elsewhere(loop) for _ in range(8)]
     assert [(tick.communicate()[1], tick.returncode) for tick in ticks] == [("", 0)] * 8
     assert (loop.calls, Counter(tick["result"] for tick in loop.log())["sent"], len(loop.log())) == (1, 1, 8)
-    assert postgres.sql(shared, "SELECT version FROM payloadlint_format") == [(2,)]
+    assert postgres.sql(shared, "SELECT version FROM payloadlint_format") == [(FORMAT,)]
     assert list(box.root.glob("machine*")) == []
 
 

@@ -2,15 +2,19 @@
 
 import contextlib
 import fcntl
+import json
 import re
 import sqlite3
+import zlib
 
+import psycopg
 import pytest
 from freezegun import freeze_time
 
 from payloadlint.loop.request import Request
 from payloadlint.store.base import FORMAT
-from tests.support import ROOT, Monitor, fence
+from tests import postgres
+from tests.support import NOTIFY, ROOT, Monitor, fence
 
 # Format 1's dump is of this monitor after two dispatches and a skipped tick at 09:10, with `7` in `done`.
 PANES = "payloadlint panes --list-command 'echo pane' --read-command cat --idle-after 0s"
@@ -120,3 +124,62 @@ def test_a_restored_dump_opens_though_it_lacks_the_header(box, version):
     (loop,) = box.json_lines("status")[0]["loops"]
     assert box.cli("park", loop["id"]).exit_code == 0
     assert [one["cycle"] for one in box.json_lines("status")[0]["loops"]] == [loop["cycle"]]
+
+
+def edit_loop(box, **fields):
+    with contextlib.closing(sqlite3.connect(box.state / "state.sqlite3")) as database, database:
+        state = json.dumps(json.loads(database.execute("SELECT state FROM loops").fetchone()[0]) | fields)
+        database.execute("UPDATE loops SET state = ?, checksum = ?", (state, zlib.crc32(state.encode())))
+
+
+@pytest.mark.parametrize(("is_untold", "events"), [(True, ["recovered", "agent"]), (False, ["recovered"])])
+def test_what_format_2_had_not_told_is_told(box, is_untold, events):
+    monitor = Monitor(box, name="queue")
+    restore(box, 2)
+    told = {"denied Edit": 1798189200, **({} if is_untold else {"parked": 1798189200, "escalation": 1798189200})}
+    flags = {"escalation_untold": is_untold, "recovery_untold": True, "told": told}
+    edit_loop(box, parked="agent", parked_at=1798189200, escalation="escalate-park the disk is full", **flags)
+    with freeze_time("2026-12-25 09:15:00"):
+        monitor.run()
+        assert (monitor.events, monitor.status()["cause"]) == (events, "the agent asks: the disk is full")
+
+
+def test_format_2_in_postgres_is_read_as_it_is_and_upgraded_once_no_tick_runs(box, shared):
+    monitor = Monitor(box, name="queue")
+    monitor.run()
+    restore(box, 2)
+    with contextlib.closing(sqlite3.connect(box.state / "state.sqlite3")) as old, psycopg.connect(shared) as new:
+        for table in ("loops", "documents"):
+            new.execute(f"DELETE FROM payloadlint_{table}")
+            for row in old.execute(f"SELECT * FROM {table}"):
+                new.execute(f"INSERT INTO payloadlint_{table} VALUES (%s, %s, %s, %s, %s)", row)
+        new.execute("UPDATE payloadlint_format SET version = 2")
+        new.execute("INSERT INTO payloadlint_leases VALUES ('other', 'x', now() + interval '1 hour')")
+    assert (len(box.json_lines("log", "queue")), "has ended its tick" in monitor.run().stderr) == (2, True)
+    assert postgres.sql(shared, "SELECT version FROM payloadlint_format") == [(2,)]
+    postgres.sql(shared, "DELETE FROM payloadlint_leases")
+    assert (monitor.tick(), "- cycle: 3\n" in monitor.prompt) == ("sent", True)
+    assert postgres.sql(shared, "SELECT version FROM payloadlint_format") == [(FORMAT,)]
+
+
+def format_3_payload(box):
+    notify = f"test -f online && {{ {NOTIFY}; }}"
+    settings = {"name": "queue", "notify": notify, "verify": "cat report; test ! -s report"}
+    monitor = Monitor(box, fence("cat data", "name=issues key=id batch=2"), **settings)
+    box.write("data", json.dumps([{"id": number} for number in range(1, 6)]))
+    return monitor
+
+
+def test_a_format_3_loop_carries_on(box):
+    """It handled two items and escalated, was answered, and then failed on two more. `verify` and `notify` failed."""
+    monitor = format_3_payload(box)
+    box.write("report", "")
+    box.write("online", "")
+    restore(box, 3)
+    with freeze_time("2026-12-25 10:15:00"):
+        assert (monitor.tick(), monitor.status()["cause"]) == ("sent", "the agent asks: the disk is full")
+    assert {'{"id": 3}', "2 more items wait for later ticks. Handle only those shown here."} <= set(
+        monitor.prompt.split("\n")
+    )
+    assert {"- cycle: 3", "> Filed issue 12.", "red", "Postgres."} <= set(monitor.prompt.split("\n"))
+    assert (monitor.events, "Postgres or SQLite?" in monitor.notices[0]) == (["agent", "agent"], True)

@@ -2,17 +2,21 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 
 from payloadlint.loop.change.digests import unsealed
 from payloadlint.loop.change.snapshots import TEXT
-from payloadlint.store.model import Fields, Memory
+from payloadlint.store.model import Fields, Memory, StuckItem
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.jsontext import as_text
+from payloadlint.text.times import MINUTE, format_duration
 
 _MOST_LINES = 20
 _MOST_ITEM_LINES = 50
 _MOST_KEYS = 1000
+_MOST_STUCK_LINES = 10
+_MOST_STUCK_KEYS = 50
 _LINE_WIDTH = 200
 _VALUE_WIDTH = 60
 _ABSENT = "(absent)"
@@ -20,7 +24,7 @@ _ONLY_MASKED = "(only a masked value changed)"
 
 
 def differences(before: Memory, after: Memory, news: Iterable[str]) -> str | None:
-    """None if there is nothing to compare with."""
+    """Describe what has changed, or return None if there is nothing to compare with."""
     if before.snapshot is None or after.snapshot is None:
         return None
     lines = ["the payload's own text changed"] if before.snapshot.get(TEXT) != after.snapshot[TEXT] else []
@@ -28,7 +32,8 @@ def differences(before: Memory, after: Memory, news: Iterable[str]) -> str | Non
         old, new = before.snapshot.get(name), after.snapshot.get(name)
         if name != TEXT and (old or "") != (new or "") and (new is not None or not lines):
             became_items = name in after.shown_items and name not in before.shown_items
-            lines += [] if became_items else [f"{name}:", *_changed_lines(old or "", new or "")]
+            if not became_items:
+                lines += [f"{name}:", *_changed_lines(old or "", new or "")]
     lines = _at_most(_MOST_LINES, lines) + [f"{name}: new output, shown above" for name in news]
     return "\n".join(filter(None, [clean("\n".join(lines)), item_differences(before, after)]))
 
@@ -39,6 +44,21 @@ def item_differences(before: Memory, after: Memory) -> str:
         if changed := _changed_items(before.shown_items.get(name, {}), items):
             lines += [f"{name}:", *changed]
     return clean("\n".join(lines))
+
+
+def describe_stuck(items: Sequence[StuckItem], steady_now: float) -> str:
+    """Write a line for the items of one query that stopped at one time, the longest stuck first."""
+    lines = []
+    is_one_query = len({item.query for item in items}) == 1
+    for (query, since), group in groupby(items, lambda item: (item.query, item.since)):
+        keys, age = listed((item.key for item in group), _MOST_STUCK_KEYS), rounded_age(steady_now - since)
+        lines.append(f"{keys}: unchanged for {age}" + ("" if is_one_query else f" (in {excerpt(query, 40)})"))
+    return "\n".join(_at_most(_MOST_STUCK_LINES, lines))
+
+
+def rounded_age(seconds: float) -> str:
+    """Write an age to the minute, so that a dry run and the tick after it give the same prompt."""
+    return format_duration(round(seconds / MINUTE) * MINUTE) if seconds >= MINUTE else "<1m"
 
 
 def shown_key(key: str) -> str:
@@ -74,7 +94,7 @@ def _changed_value(before: object, after: object) -> str:
 
 
 def _changed_lines(before: str, after: str) -> list[str]:
-    """By counting, since a real diff can take quadratic time on output that we do not control."""
+    """Lines are only counted, since a real diff can take quadratic time on output that we do not control."""
     if unsealed(before) == unsealed(after):
         return [_ONLY_MASKED]
     old, new = Counter(unsealed(before).splitlines()), Counter(unsealed(after).splitlines())
@@ -85,7 +105,8 @@ def _changed_lines(before: str, after: str) -> list[str]:
         for line in own[:room]:
             closest = max(other[:room], key=lambda candidate: sum(_shared_ends(line, candidate)), default="")
             lines.append(f"{sign} {_differing_part(line, closest, _LINE_WIDTH)}")
-        lines += [f"… and {len(own) - room} more {word}"] if len(own) > room else []
+        if len(own) > room:
+            lines.append(f"… and {len(own) - room} more {word}")
     return lines or ["(only the order or spacing changed)"]
 
 
@@ -107,7 +128,7 @@ def _differing_part(text: str, other: str, width: int) -> str:
     part = text[start:end]
     if len(part) > width:
         part = f"{part[: width // 2]}…{part[-width // 2 :]}"
-    return "…" * bool(start) + part + "…" * (end < len(text))
+    return ("…" if start else "") + part + ("…" if end < len(text) else "")
 
 
 def _at_most(count: int, lines: list[str]) -> list[str]:

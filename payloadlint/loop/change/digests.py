@@ -12,11 +12,11 @@ def digest(text: str) -> str:
 
 
 def sealed(text: str) -> str:
-    """Masked, and still different from any other text."""
+    """Mask a text, and add a digest so that it still differs from any other text."""
     masked = mask(text)
     return text if masked == text else f"{masked}{_SEAL}{digest(text)}"
 
 
 def unsealed(text: str) -> str:
-    """The masked text alone, for showing."""
+    """Return the masked text without its digest, for showing."""
     return text.partition(_SEAL)[0]

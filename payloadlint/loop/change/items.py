@@ -10,6 +10,7 @@ from payloadlint.text.jsontext import as_text, json_objects
 from payloadlint.text.masking import mask
 
 Followed = Mapping[str, tuple[float, Fields]]  # each item's watched fields, and since when it has had them
+ItemsByQuery = Mapping[str, Mapping[str, Fields]]
 
 
 class BadItems(Exception):
@@ -59,3 +60,14 @@ def _comparable(value: object) -> object:
     text = plain(as_text(value))
     is_fit = mask(text) == text and "NaN" not in text
     return value if is_fit else sealed(text)
+
+
+def have_only_arrived(before: ItemsByQuery, after: ItemsByQuery, transient: Mapping[str, tuple[str, ...]]) -> bool:
+    """Whether items are new and no other has changed. A new item's first steady value is part of its arrival."""
+    for query, items in before.items():
+        for key, fields in items.items():
+            now = after.get(query, {}).get(key)
+            unsettled = {name for name, values in transient.items() if as_text(fields.get(name)) in values}
+            if now is None or any(fields.get(name) != now.get(name) for name in {*fields, *now} - unsettled):
+                return False
+    return before != after

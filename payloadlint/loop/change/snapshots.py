@@ -1,4 +1,4 @@
-"""What a tick's outputs amount to: the watched part of each, less what is volatile, judged before masking."""
+"""The snapshot of a tick's outputs that the next tick is compared with. It is taken before masking."""
 
 import json
 import re
@@ -19,14 +19,25 @@ FAILED = "(failed)"  # the wording of an error varies; that it failed is the fac
 
 
 class Watched(NamedTuple):
-    """Each is keyed by the query's name, and holds no secret."""
+    """What counts of a tick's outputs, by each query's name. It holds no secret."""
 
     snapshot: dict[str, str]
     items: dict[str, Followed]
-    news: dict[str, str]  # from the queries that ask only for what is new
+    news: list[str]  # the queries that ask only for what is new, and found some
+    batched: list[str]  # the queries with `batch=`, whose items are those that wait
+
+    def compared_items(self) -> dict[str, dict[str, Fields]]:
+        """Return the fields of the items whose arrival, change or leaving is change."""
+        return {
+            name: {key: fields for key, (_, fields) in items.items()}
+            for name, items in self.items.items()
+            if name not in self.batched
+        }
 
 
 class Volatile:
+    """Takes out of an output the parts that are no change: those that settings name, or that a query declares."""
+
     def __init__(self, settings: Settings, asides: Sequence[Any] = ()) -> None:
         self._keys = {rule for rule in settings.volatile if not volatile_pattern(rule)}
         self._patterns = [pattern for rule in settings.volatile if (pattern := volatile_pattern(rule))]
@@ -34,7 +45,7 @@ class Volatile:
         self._objects = [aside for aside in asides if isinstance(aside, dict)]
 
     def steady_text(self, text: str) -> str:
-        """JSON becomes a line an element with its keys sorted, which also makes the diff readable."""
+        """Return the text without them. JSON becomes a line for each element, which makes its diff readable."""
         if self._lines:
             text = "\n".join(line for line in text.split("\n") if line not in self._lines)
         steady = self._without_patterns(text)
@@ -73,7 +84,7 @@ class Volatile:
         }
 
 
-def watch(
+def take_snapshot(
     text: str,
     outputs: Sequence[Output],
     volatile: Volatile,
@@ -81,16 +92,18 @@ def watch(
     before: Mapping[str, Followed],
     now: float,
 ) -> Watched:
-    watched = Watched({TEXT: digest(text)}, {}, {})
+    watched = Watched({TEXT: digest(text)}, {}, [], [])
     for name, output in _named(outputs):
         answer = _remarks(output)
+        if output.query.options.batch:
+            watched.batched.append(name)
         if output.failed:
             watched.snapshot[name] = FAILED
             if name in before:  # unknown is not gone
                 watched.items[name] = before[name]
-        elif output.since_last:
-            if not is_nothing(steady := volatile.steady_text(output.unmasked)):
-                watched.news[name] = sealed(steady)
+        elif output.since_last and not output.query.options.batch:
+            if not is_nothing(volatile.steady_text(output.unmasked)):
+                watched.news.append(name)
             if answer:
                 watched.snapshot[name] = answer.strip()
         elif output.items is not None:
@@ -144,7 +157,9 @@ def doubt_about_queues(outputs: Sequence[Output]) -> str:
 
 def _are_queues_silent(outputs: Sequence[Output]) -> bool:
     queues = [output for output in outputs if output.query.options.queue]
-    return bool(queues) and all(not (queue.failed or queue.cut) and is_nothing(queue.text) for queue in queues)
+    return bool(queues) and all(
+        not (queue.failed or queue.cut or queue.waiting) and is_nothing(queue.text) for queue in queues
+    )
 
 
 def is_nothing(text: str) -> bool:

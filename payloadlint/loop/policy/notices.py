@@ -1,129 +1,175 @@
-"""Which notices are due. One stays due until it has gone out, so one that fails is tried on the next tick."""
+"""Which notices a loop's state calls for. `outbox` keeps them until they are delivered."""
 
 import re
 import zlib
-from enum import StrEnum
-from typing import NamedTuple
 
 from payloadlint.config.settings import Settings
-from payloadlint.loop.policy.clock import has_passed, overrun
-from payloadlint.loop.policy.sending import FAILURES_TO_HOLD, has_reached_max_cost, has_reached_max_sends
+from payloadlint.loop.change.differences import describe_stuck
+from payloadlint.loop.policy import outbox, sending
+from payloadlint.loop.policy.clock import has_passed, overrun, ticks_rarely
+from payloadlint.loop.policy.outbox import Event
 from payloadlint.store.model import Loop
 from payloadlint.text.times import DAY, HOUR
-
-
-class Event(StrEnum):
-    STALL = "stall"
-    AGENT = "agent"
-    STUCK = "stuck"
-    FAILING = "failing"
-    RECOVERED = "recovered"
-    DENIED = "denied"
-    MAX_SENDS = "max-sends"
-    MAX_COST = "max-cost"
-    DONE = "done"
-    STATE = "state"
-
 
 # `Loop.notified` is keyed by topic: an event, one of these, or an event and what it is about.
 PARKED = "parked"
 COST_UNREPORTED = "cost-unreported"
-HANGING = "hanging"
+_HANGING = "hanging"
 _ESCALATION = "escalation"
 _MOST_CAUSES = 5  # a cause that is worded differently every time must not become a flood
+_MOST_ESCALATIONS_IN_A_NOTICE = 20
 
 
-class Notice(NamedTuple):
-    event: Event
-    topics: tuple[str, ...] = ()
-    reminder: bool = False
-
-
-def due(loop: Loop, settings: Settings) -> list[Notice]:
+def queue_due(loop: Loop, settings: Settings) -> Loop:
+    """Queue each notice that is due and has not been made yet."""
     if loop.done is not None:
-        return [] if Event.DONE in loop.notified else [Notice(Event.DONE, (Event.DONE,))]
-    found = [_about_failures(loop)]
+        return _tell_of_done(_tell_of_denials(tell_of_escalations(loop)))
+    loop = _tell_of_failures(loop)
     if not loop.parked_by_hand:
-        found += [about_parking(loop), Notice(Event.STUCK) if loop.stuck_untold else None, *_about_caps(loop, settings)]
-    # By tool, since the arguments differ from call to call.
-    denials = {f"{Event.DENIED} {call.partition('(')[0]}" for call in loop.denied}
-    if denials - loop.notified.keys():
-        found.append(Notice(Event.DENIED, tuple(sorted(denials))))
-    return [notice for notice in found if notice]
+        loop = _tell_of_stall(loop, settings)
+    loop = tell_of_escalations(loop)
+    if not loop.parked_by_hand:
+        loop = _tell_of_stuck_items(loop)
+        loop = _tell_of_caps(loop, settings)
+        loop = _tell_of_failed_verification(loop)
+    return _tell_of_denials(loop)
 
 
-def about_parking(loop: Loop) -> Notice | None:
-    escalated = loop.escalation_untold and _is_untold_for(HOUR, _ESCALATION, loop)
-    if not loop.parked or loop.parked_by_hand:
-        # The hourly limit held it back, and the loop has moved on since.
-        return Notice(Event.AGENT, (_ESCALATION,)) if escalated and not loop.parked_by_hand else None
-    reminder = PARKED in loop.notified
-    # An escalation that was told before, in this same situation, waits for the daily reminder.
-    repeated = loop.parked == Event.AGENT and not reminder and not has_passed(DAY, loop.parked_at, loop.clock)
-    if not escalated and (repeated or not _is_untold_for(DAY, PARKED, loop)):
-        return None
-    event = Event.AGENT if loop.escalation_untold and reminder else Event(loop.parked)
-    return Notice(event, (PARKED, _ESCALATION) if loop.escalation_untold else (PARKED,), reminder)
+def tell_of_escalations(loop: Loop, at_once: bool = False) -> Loop:
+    """New ones share a notice an hour, unless no tick may come to send it. Unanswered ones are repeated daily."""
+    untold = [one.text for one in loop.escalations if not one.told]
+    is_resting = loop.done is not None or loop.parked_by_hand
+    cannot_wait = at_once or is_resting or loop.every is not None or len(untold) >= _MOST_ESCALATIONS_IN_A_NOTICE
+    if untold and (cannot_wait or _is_untold_for(HOUR, _ESCALATION, loop)):
+        return _tell(_with_escalations_told(loop), Event.AGENT, escalations=untold, parked=bool(loop.parked))
+    if loop.escalations and not is_resting and _is_untold_for(DAY, _ESCALATION, loop):
+        facts = {"escalations": _latest_escalations(loop), "parked": bool(loop.parked), "reminder": True}
+        return _tell(_with_escalations_told(loop), Event.AGENT, **facts)
+    return loop
 
 
-def about_hanging(loop: Loop) -> Notice | None:
-    """The one notice that a busy tick sends, since the tick that holds the lock may never get to."""
-    return Notice(Event.FAILING, (HANGING,)) if overrun(loop) and _is_untold_for(DAY, HANGING, loop) else None
+def tell_of_hanging(loop: Loop) -> Loop:
+    """This is the one notice that a busy tick makes, since the tick that holds the lock may never get to."""
+    if overrun(loop) and _is_untold_for(DAY, _HANGING, loop):
+        return _tell(loop, Event.FAILING, _HANGING, hanging=True)
+    return loop
 
 
-def _about_failures(loop: Loop) -> Notice | None:
-    if loop.failures < FAILURES_TO_HOLD:
-        # An empty queue needs no agent, and so does not show that a failing one works again.
-        works = not loop.failures and loop.agent_failures < FAILURES_TO_HOLD
-        return Notice(Event.RECOVERED) if loop.recovery_untold and works else None
+def forget(loop: Loop, subject: str) -> Loop:
+    """Forget that the owner was told of this, so that the next time is news again."""
+    notified = {topic: when for topic, when in loop.notified.items() if topic.partition(" ")[0] != subject}
+    return loop._replace(notified=notified)
+
+
+def _tell_of_done(loop: Loop) -> Loop:
+    if Event.DONE in loop.notified:
+        return loop
+    facts = {"evidence": loop.done, "on_the_agents_word": loop.stop_word is not None, "removed": loop.removed}
+    return _tell(loop, Event.DONE, Event.DONE, verified=loop.verification.has_passed, **facts)
+
+
+def _tell_of_stall(loop: Loop, settings: Settings) -> Loop:
+    if loop.parked != "stall" or not _is_untold_for(DAY, PARKED, loop):
+        return loop
+    return _tell(
+        _with_escalations_told(loop),
+        Event.STALL,
+        PARKED,
+        reminder=PARKED in loop.notified,
+        no_change=loop.no_change,
+        has_progress=bool(settings.progress),
+        escalations=_latest_escalations(loop),
+        verify_failure=loop.verification.failure,
+    )
+
+
+def _latest_escalations(loop: Loop) -> list[str]:
+    """They include every untold one, since those are told as soon as there are this many."""
+    return [one.text for one in loop.escalations[-_MOST_ESCALATIONS_IN_A_NOTICE:]]
+
+
+def _with_escalations_told(loop: Loop) -> Loop:
+    if not loop.escalations:
+        return loop
+    told = tuple(one._replace(told=True) for one in loop.escalations)
+    return loop._replace(escalations=told, notified={**loop.notified, _ESCALATION: loop.clock})
+
+
+def _failures_worth_telling(loop: Loop) -> int:
+    return 1 if ticks_rarely(loop) else sending.FAILURES_TO_HOLD
+
+
+def _tell_of_failures(loop: Loop) -> Loop:
+    was_told = Event.FAILING in loop.notified
+    # An empty queue needs no agent, and so does not show that a failing one works again.
+    if was_told and not loop.failures and loop.agent_failures < _failures_worth_telling(loop):
+        return _tell(forget(loop, Event.FAILING), Event.RECOVERED)
+    if loop.failures < _failures_worth_telling(loop):
+        return loop
     causes = [topic for topic in loop.notified if topic.startswith(f"{Event.FAILING} ")]
     cause = f"{Event.FAILING} {_cause_of(loop.error)}"
     is_new = 0 < len(causes) < _MOST_CAUSES and cause not in causes
     if not is_new and not _is_untold_for(DAY, Event.FAILING, loop):
-        return None
+        return loop
     topics = (Event.FAILING, cause) if len(causes) < _MOST_CAUSES else (Event.FAILING,)
-    return Notice(Event.FAILING, topics, reminder=not is_new and Event.FAILING in loop.notified)
+    return _tell(
+        loop, Event.FAILING, *topics, reminder=was_told and not is_new, failures=loop.failures, error=loop.error
+    )
 
 
 def _cause_of(error: str) -> int:
-    """The same for errors that differ only in times, ids and counts. A status code is kept."""
+    """Return a number that is the same for errors that differ only in times, ids and counts, but not status codes."""
     steady = re.sub(r"(?i)((?:status|http|code|error):? \d{1,3}\b)|\b[\w-]*\d[\w-]*", r"\1", error)
     return zlib.crc32(steady.encode(errors="replace"))
 
 
-def _about_caps(loop: Loop, settings: Settings) -> list[Notice]:
-    found = []
-    for event, is_reached in ((Event.MAX_SENDS, has_reached_max_sends), (Event.MAX_COST, has_reached_max_cost)):
-        has_held_a_tick = loop.cycle > loop.last_complete_cycle and is_reached(loop, settings, loop.clock)
-        if has_held_a_tick and _is_untold_for(DAY, event, loop):
-            found.append(Notice(event, (event,), event in loop.notified))
+def _tell_of_failed_verification(loop: Loop) -> Loop:
+    """A loop that can stall parks if this goes on, and says so then. Any other would never say."""
+    failures, failure = loop.verification.failures, loop.verification.failure
+    if not failures:
+        return forget(loop, Event.UNVERIFIED)
+    if loop.can_stall or failures < _failures_worth_telling(loop) or not _is_untold_for(DAY, Event.UNVERIFIED, loop):
+        return loop
+    return _tell(loop, Event.UNVERIFIED, Event.UNVERIFIED, failures=failures, verify_failure=failure)
+
+
+def _tell_of_stuck_items(loop: Loop) -> Loop:
+    if not loop.stuck_untold:
+        return loop
+    return _tell(loop._replace(stuck_untold=()), Event.STUCK, stuck=describe_stuck(loop.stuck_untold, loop.steady_time))
+
+
+def _tell_of_caps(loop: Loop, settings: Settings) -> Loop:
+    reached = {
+        Event.MAX_SENDS: sending.has_reached_max_sends(loop, settings, loop.clock),
+        Event.MAX_COST: sending.has_reached_max_cost(loop, settings, loop.clock),
+        Event.STOP_AFTER: sending.is_out_of_calls(loop),
+    }
+    has_held_a_tick = loop.cycle > loop.last_complete_cycle
+    for event, is_reached in reached.items():
+        if is_reached and has_held_a_tick and _is_untold_for(DAY, event, loop):
+            limits = {"max_sends": sending.max_sends(loop, settings), "max_cost": settings.max_cost}
+            cost = sending.spent_in_a_day(loop, loop.clock).cost_usd
+            loop = _tell(
+                loop, event, event, reminder=event in loop.notified, cost=cost, calls=loop.stop_after, **limits
+            )
     if settings.max_cost and loop.cost_unreported and COST_UNREPORTED not in loop.notified:
-        found.append(Notice(Event.MAX_COST, (COST_UNREPORTED,)))
-    return found
+        loop = _tell(loop, Event.MAX_COST, COST_UNREPORTED, cost_unreported=True)
+    return loop
+
+
+def _tell_of_denials(loop: Loop) -> Loop:
+    # By tool, since the arguments differ from call to call.
+    topics = {f"{Event.DENIED} {call.partition('(')[0]}" for call in loop.denied}
+    if topics <= loop.notified.keys():
+        return loop
+    return _tell(loop, Event.DENIED, *sorted(topics), denied=list(loop.denied))
 
 
 def _is_untold_for(interval: float, topic: str, loop: Loop) -> bool:
     return topic not in loop.notified or has_passed(interval, loop.notified[topic], loop.clock)
 
 
-def mark_sent(loop: Loop, notice: Notice) -> Loop:
-    return loop._replace(
-        notified={**loop.notified, **dict.fromkeys(notice.topics, loop.clock)},
-        escalation_untold=loop.escalation_untold and _ESCALATION not in notice.topics,
-        recovery_untold=loop.recovery_untold and notice.event not in (Event.RECOVERED, Event.FAILING),
-        stuck_untold=() if notice.event is Event.STUCK else loop.stuck_untold,
-    )
-
-
-def forget(loop: Loop, subject: str) -> Loop:
-    """So that the next time is news again."""
-    return loop._replace(
-        notified={topic: when for topic, when in loop.notified.items() if topic.partition(" ")[0] != subject}
-    )
-
-
-def with_failures(loop: Loop, failures: int) -> Loop:
-    """An owner who was told of the failures is told when they end."""
-    if failures < FAILURES_TO_HOLD and Event.FAILING in loop.notified:
-        loop = forget(loop, Event.FAILING)._replace(recovery_untold=True)
-    return loop._replace(failures=failures)
+def _tell(loop: Loop, event: Event, *topics: str, **facts: object) -> Loop:
+    loop = loop._replace(notified={**loop.notified, **dict.fromkeys(topics, loop.clock)})
+    return outbox.add(loop, event, claim=loop.claim, **facts)

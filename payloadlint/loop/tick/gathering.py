@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,37 +21,58 @@ _LONGEST_CURSOR = 4096
 
 
 class Gathered(NamedTuple):
+    """All that a tick's queries gave."""
+
     seconds: float
-    finished: str = ""  # what `until` printed; if anything, no other query ran
+    checklists: Mapping[str, Mapping[str, bool]]  # what `payloadlint checklist` read, by file
+    finished: str = ""  # why the loop is done; if it is, no query but `until` ran
     outputs: tuple[Output, ...] = ()
     progress: Output | None = None
     asides: tuple[Any, ...] = ()  # the parts of the outputs that their commands declared to be no change
     cursor: str = ""
 
 
-def gather(payload: Payload, values: Values, environment: Mapping[str, str], scratch: str, cursor: str) -> Gathered:
-    cursor_file, asides_file = Path(scratch, "cursor"), Path(scratch, "asides")
+class Surroundings(NamedTuple):
+    """What a tick's commands run with."""
+
+    values: Values
+    environment: Mapping[str, str]
+    scratch: str  # a private folder
+
+
+def gather(payload: Payload, surroundings: Surroundings, cursor: str, may_finish: Callable[[], bool]) -> Gathered:
+    """Run `until`, and then the other queries unless it says yes and `may_finish` agrees."""
+    names = (context.CURSOR_FILE, context.ASIDES_FILE, context.CHECKLISTS_FILE)
+    cursor_file, asides_file, checklists_file = files = [Path(surroundings.scratch, name) for name in names]
     if cursor:
         cursor_file.write_text(cursor, "utf-8")
-    files = {context.CURSOR_FILE: str(cursor_file), context.ASIDES_FILE: str(asides_file)}
+    environment = {**surroundings.environment, **dict(zip(names, map(str, files), strict=True))}
     began = time.monotonic()
-    with Runner(payload, values, {**environment, **files}) as runner:
+    with Runner(payload, surroundings.values, environment) as runner:
         if payload.until and (evidence := evidence_of_done(runner.run([payload.until])[0])):
-            return Gathered(time.monotonic() - began, evidence)
+            seconds = time.monotonic() - began
+            if may_finish():
+                return Gathered(seconds, dict(_declared(checklists_file)), evidence)
+            began = time.monotonic() - seconds
         outputs = runner.run([*payload.running(), *filter(None, [payload.progress])])
     seconds = time.monotonic() - began
     progress = outputs.pop() if payload.progress else None
-    asides = asides_file.read_text("utf-8").splitlines() if asides_file.exists() else []
     read = [_with_items(payload, one._replace(since_last=one.since_last or names_cursor(one))) for one in outputs]
     # A query whose items are bad has succeeded as a command, and so may have moved the cursor.
     has_bad_items = any(after.failed and not before.failed for before, after in zip(outputs, read, strict=True))
     return Gathered(
         seconds,
+        dict(_declared(checklists_file)),
         outputs=tuple(read),
         progress=progress,
-        asides=tuple(map(json.loads, asides)),
+        asides=tuple(_declared(asides_file)),
         cursor=cursor if has_bad_items else _read_cursor(payload, cursor_file),
     )
+
+
+def _declared(file: Path) -> list[Any]:
+    """Return what payloadlint's own commands, run as queries, have told the tick through this file."""
+    return [json.loads(line) for line in file.read_text("utf-8").splitlines()] if file.exists() else []
 
 
 def names_cursor(output: Output) -> bool:

@@ -1,63 +1,87 @@
-"""A tick's surroundings: the store, the lock, what a killed tick left, and the notices and ping that end it."""
+"""What surrounds a tick: the store, the lock, what a killed tick left, and the notices and ping at its end."""
 
 import contextlib
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from payloadlint.errors import InputError, Interrupted, LintError, ParkedError, QueryError, StateError
 from payloadlint.loop import lineage
 from payloadlint.loop.ledger import Ledger
 from payloadlint.loop.notifier import Notifier
-from payloadlint.loop.policy import notices, transitions
-from payloadlint.loop.policy.sending import TickOptions
+from payloadlint.loop.policy import closing, transitions
+from payloadlint.loop.policy.sending import Ending, TickOptions
 from payloadlint.loop.request import LoadedPayload, Request
-from payloadlint.loop.tick.stages import Ending, Tick
+from payloadlint.loop.tick.stages import Announce, Tick
 from payloadlint.store import location
 from payloadlint.store.base import Access, Store
-from payloadlint.store.model import LoggedTick, Result
+from payloadlint.store.model import LoggedTick, Loop, Result
 from payloadlint.store.opening import open_store
 from payloadlint.system import context, signals
 
 _RENDER_WAIT = 10
 
 
-def run(request: Request, agent: Sequence[str], force: bool) -> Ending:
-    return _one_tick(request, 0, lambda tick: tick.run(agent, TickOptions(force)))
+class TickSummary(NamedTuple):
+    """What the command that asked for a tick gets back."""
+
+    ending: Ending
+    loop_id: str
+    loop: Loop  # as the tick left it
+    logged: LoggedTick | None = None
+    messages: Sequence[str] = ()  # for stderr
+
+    def how_to_restart(self) -> str:
+        state = Result.DONE if self.ending.result is Result.DONE else Result.PARKED
+        return f"{state} ({self.ending.reason}); `payloadlint resume {self.loop_id}` restarts it"
+
+
+def _announce_nothing(cycle: int, stage: str) -> None:
+    pass
+
+
+def run(request: Request, agent: Sequence[str], options: TickOptions, announce: Announce | None = None) -> TickSummary:
+    return _one_tick(request, options, announce or _announce_nothing, lambda tick: tick.run(agent))
 
 
 def render(request: Request, deliver: Callable[[str], None], rehearse_in: Mapping[str, str] | None = None) -> Ending:
-    """With an environment to rehearse in, no state changes. A loop that is done delivers nothing."""
+    """Hand the prompt to `deliver`, unless the loop is done. With an environment to rehearse in, no state changes."""
+    options = TickOptions(render_only=True)
     if rehearse_in is None:
-        ending = _one_tick(request, _RENDER_WAIT, lambda tick: tick.render(deliver))
+        summary = _one_tick(request, options, _announce_nothing, lambda tick: tick.render(deliver))
     else:
         from payloadlint.loop.tick.rehearsal import rehearse
 
-        decision, loop_id, prompt = rehearse(request, rehearse_in, TickOptions(render_only=True))
+        ending, loop_id, prompt = rehearse(request, rehearse_in, options)
         deliver(prompt)
-        ending = Ending(decision.result, decision.reason, loop_id=loop_id)
-    if ending.result is Result.BUSY:
-        raise InputError(f"{request.path}: busy: {ending.reason}")
-    if ending.result is Result.PARKED:
-        raise ParkedError(f"{request.path} is {ending.how_to_restart()}")
-    return ending
+        summary = TickSummary(ending, loop_id, Loop())
+    if summary.ending.result is Result.BUSY:
+        raise InputError(f"{request.path}: busy: {summary.ending.reason}")
+    if summary.ending.result is Result.PARKED:
+        raise ParkedError(f"{request.path} is {summary.how_to_restart()}")
+    return summary.ending
 
 
-def _one_tick(request: Request, wait: float, act: Callable[[Tick], Ending]) -> Ending:
+def _one_tick(request: Request, options: TickOptions, announce: Announce, act: Callable[[Tick], Ending]) -> TickSummary:
     loaded = request.load()
+    wait = _RENDER_WAIT if options.render_only else 0
     with location.scratch_folder(loaded.identity.id) as scratch:
         notifier = Notifier(loaded, scratch)
         try:
             with open_store(Access.CREATE) as store, _claimed(store, loaded, wait) as (ledger, busy):
+                tick = Tick(loaded, ledger, scratch, options, announce)
                 try:
-                    ending = (
-                        _pass_busy(ledger, notifier, busy) if busy else _attempt(loaded, ledger, notifier, scratch, act)
-                    )
+                    if busy:
+                        ending = _pass_busy(ledger, notifier, busy)
+                    else:
+                        _tidy_and_warn(loaded, ledger, scratch)
+                        ending = _attempt(tick, act, ledger, notifier)
                 except (InputError, LintError, QueryError, OSError):
                     notifier.ping(ledger, failed=True)
                     raise
                 notifier.ping(ledger)
-                return ending
+                return TickSummary(ending, ledger.identity.id, ledger.loop, tick.logged, tick.messages)
         except StateError as error:
             notifier.report_lost_state(error)
             raise
@@ -65,7 +89,7 @@ def _one_tick(request: Request, wait: float, act: Callable[[Tick], Ending]) -> E
 
 @contextlib.contextmanager
 def _claimed(store: Store, loaded: LoadedPayload, wait: float) -> Iterator[tuple[Ledger, str | None]]:
-    """The loop under its lock, or with the reason why it is busy."""
+    """Give the loop under its lock, or else with the reason why it is busy."""
     identity = lineage.identity_in(store, loaded)
     context.refuse_recursion(identity.id, loaded.request.path)
     with store.lock(identity.id, wait) as locked:
@@ -80,49 +104,49 @@ def _claimed(store: Store, loaded: LoadedPayload, wait: float) -> Iterator[tuple
                     f"payloadlint: this continues the loop of {earlier.path}, which had the same text and is gone. "
                     f"To start afresh: payloadlint forget {identity.id}\n"
                 )
+        # It is read first, since any change files the loop under this payload's path.
+        last = lineage.last_identity(store, loaded)
         ledger = Ledger(store, identity)
+        if last and lineage.is_namesake(last, loaded):
+            sys.stderr.write(f"payloadlint: {last.path} has the name `{last.name}` too, so the two share one loop\n")
+        if last:
+            with ledger.change():
+                ledger.loop = lineage.as_continued(ledger.loop, last, loaded)
         yield ledger, _settle_killed_tick(ledger) if locked else "another tick is running"
 
 
 def _settle_killed_tick(ledger: Ledger) -> str | None:
-    """Close the books of a tick that was killed. Returns why the loop is busy, if its agent still runs."""
+    """Record the end of a tick that was killed. Return why the loop is busy, if what that tick started still runs."""
     pending = ledger.loop.pending
     if pending is None:
         return None
     from payloadlint.agents import lifetime
 
-    if pending.agent and ledger.loop.clock >= pending.deadline:
+    # An agent may be in the middle of its work, but nobody is left to read the answer of `verify`.
+    if pending.agent and (pending.verifying or ledger.loop.clock >= pending.deadline):
         lifetime.end_orphan(pending.agent)
     if pending.agent and (orphan := lifetime.survivor(pending.agent)):
         return f"the agent of a killed tick still runs, as process {orphan}"
     with ledger.change():
-        ledger.amend(pending.log_number, result=Result.FAILED, reason=transitions.KILLED)
-        ledger.loop = transitions.settle_killed(ledger.loop)
+        if not pending.verifying:
+            ledger.amend(pending.log_number, result=Result.FAILED, reason=closing.KILLED)
+        ledger.loop = closing.abandon(ledger.loop)
     return None
 
 
 def _pass_busy(ledger: Ledger, notifier: Notifier, reason: str) -> Ending:
     with ledger.change():
+        made_before = ledger.loop.notices_made
         ledger.log(LoggedTick(ledger.loop.clock, ledger.loop.cycle, Result.BUSY, reason))
         ledger.loop = transitions.found_busy(ledger.loop)
-    if notice := notices.about_hanging(ledger.loop):
-        notifier.send(notice, ledger)
+    # Otherwise the tick that holds the lock may be delivering them just now.
+    if ledger.loop.notices_made > made_before or ledger.loop.notify_error:
+        notifier.deliver(ledger)
     return Ending(Result.BUSY, reason)
 
 
-def _attempt(
-    loaded: LoadedPayload, ledger: Ledger, notifier: Notifier, scratch: str, act: Callable[[Tick], Ending]
-) -> Ending:
-    """However the tick ends, that is recorded and due notices go out."""
-    _warn_of_passing_state(loaded, ledger)
-    if last := lineage.last_identity(ledger.store, loaded):
-        if lineage.is_namesake(last, loaded):
-            sys.stderr.write(f"payloadlint: {last.path} has the name `{last.name}` too, so the two share one loop\n")
-        with ledger.change():
-            ledger.loop = lineage.as_continued(ledger.loop, last, loaded)
-    if ledger.loop.interrupted:
-        location.remove_abandoned_scratch(ledger.identity.id, scratch)
-    tick = Tick(loaded, ledger, scratch)
+def _attempt(tick: Tick, act: Callable[[Tick], Ending], ledger: Ledger, notifier: Notifier) -> Ending:
+    """However the tick ends, that is recorded and the notices go out."""
     try:
         ending = act(tick)
     except (InputError, LintError, QueryError, Interrupted, OSError) as error:
@@ -130,13 +154,16 @@ def _attempt(
         if not (ledger.is_new and isinstance(error, InputError) and ledger.loop.pending is None):
             tick.record_failure(error)
             signals.check()
-            notifier.send_due(ledger)
+            notifier.deliver(ledger)
         raise
-    notifier.send_due(ledger)
+    notifier.deliver(ledger)
     return ending
 
 
-def _warn_of_passing_state(loaded: LoadedPayload, ledger: Ledger) -> None:
+def _tidy_and_warn(loaded: LoadedPayload, ledger: Ledger, scratch: str) -> None:
+    """Clear away what killed ticks left, and warn if this tick's state is unlikely to last."""
+    if ledger.loop.interrupted or ledger.loop.verification.due:
+        location.remove_abandoned_scratch(ledger.identity.id, scratch)
     in_ci = os.environ.get("CI", "").lower() not in ("", "0", "false")
     if in_ci and ledger.is_new and not ledger.store.shared and loaded.payload and loaded.payload.kind == "monitor":
         sys.stderr.write(

@@ -1,36 +1,35 @@
-"""From a loop's state and what its queries gave, to what this tick does and tells the agent. Pure."""
+"""From a loop's state and what its queries gave, to what this tick does and tells the agent. Nothing here runs."""
 
 import json
-from itertools import groupby
 from typing import NamedTuple
 
 from payloadlint.config.settings import Settings
-from payloadlint.loop.change import places, progress, snapshots
-from payloadlint.loop.change.differences import differences, item_differences, listed
+from payloadlint.loop.change import batches, places, progress, snapshots
+from payloadlint.loop.change.differences import describe_stuck, differences, item_differences, rounded_age
 from payloadlint.loop.change.digests import digest
+from payloadlint.loop.change.items import have_only_arrived
 from payloadlint.loop.policy import sending, transitions
 from payloadlint.loop.policy.clock import has_passed
-from payloadlint.loop.policy.sending import Decision, Observation, TickOptions
+from payloadlint.loop.policy.sending import Ending, Observation, TickOptions
 from payloadlint.loop.tick.gathering import Gathered, names_cursor
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.briefing import Briefing
 from payloadlint.prompt.values import Frame
 from payloadlint.store.model import Loop, Memory, Result, StuckItem
 from payloadlint.text.cleaning import excerpt
-from payloadlint.text.times import MINUTE, format_duration
 
 _OUTCOME_SHOWN = 120
-_MOST_STUCK_LINES = 10
-_MOST_STUCK_KEYS = 50
 
 
 class Plan(NamedTuple):
     loop: Loop  # having taken in the observation
-    decision: Decision
+    ending: Ending
     observation: Observation
-    memory: Memory  # from now on
+    memory: Memory  # from now on, which is as if the tick had failed, since it may be killed
     memory_once_complete: Memory
-    briefing: Briefing | None = None  # if it is sent
+    new_ids: int = 0  # the progress that it found
+    briefing: Briefing | None = None  # None unless it is sent
+    counts: bool = False  # towards parking
 
 
 def plan_tick(
@@ -38,55 +37,65 @@ def plan_tick(
 ) -> Plan:
     settings = payload.settings
     loop = transitions.configure(loop, payload.kind, settings, digest(payload.source.text))
+    for path, items in gathered.checklists.items():
+        loop = transitions.note_removed(loop, progress.removed_items(memory.checklists.get(path, {}), items))
+    memory = memory._replace(checklists=gathered.checklists or memory.checklists)
     if gathered.finished:
-        decision = Decision(Result.DONE, why_done(gathered.finished))
-        return Plan(transitions.finish(loop, gathered.finished), decision, Observation(""), memory, memory)
+        loop = transitions.until_said_yes(loop, gathered.finished)
+        return Plan(loop, Ending(Result.DONE, transitions.why_done(loop)), Observation(""), memory, memory)
 
-    steady_now = now + loop.rewound
+    batch = batches.choose_batch(gathered.outputs, memory, loop.set_aside, settings.max_bytes)
+    gathered = gathered._replace(outputs=batch.outputs, cursor=_cursor_after(memory, gathered, batch))
     volatile = snapshots.Volatile(settings, gathered.asides)
-    watched = snapshots.watch(
+    steady_now = now + loop.rewound
+    watched = snapshots.take_snapshot(
         payload.source.text, gathered.outputs, volatile, settings.transient, memory.items, steady_now
     )
-    new_ids, seen_ids = progress.take_in(memory.progress, gathered.progress.text if gathered.progress else "")
-    read = memory._replace(items=watched.items, progress=seen_ids)
-    shown_items = {name: {key: item[1] for key, item in items.items()} for name, items in watched.items.items()}
-    delivered = read._replace(snapshot=watched.snapshot, shown_items=shown_items, cursor=gathered.cursor)
-    is_cursor_ahead = _is_cursor_ahead(memory, gathered)
-    has_news = watched.news or (is_cursor_ahead and not any(map(names_cursor, gathered.outputs)))
-    observation = Observation(
-        digest(json.dumps(watched.snapshot) + (json.dumps(shown_items, sort_keys=True) if shown_items else "")),
-        news=digest(json.dumps(watched.news)) if has_news else "",
-        empty=snapshots.are_queues_empty(gathered.outputs),
-        progress=new_ids if gathered.progress else None,
+    new_ids, seen_ids = None, memory.progress
+    if gathered.progress and not (loop.has_baseline and transitions.is_progress_held_back(loop)):
+        new_ids, seen_ids = progress.take_in(memory.progress, gathered.progress.text)
+    # `read` holds from now on, and `shown` once the agent has seen these outputs.
+    read = batches.without_gone_items(memory, batch)._replace(items=watched.items, progress=seen_ids)
+    shown = read._replace(snapshot=watched.snapshot, shown_items=watched.compared_items(), cursor=gathered.cursor)
+    observation = _compare(memory, shown, gathered, bool(watched.news), settings)._replace(
+        progress=new_ids,
+        has_batch=bool(batch.taken),
         stuck=_stuck_items(loop, watched, settings, steady_now),
-        doubt=snapshots.doubt_about_queues(gathered.outputs),
+        set_aside=batch.set_aside,
     )
 
+    found = (new_ids or 0) if loop.has_baseline else 0
     loop = transitions.observe(loop, observation, now)
-    decision = sending.decide(loop, observation, settings, now, options)
-    if observation.doubt:
-        decision = decision._replace(reason=f"{decision.reason}; {observation.doubt}")
-    if decision.result is not Result.SENT:
+    ending = sending.decide(loop, observation, settings, now, options)
+    ending = ending._replace(reason="; ".join(filter(None, [ending.reason, observation.doubt])))
+    if ending.result is not Result.SENT:
         # What comes after an empty queue is compared with that.
-        kept = delivered if decision.result is Result.EMPTY else read
-        kept = kept._replace(cursor=memory.cursor if is_cursor_ahead else gathered.cursor)
-        return Plan(loop, _with_remarks(decision, gathered), observation, kept, delivered)
-    failed = [output for output in gathered.outputs if output.failed]
-    kept_places = places.places_kept(failed, frame_of(loop, settings, now), loop, memory.places)
-    delivered = delivered._replace(places=kept_places)
-    is_monitor = loop.kind == "monitor"
+        kept = shown if ending.result is Result.EMPTY else read
+        kept = kept._replace(cursor=memory.cursor if _is_cursor_ahead(memory, gathered) else gathered.cursor)
+        return Plan(loop, _with_remarks(ending, gathered), observation, kept, kept, found)
+
+    frame = frame_of(loop, settings, now)
+    unfinished = [*batch.unfinished, *(output for output in gathered.outputs if output.failed)]
+    shown = shown._replace(places=places.places_kept(unfinished, frame, loop, memory.places))
+    counts = options.force or sending.counts_towards_parking(loop, observation, settings, now)
+    changes = differences(memory, shown, watched.news) if loop.kind == "monitor" else item_differences(memory, shown)
     briefing = Briefing(
-        frame_of(loop, settings, now),
+        frame,
         gathered.outputs,
-        changes=differences(memory, delivered, watched.news) if is_monitor else item_differences(memory, delivered),
+        changes,
         stuck=describe_stuck(loop.stuck, steady_now),
-        outcomes=_describe_outcomes(loop, now) if is_monitor else "",
+        outcomes=_describe_outcomes(loop, now),
         interrupted=loop.interrupted,
-        escalating=decision.escalating,
+        escalating=transitions.parks_after(loop, counts),
         parked=bool(loop.parked),
         reply_is_read=not options.render_only,
+        failed_replies=loop.failed_replies,
+        verify_failure=loop.verification.failure,
+        answers=loop.answers,
+        has_batch=observation.has_batch,
     )
-    return Plan(loop, decision, observation, read, delivered, briefing)
+    if_failed, if_complete = batches.after_failure(read, batch), batches.after_success(shown, batch)
+    return Plan(loop, ending, observation, if_failed, if_complete, found, briefing, counts)
 
 
 def frame_of(loop: Loop, settings: Settings, now: float) -> Frame:
@@ -94,64 +103,66 @@ def frame_of(loop: Loop, settings: Settings, now: float) -> Frame:
     return Frame(now, loop.cycle, loop.last_action, loop.last_dispatch, *counters)
 
 
-def why_done(evidence: str) -> str:
-    return f"`until` printed: {evidence}"
+def _compare(before: Memory, after: Memory, gathered: Gathered, has_news: bool, settings: Settings) -> Observation:
+    """Say how the outputs differ from those of the last complete tick."""
+    items = json.dumps(after.shown_items, sort_keys=True) if after.shown_items else ""
+    # If no query names the cursor, a script has moved it, and we can only assume that it passed something.
+    has_news = has_news or (_is_cursor_ahead(before, gathered) and not any(map(names_cursor, gathered.outputs)))
+    is_rest_same = before.snapshot == after.snapshot and not has_news
+    return Observation(
+        digest(json.dumps(after.snapshot) + items),
+        news=has_news,
+        empty=snapshots.are_queues_empty(gathered.outputs),
+        doubt=snapshots.doubt_about_queues(gathered.outputs),
+        items_changed=before.shown_items != after.shown_items,
+        only_arrivals=is_rest_same and have_only_arrived(before.shown_items, after.shown_items, settings.transient),
+    )
 
 
-def describe_stuck(items: tuple[StuckItem, ...], steady_now: float) -> str:
-    """A line for the items of one query that stopped at one time, the longest stuck first."""
-    lines = []
-    is_one_query = len({item.query for item in items}) == 1
-    for (query, since), group in groupby(items, lambda item: (item.query, item.since)):
-        keys, age = listed((item.key for item in group), _MOST_STUCK_KEYS), _age(steady_now - since)
-        lines.append(f"{keys}: unchanged for {age}" + ("" if is_one_query else f" (in {excerpt(query, 40)})"))
-    if len(lines) > _MOST_STUCK_LINES:
-        lines[_MOST_STUCK_LINES:] = [f"… and {len(lines) - _MOST_STUCK_LINES} more lines"]
-    return "\n".join(lines)
-
-
-def _stuck_items(
-    loop: Loop, watched: snapshots.Watched, settings: Settings, steady_now: float
-) -> tuple[StuckItem, ...]:
-    stuck = [
-        StuckItem(name, key, since)
-        for name, items in watched.items.items()
-        for key, (since, _) in items.items()
-        if watched.snapshot[name] != snapshots.FAILED and has_passed(settings.stuck_after, since, steady_now)
-    ]
-    # Of a query that failed, nothing new is known.
-    stuck += [item for item in loop.stuck if watched.snapshot.get(item.query) == snapshots.FAILED]
+def _stuck_items(loop: Loop, watched: snapshots.Watched, settings: Settings, now: float) -> tuple[StuckItem, ...]:
+    """`now` is in the loop's steady time."""
+    stuck = []
+    for name, items in watched.items.items():
+        if watched.snapshot[name] == snapshots.FAILED:  # then nothing new is known of its items
+            stuck += [item for item in loop.stuck if item.query == name]
+            continue
+        for key, (since, _) in items.items():
+            if has_passed(settings.stuck_after, since, now):
+                stuck.append(StuckItem(name, key, since))
     return tuple(sorted(stuck, key=lambda item: (item.since, item.query, len(item.key), item.key)))
 
 
+def _cursor_after(memory: Memory, gathered: Gathered, batch: batches.Batch) -> str:
+    """The cursor stays where it was while a query that may use it has items left to list again."""
+    is_named = any(map(names_cursor, gathered.outputs))
+    is_needed = any(names_cursor(output) or not is_named for output in batch.unfinished)
+    return memory.cursor if is_needed else gathered.cursor
+
+
 def _is_cursor_ahead(memory: Memory, gathered: Gathered) -> bool:
-    """Whether it has moved past something that the agent must see. If a script moved it, we can only assume so."""
+    """Whether the cursor has moved past something that the agent must see."""
     readers = [output for output in gathered.outputs if names_cursor(output)]
     passed_nothing = bool(readers) and all(snapshots.is_nothing(output.text) for output in readers)
     return gathered.cursor != memory.cursor and not passed_nothing
 
 
-def _with_remarks(decision: Decision, gathered: Gathered) -> Decision:
-    """No prompt shows what an empty queue's queries said besides, so the log does."""
-    if decision.result is not Result.EMPTY:
-        return decision
-    remarks = [decision.reason]
+def _with_remarks(ending: Ending, gathered: Gathered) -> Ending:
+    """No prompt shows what the other queries beside an empty queue said, so the log does."""
+    if ending.result is not Result.EMPTY:
+        return ending
+    remarks = [ending.reason]
     for output in gathered.outputs:
-        remarks += [f"exit status {output.status}"] if output.status else []
-        remarks += [f"stderr: {output.stderr[-300:]}"] if output.stderr else []
-    return decision._replace(reason="; ".join(remarks)[:1000])
+        if output.status:
+            remarks.append(f"exit status {output.status}")
+        if output.stderr:
+            remarks.append(f"stderr: {output.stderr[-300:]}")
+    return ending._replace(reason="; ".join(remarks)[:1000])
 
 
 def _describe_outcomes(loop: Loop, now: float) -> str:
-    lines = [
-        f"{_age(now - at)} ago: {excerpt(outcome, _OUTCOME_SHOWN)}" + (f" ({doubt})" if doubt else "")
-        for at, outcome, doubt in loop.outcomes
-    ]
-    if loop.agent_failures and not any(one.at == loop.failed_at for one in loop.outcomes):
-        lines.append(f"{_age(now - loop.failed_at)} ago: no outcome (that tick failed, and may have acted)")
+    lines = []
+    for at, outcome, doubt in loop.outcomes:
+        lines.append(
+            f"{rounded_age(now - at)} ago: {excerpt(outcome, _OUTCOME_SHOWN)}" + (f" ({doubt})" if doubt else "")
+        )
     return "\n".join(lines)
-
-
-def _age(seconds: float) -> str:
-    """To the minute, so that a dry run and the tick after it give the same prompt."""
-    return format_duration(round(seconds / MINUTE) * MINUTE) if seconds >= MINUTE else "<1m"

@@ -16,7 +16,7 @@ _PROGRAM = "payloadlint"
 
 
 def prompt_for(request: Request, payload: Payload, loop_id: str, briefing: Briefing, agent: Sequence[str] = ()) -> str:
-    command = _outcome_command(loop_id, is_our_child=briefing.reply_is_read)
+    command = _outcome_command(loop_id)
     for_gemini = any("gemini" in word for word in agent)
     prompt = write_prompt(payload, request.values_for(payload, briefing.frame), briefing, command, for_gemini)
     size = len(prompt.encode(errors="replace"))
@@ -33,10 +33,10 @@ def search_path_for_agent() -> str:
     return f"{search_path}{os.pathsep}{os.path.dirname(script)}"
 
 
-def _outcome_command(loop_id: str, is_our_child: bool) -> str:
+def _outcome_command(loop_id: str) -> str:
     """It starts with the bare name wherever that reaches this program, since an agent's allow rule must match it."""
     script = _own_script()
-    on_path = shutil.which(_PROGRAM, path=search_path_for_agent() if is_our_child else None)
+    on_path = shutil.which(_PROGRAM)
     if script is None:
         program = f"{shlex.quote(sys.executable)} -m {_PROGRAM}"
     else:

@@ -1,36 +1,46 @@
-"""`run --every`: tick in the foreground until the loop is done or parked."""
+"""`run --every`: tick in the foreground until the loop is done, or parks by itself."""
 
 import time
 from collections.abc import Callable
 
 from payloadlint.errors import PARKED, USAGE, LintError, QueryError, StateError
-from payloadlint.loop.tick.stages import Ending
+from payloadlint.loop.policy.sending import is_out_of_calls
+from payloadlint.loop.tick.lifecycle import TickSummary
 from payloadlint.store.model import Result
-from payloadlint.system import signals
 
 # Without an agent to wait for, `--every 0s` would spin.
 _SHORTEST_IDLE_PAUSE = 1
 
 
-def repeat(tick: Callable[[], Ending], interval: float, report: Callable[[str], None]) -> int:
-    """The exit code. A failed tick does not end it; bad usage does."""
-    is_first = True
+def repeat(
+    tick: Callable[[], TickSummary], interval: float, report: Callable[[str], None], pause: Callable[[float], None]
+) -> int:
+    """Return the exit code. A failed tick does not end it, and after `park` it waits for `resume`."""
+    is_first, is_waiting = True, False
     while True:
         began = time.monotonic()
+        wait = interval or _SHORTEST_IDLE_PAUSE
         try:
-            ending = tick()
+            summary = tick()
         except (LintError, QueryError, StateError) as error:
             report(str(error))
-            ending = Ending(Result.FAILED, str(error))
-        if ending.result is Result.DONE:
-            if is_first:
-                report(f"there is nothing to do: the loop is {ending.how_to_restart()}")
-            return 0
-        if ending.result in (Result.PARKED, Result.ESCALATED):
-            report(f"the loop is {ending.how_to_restart()}")
-            return PARKED
-        if ending.exit_code == USAGE:
-            return USAGE
+        else:
+            result, was_waiting = summary.ending.result, is_waiting
+            is_waiting = result is Result.PARKED and summary.loop.parked_by_hand
+            if result is Result.DONE:
+                if is_first and summary.logged and summary.logged.agent_seconds is None:
+                    report(f"there is nothing to do: the loop is {summary.how_to_restart()}")
+                return 0
+            if result in (Result.PARKED, Result.ESCALATED) and not (is_waiting and was_waiting):
+                report(f"the loop is {summary.how_to_restart()}")
+            if result in (Result.PARKED, Result.ESCALATED) and not is_waiting:
+                return PARKED
+            if summary.ending.exit_code == USAGE:
+                return USAGE
+            if result is Result.SENT:
+                wait = interval
+            # The next tick only finds out whether the last call finished the work.
+            if result in (Result.SENT, Result.FAILED) and is_out_of_calls(summary.loop):
+                wait = 0
         is_first = False
-        pause = interval or (0 if ending.result is Result.SENT else _SHORTEST_IDLE_PAUSE)
-        signals.pause(pause - (time.monotonic() - began))
+        pause(wait - (time.monotonic() - began))

@@ -1,0 +1,30 @@
+"""Running `verify`, the command that checks the agent's work."""
+
+from collections.abc import Callable
+
+from payloadlint.agents.lifetime import Call, run_agent
+from payloadlint.loop.records import end_of
+from payloadlint.loop.tick.gathering import Surroundings
+from payloadlint.payload.model import Payload
+from payloadlint.queries.environment import for_queries
+from payloadlint.system import process
+
+_BYTES_READ = 64 * 1024
+_SHOWN = 4000
+
+
+def why_verify_fails(payload: Payload, surroundings: Surroundings, make_call: Callable[..., Call]) -> str | None:
+    """Run it as an agent is run. Return how it failed, above the end of its output, or None if it passed."""
+    output = bytearray()
+
+    def keep(chunk: bytes) -> None:
+        output.extend(chunk)
+        del output[:-_BYTES_READ]
+
+    # Any command of the script that fails, in a pipeline too, fails the whole.
+    command = [process.bash(), "-e", "-o", "pipefail", "-c", f"exec 2>&1; {payload.settings.verify}", "verify"]
+    status = run_agent(make_call(command, for_queries(surroundings.environment)), b"", keep, keep)
+    if status == 0:
+        return None
+    reason = f"exit status {status}" if isinstance(status, int) else status.replace("the agent", "it", 1)
+    return f"{reason}\n{end_of(output.decode(errors='replace'), _SHOWN)}".rstrip()
