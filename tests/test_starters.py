@@ -163,7 +163,7 @@ def test_a_plan_is_worked_through_in_partial_steps(box, line_end):
     tick_one = "awk '!done && sub(/\\[ \\]/, \"[x]\") { done = 1 } 1' TODO.md > new && mv new TODO.md"
     loop.agent(f"[ $(($(wc -l < calls) % 3)) != 0 ] || {{ {tick_one}; }}; cat reply")
     loop.run("--every", "0s")
-    assert (loop.calls, loop.status()["state"], loop.data) == (15, "done", "[ ] The same step\n1 of 6 items left")
+    assert (loop.calls, loop.status()["state"], loop.data) == (15, "done", "[ ] The same step (5)\n1 of 6 items left")
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,13 @@ import click
 
 from payloadlint.agents.recipes import suggested_command
 from payloadlint.config import data
+from payloadlint.config.project import git_root_of
+from payloadlint.config.suites import find_suite
 from payloadlint.errors import InputError, unknown_name
 
 _STARTERS = {path.stem: path for path in sorted((data.TEMPLATES / "starters").glob("*.md"))}
 _DEFAULT_PATH = "payload.md"
+_NO_VERIFY = "  # verify: make test\n"  # a starter with this line gets the project's own test command there
 
 
 @click.command(epilog=f"Templates: {', '.join(_STARTERS)}.")
@@ -28,12 +31,21 @@ def init(template: str, path: str | None) -> None:
         template, path = "task", template
     if template not in _STARTERS:
         raise InputError(unknown_name("template", template, _STARTERS))
-    path = (
-        os.path.join(path, _DEFAULT_PATH)
-        if path and (os.path.isdir(path) or path.endswith(os.sep))
-        else path or _DEFAULT_PATH
-    )
+    if path is None or os.path.isdir(path) or path.endswith(os.sep):
+        path = os.path.join(path or "", _DEFAULT_PATH)
     text = _STARTERS[template].read_text("utf-8")
+    # Comments in a starter's front matter say what it needs from the command line.
+    hints = dict(re.findall(r"(?m)^# (needs|allow|run):( .*)", text))
+    allowed = [tool.strip() for tool in hints.get("allow", "").split(",") if tool]
+    remark = None
+    if _NO_VERIFY in text:
+        folder = os.path.dirname(path) or "."
+        if suite := find_suite(git_root_of(folder) or folder):
+            text = text.replace(_NO_VERIFY, f"  verify: {suite.command}\n")
+            allowed += [f"Bash({suite.command})", f"Bash({suite.command} *)"]
+            remark = f"It checks the agent's work with `{suite.command}`, since {suite.evidence}."
+        else:
+            remark = "No test command was found, so ticks are taken on the agent's word. To check them, set `verify`."
     try:
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
         with open(path, "x", encoding="utf-8") as file:
@@ -44,9 +56,7 @@ def init(template: str, path: str | None) -> None:
         ) from None
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror}") from error
-    # Comments in a starter's front matter say what it needs from the command line.
-    hints = dict(re.findall(r"(?m)^# (needs|allow|run):( .*)", text))
     loop = shlex.quote(path) + hints.get("needs", "")
-    agent = suggested_command([tool.strip() for tool in hints.get("allow", "").split(",") if tool])
-    click.echo(f"Wrote {path}. Edit it, then see its prompt with:\n  payloadlint run {loop} --dry-run")
-    click.echo(f"To send it:\n  payloadlint run {loop}{hints.get('run', '')} -- {agent}")
+    click.echo("\n".join(filter(None, [f"Wrote {path}.", remark])))
+    click.echo(f"Edit it, then see its prompt with:\n  payloadlint run {loop} --dry-run")
+    click.echo(f"To send it:\n  payloadlint run {loop}{hints.get('run', '')} -- {suggested_command(allowed)}")

@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 
 from tests import postgres
+from tests.simulations import SIMULATIONS, simulate
 from tests.starters import simulate_merge_queue
 from tests.support import COUNTERS, FRAME, Sandbox, fence, front_matter
 from tests.tools.accuracy import CORPUS, read_cases
@@ -131,6 +132,10 @@ def simulating():
     yield "merge queue: bytes in the largest prompt", 4500, measured.largest_prompt, ""
     silent = [measured.notices_naming_it != 1, not measured.status_names_it, not measured.prompt_names_it]
     yield "merge queue: places that miss the stuck PR", 0, sum(silent), "of one notice, status and the prompt"
+    for simulation in SIMULATIONS:
+        with pytest.MonkeyPatch.context() as patch:
+            figures = simulate(simulation, Sandbox(Path(tempfile.mkdtemp(dir=".")), patch))
+        yield from ((*figure, "") for figure in figures)
 
 
 if __name__ == "__main__":
@@ -144,7 +149,7 @@ if __name__ == "__main__":
             for name, target, value, detail in measure():
                 missed |= value > target
                 print(
-                    f"{name:50} {value:6.2f}  at most {target:<4} {'MISSED' if value > target else 'ok':6}  {detail}",
+                    f"{name:62} {value:6.2f}  at most {target:<4} {'MISSED' if value > target else 'ok':6}  {detail}",
                     flush=True,
                 )
     sys.exit(missed)
