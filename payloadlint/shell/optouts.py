@@ -1,8 +1,7 @@
-"""Where an author has taken a script's failures in hand. The renderer and `swallowed-error` both go by this."""
+"""Where an author has opted out of a script's failures, or hidden them. Queries and `check` both go by this."""
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 from payloadlint.shell.calls import calls_in, wrapped_calls
@@ -15,16 +14,19 @@ _ENDINGS = (["true"], [":"], ["exit", "0"], ["return", "0"])
 
 
 class OptOut(NamedTuple):
+    """A stretch of a script whose failures the author has chosen to ignore."""
+
     covers: Span
-    by: Stage | None  # the ending or the `set`; None where the script reads the status
+    by: Stage  # the ending or the `set`
     last_stages: bool = True  # whether it covers the last stage of a pipeline as well as the earlier ones
 
 
 def opt_outs(script: Script) -> list[OptOut]:
-    return [*_endings(script), *_switches(script), *_readings(script)]
+    return [*_endings(script), *_switches(script)]
 
 
 def is_ending(stage: Stage) -> bool:
+    """Whether a command does nothing but succeed, as `true` and `exit 0` do."""
     return [word.text.removeprefix("/usr").removeprefix("/bin/") for word in stage.words] in _ENDINGS
 
 
@@ -65,15 +67,8 @@ def _switches(script: Script) -> Iterator[OptOut]:
             last = script.sequences[-1][-1] if script.sequences[-1] else stage.span
             yield OptOut(Span(stage.span.end, min([*back_on, last.start if last > stage.span else last.end])), stage)
         if stage.sets(r"\+\w*o pipefail"):
-            yield OptOut(Span(stage.span.end, len(script.text)), stage, last_stages=False)
-
-
-def _readings(script: Script) -> Iterator[OptOut]:
-    """Reading `PIPESTATUS` tests every stage of the pipeline before."""
-    for sequence in script.sequences:
-        for before, reader in pairwise(sequence):
-            if re.search(r"\$\{?PIPESTATUS", script.text[reader.start : reader.end]):
-                yield OptOut(before, None)
+            back_on = [later.span.start for later in script.stages[index:] if later.sets(r"-\w*o pipefail")]
+            yield OptOut(Span(stage.span.end, min([*back_on, len(script.text)])), stage, last_stages=False)
 
 
 def _lines(script: Script) -> list[list[Span]]:

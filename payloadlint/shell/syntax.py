@@ -24,7 +24,7 @@ _STATEMENTS = {*_CHAINS, *_COMPOUNDS, *_ASSIGNMENTS, "command", "test_command", 
 _SIMPLE = {"command", "declaration_command", "variable_assignments"}
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
 _OPERATORS = {"|", "|&", "&&", "||", "!"}
-_RESERVED = {b"{", b"}", b"do", b"done", b"if", b"then", b"else", b"elif", b"fi", b"for", b"while", b"case", b"esac"}
+_RESERVED = rb"[{}]|do|done|if|then|else|elif|fi|for|while|until|case|esac|coproc"
 _HIDDEN_IN_HEREDOC = rb"(?m)\\.|^([ \t]+)(?=\$\()|`([^`]+)`"
 _MOST_REPAIRS = 12
 # Valid bash that the grammar refuses, each with the character that it is read as instead.
@@ -222,16 +222,20 @@ class _Part(NamedTuple):
 class _Pipeline(NamedTuple):
     parts: list[_Part]
     negated: bool = False
+    is_read: bool = False  # through PIPESTATUS, which gives the status of every stage
 
 
 def _inside_substitution(node: Node, flow: Flow) -> Flow:
-    """Only a plain assignment takes on the status of its `$(…)`."""
+    """The flow inside a `$(…)`. Only a plain assignment takes on that status, and only from its last one."""
     flow = flow._replace(substituted=True, feeds=node.type == "process_substitution")
-    owner = node.parent
-    while owner and owner.type in ("string", "concatenation", "array", "expansion"):
+    owner, assignment = node.parent, None
+    while owner and owner.type in ("string", "concatenation", "array", "expansion", "variable_assignment"):
+        assignment = owner if owner.type == "variable_assignment" else assignment
         owner = owner.parent
-    if owner and owner.type in _ASSIGNMENTS and owner.parent and owner.parent.type not in _SIMPLE - _ASSIGNMENTS:
-        return flow
+    if owner and assignment and owner.type not in _SIMPLE - _ASSIGNMENTS:
+        whole = owner if owner.type == "variable_assignments" else assignment
+        if not re.search(rb"\$\([^(]|`", (whole.text or b"")[node.end_byte - whole.start_byte :]):
+            return flow
     return flow.overwritten()._replace(compared=flow.compared or flow.tested or flow.rescued)
 
 
@@ -243,12 +247,12 @@ def _next_statement(node: Node) -> Node | None:
     return following if following and following.type in (*_STATEMENTS, "function_definition") else None
 
 
-def _opens_by_reading_status(node: Node) -> bool:
-    """Whether a statement reads `$?` before any command of its own has changed that."""
-    pending = [node]
+def _opens_by_reading(node: Node | None, variable: bytes) -> bool:
+    """Whether a statement reads `$?` or `PIPESTATUS` before any command of its own has changed that."""
+    pending = [node] if node and variable in (node.text or b"") and node.type != "function_definition" else []
     while pending:
         node = pending.pop()
-        if node.type == "special_variable_name" and node.text == b"?":
+        if node.type.endswith("variable_name") and node.text == variable:
             return True
         if node.type == "case_statement":
             pending += node.children_by_field_name("value")
@@ -299,7 +303,9 @@ class _Walker:
             self.error = self.error or self._span(node)
             return
         kind = node.type
-        if kind in _SUBSTITUTIONS:
+        if kind == "command_substitution" and self._masked.startswith(b"$((", node.start_byte):
+            self.repairs.append((node.start_byte, b"___"))  # arithmetic, which is misread in a here-document
+        elif kind in _SUBSTITUTIONS:
             flow = _inside_substitution(node, flow)
         elif kind == "function_definition" and (name := node.child_by_field_name("name")):
             self.functions.add(self._word(name).text)
@@ -352,7 +358,9 @@ class _Walker:
         background = node.next_sibling is not None and node.next_sibling.type == "&"
         following = _next_statement(node)
         flow = outer.overwritten() if following or background else outer
-        if not background and (_opens_by_reading_status(following) if following else in_condition):
+        sees_every_stage = _opens_by_reading(following, b"PIPESTATUS")
+        is_tested = sees_every_stage or _opens_by_reading(following, b"?") or (in_condition and not following)
+        if is_tested and not background:
             flow = flow._replace(tested=True, behind_pipe=False)
         flow = flow._replace(detached=flow.detached or background)
         pipelines = self._pipelines(node)
@@ -365,7 +373,7 @@ class _Walker:
             if first.node.type == "command" and first.node.children[0].text in (b"return", b"exit"):
                 own = own._replace(returned=True)
             alone = background and len(pipelines) == 1
-            span = self._add_pipeline(pipeline, own, self._span(node), alone, depth)
+            span = self._add_pipeline(pipeline._replace(is_read=sees_every_stage), own, self._span(node), alone, depth)
             # What stands before this pipeline flows into the operator between them.
             if first.joiner and first.joiner.text == "&&":
                 own = own._replace(before_and=True)
@@ -381,19 +389,20 @@ class _Walker:
         ends = [self._span(piece).end for part in parts for piece in (part.node, *part.redirects)]
         span = Span(self._span(parts[0].node).start, max(ends))
         name = parts[0].node.children[0].text if parts[0].node.type == "command" else None
+        is_reserved = re.fullmatch(_RESERVED, name or b"")
         before = self.text[max(0, span.start - 8) : span.start].rstrip()
         if name == b"time":  # the grammar takes it for a program
             self.repairs.append((span.start, b" " * (7 if self.text.startswith("time -p ", span.start) else 4)))
-        elif name in _RESERVED and pipeline.negated:  # and it knows `!` only before a simple command
+        elif is_reserved and pipeline.negated:  # and it knows `!` only before a simple command
             self.repairs.append((self.text.rindex("!", 0, span.start), b" "))
-        elif name in _RESERVED:
+        elif is_reserved:
             self.error = self.error or self._span(parts[0].node)
         negated = pipeline.negated or before.endswith("!")
         if negated:
             flow = flow._replace(tested=True, behind_pipe=False)
         for part in parts:
             piped = part is not parts[-1]
-            own = flow._replace(behind_pipe=True, feeds=True) if piped else flow
+            own = flow._replace(behind_pipe=not pipeline.is_read, feeds=True) if piped else flow
             words, writes = self._arguments(part.node, part.redirects)
             place = (own, part.joiner, piped, span, statement)
             shape = (*self._printed(part), negated, background, self._extent(part))

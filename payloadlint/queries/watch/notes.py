@@ -38,6 +38,8 @@ class Exit(NamedTuple):
 
 
 class Notes:
+    """What the probes of one run have reported so far."""
+
     def __init__(self, probed: ProbedScript) -> None:
         self.script = probed.script
         self.final_status: int | None = None  # None unless the script ran to its end

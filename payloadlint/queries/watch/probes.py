@@ -93,6 +93,8 @@ class ProbedScript:
         if stage in self.script.subshells:
             self._probe_subshell(stage)
             return
+        if stage.program == "jobs":  # which sees none from a subshell
+            return
         is_last = stage.joiner is not None and stage.joiner.text in ("|", "|&") and not stage.piped
         is_forked = stage.piped or stage.background or (is_last and "lastpipe" not in self.script.text)
         if is_last and is_forked and not stage.compound and (self._traps_errors or self._exits_on_errors):
@@ -156,7 +158,7 @@ class ProbedScript:
         if any(one.flow.retry and one.flow.retry.start == stage.span.start for one in self.script.stages):
             self._wraps.append((stage.extent, f"{{ {self._then_note('status', self._add(stage, 'jump'))}; ", "; }"))
         if stage.program == "return" and len(stage.words) > 1:
-            self._wraps.append((stage.extent, "{ ", " && :; return $?; }"))
+            self._wraps.append((stage.extent, "{ ", ' && :; return "$?"; }'))
             self._prefix(stage.words[0], f"__pl_returning {self._add(stage, 'command')} ")
 
     def _probe_command(self, stage: Stage, is_forked: bool) -> None:
@@ -175,7 +177,7 @@ class ProbedScript:
         runs_code = may_be_function or not self._programs.isdisjoint((".", "source", "eval"))
         is_trapped = self._traps_errors and not is_forked
         has_subshell = any(stage.contains(one) for one in self.script.subshells) and not is_forked
-        if stage.background and stage.words and not runs_code and "kill" in self._programs:
+        if stage.background and stage.words and not runs_code and kills_processes(self.script):
             self._wraps.append((stage.extent, "{ <&0 ", f" & __pl_await || {self._then_note('status', number)}; }}"))
         elif runs_code or is_trapped or has_subshell or stage.negated or self.probes[number].is_redirected:
             self._wraps.append((stage.extent, "{ ", f"; {self._then_note('status', number)}; }}"))
@@ -208,6 +210,11 @@ def why_unwatchable(script: Script) -> str | None:
     if any(_traps(stage, "DEBUG") or (traces_functions and _traps(stage, "RETURN")) for stage in script.stages):
         return "a query cannot use a DEBUG trap, or a RETURN trap with `set -T`; move it into a script and call that"
     return None
+
+
+def kills_processes(script: Script) -> bool:
+    """Whether a script may end its own background jobs, perhaps from the code of a trap."""
+    return re.search(r"\bp?kill\b", script.text) is not None
 
 
 def without_probes(stderr: str) -> str:

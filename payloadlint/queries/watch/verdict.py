@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from payloadlint.queries.watch.notes import Exit, Notes
-from payloadlint.queries.watch.probes import DIES_OF_SIGPIPE
+from payloadlint.queries.watch.probes import DIES_OF_SIGPIPE, kills_processes
 from payloadlint.shell.calls import Call, calls_in, wrapped_calls
 from payloadlint.shell.meaning import answers, has_option, is_search, programs
 from payloadlint.shell.optouts import discards_errors, opt_outs, shared_statuses
@@ -20,6 +20,8 @@ _TIMED_OUT = 124
 
 
 class Verdict(NamedTuple):
+    """Whether a query failed, and what there is to say about it."""
+
     failed: bool
     status: int  # of the failure; or else one that the prompt should show, or 0
     culprit: str = ""  # the command that failed, if it is known
@@ -27,6 +29,8 @@ class Verdict(NamedTuple):
 
 
 class Judge:
+    """Applies the rules of docs/queries.md to the statuses that one run of a query reported."""
+
     def __init__(self, notes: Notes, ok: frozenset[int], has_stdout: bool, has_stderr: bool) -> None:
         self.notes = notes
         self.script = notes.script
@@ -34,7 +38,6 @@ class Judge:
         self.has_stdout = has_stdout
         self.has_stderr = has_stderr
         self._opt_outs = opt_outs(self.script) if notes.exits else []
-        self._programs = {stage.program for stage in self.script.stages}
 
     def verdict(self, status: int | None) -> Verdict:
         """`status` is the script's own; None if it was stopped."""
@@ -55,7 +58,8 @@ class Judge:
     def _final_failure(self, status: int) -> Verdict | None:
         """The status of a script that ran to its end only repeats one that has been judged."""
         has_jobs = any(stage.flow.detached for stage in self.script.stages)
-        if has_jobs and not self.has_stdout and self._programs.isdisjoint(("wait", "kill")):
+        waits = any(stage.program == "wait" for stage in self.script.stages)
+        if has_jobs and not (self.has_stdout or waits or kills_processes(self.script)):
             return Verdict(True, status, remark="it printed nothing and did not `wait` for its background job")
         if status in self.ok or (status and status == self.notes.final_status):
             return None
@@ -133,7 +137,8 @@ class Judge:
         return any(status in (answers(call) or ()) for call in calls)
 
     def _is_killed_job(self, exit_: Exit) -> bool:
-        if self._programs.isdisjoint(("kill", "pkill")) or not any(stage.flow.detached for stage in exit_.chain):
+        is_job = exit_.stage.program == "wait" or any(stage.flow.detached for stage in exit_.chain)
+        if not is_job or not kills_processes(self.script):
             return False
         # A subshell that is killed reports the last status that it saw.
         earlier = (one for one in self.notes.exits if one.role != "shell" and any(map(exit_.stage.contains, one.chain)))
