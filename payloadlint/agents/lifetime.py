@@ -20,6 +20,8 @@ KILLED_STATUSES = range(129, 160)
 
 
 class Call(NamedTuple):
+    """How to start an agent, and when to end it."""
+
     command: Sequence[str]
     cwd: str
     environment: Mapping[str, str]
@@ -29,7 +31,7 @@ class Call(NamedTuple):
 
 
 def run_agent(call: Call, stdin: bytes, stdout: process.Sink, stderr: process.Sink) -> int | str:
-    """Its exit status, or why it was ended.
+    """Run the agent, and return its exit status or the reason why it was ended.
 
     The process waits at a gate until `before_start` has recorded it. Were we killed first, the gate would close
     unopened, so no agent ever runs that the next tick does not know of.
@@ -66,7 +68,7 @@ def _reason_to_end(call: Call, deadline: float) -> str | None:
 
 
 def survivor(agent: tuple[int, str]) -> int | None:
-    """A process of a killed tick's agent: itself, or one in its session, since we did not see how it ended."""
+    """The number of a process that still runs for a killed tick's agent: the agent, or one that it started."""
     known = liveness.ProcessId(*agent)
     if liveness.is_alive(known):
         return known.pid
@@ -77,6 +79,7 @@ def survivor(agent: tuple[int, str]) -> int | None:
 
 
 def end_orphan(agent: tuple[int, str]) -> None:
+    """End whatever is left of an agent whose tick was killed."""
     if survivor(agent):
         liveness.ProcessTree(agent[0]).end(_GRACE)
 

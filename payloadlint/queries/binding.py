@@ -28,6 +28,7 @@ class Binder:
         self._stamp_file = stamp_file
 
     def bind(self, command: str) -> str:
+        """The command with each placeholder replaced by a reference to a variable that holds its value."""
         matches = list(PLACEHOLDER.finditer(command))
         if not matches:
             return command

@@ -25,4 +25,5 @@ def cron_environment() -> dict[str, str]:
 
 
 def for_queries(base: Mapping[str, str]) -> dict[str, str]:
+    """An environment in which no program pages, prompts or prints colours."""
     return {name: value for name, value in base.items() if name not in _FORCE_A_TERMINAL} | _UNATTENDED

@@ -34,6 +34,8 @@ _MAX_DEPTH = 3
 
 
 class Given(NamedTuple):
+    """A value that comes from outside the payload's text."""
+
     label: str  # as the author knows it: `<name>`, or `--arg 1`
     value: str
     whole: bool = True  # False once a command or an edit has made something else of it
@@ -84,21 +86,26 @@ class _Flows:
         self.held = {name: set(values) for name, values in held.items()}
         self.references = list(filter(self._is_expanded, re.finditer(_REFERENCE, script.text)))
         self._pass(None, positional)
-        size = -1
-        while size < (size := sum(map(len, self.held.values()))):
+        known = -1
+        while (size := sum(map(len, self.held.values()))) > known:  # until a pass adds nothing
+            known = size
             for stage in script.stages:
                 self._follow(stage)
 
     def faults(self, depth: int) -> Iterator[str]:
         code = [one for stage in self.script.stages for one in _code_in(self.script, stage)]
         for match in self.references:
-            values = self.held.get(self._name(match), ())
-            for use, whole in self._uses(match, code) if values else ():
+            values = self.held.get(self._name(match))
+            if not values:
+                continue
+            for use, whole in self._uses(match, code):
                 for given in sorted(values):
                     if re.search(use.strict if whole and given.whole else use.lenient, given.value):
                         yield f"{given.label} {use.message}"
+        if depth >= _MAX_DEPTH:
+            return
         # A second shell's own code may in turn evaluate the arguments that it is given.
-        for stage in self.script.stages if depth < _MAX_DEPTH else ():
+        for stage in self.script.stages:
             for call in filter(lambda call: call.program in SHELLS, _possible_calls(stage)):
                 for word in code_words(call):
                     passed = [self._within(one) for one in call.words[call.words.index(word) + 2 :]]
@@ -115,7 +122,7 @@ class _Flows:
         return not (heredoc and re.match(r"""\d*<<-? *['"\\]""", self._text(heredoc)) and "body" in ancestors[0].type)
 
     def _name(self, match: re.Match[str]) -> str:
-        """A positional parameter belongs to its function: `f:1`."""
+        """The variable that a reference names. A positional parameter is named with its function, as in `f:1`."""
         name = match[1] or match[2] or match[3]
         if not name.isdigit() and name not in "@*":
             return name
@@ -174,7 +181,7 @@ class _Flows:
                 yield use, not any(node.start_byte >= span.start for node in inner)
 
     def _arithmetic(self, ancestors: list[Node], match: re.Match[str]) -> bool | None:
-        """None outside arithmetic; False inside a `$(…)` that is in it."""
+        """Whether a reference stands directly in arithmetic, rather than in a `$(…)` there. None if in neither."""
         direct = True
         if re.search(_IN_AN_OFFSET, self.script.text[max(0, match.start() - 80) : match.start()]):
             return direct
@@ -210,7 +217,7 @@ def _assignments(script: Script, stage: Stage) -> Iterator[tuple[str, Span]]:
 
 
 def _possible_calls(stage: Stage) -> list[Call]:
-    """A shell or an interpreter counts wherever it stands, so also behind `docker exec` or `find -exec`."""
+    """A stage's calls, and any shell or interpreter among its arguments, as after `docker exec` or `find -exec`."""
     calls = wrapped_calls(stage)
     later = [Call(stage.words[index:], stage) for index in range(1, len(stage.words))]
     return calls + [call for call in later if _language(call) in (*SHELLS, *_CODE_OPTIONS, *sed.NAMES)]

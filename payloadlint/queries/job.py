@@ -4,17 +4,17 @@ import os
 import re
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from payloadlint.errors import QueryError
 from payloadlint.mcp.terms import terms_for
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.output import Output
-from payloadlint.queries.cursor import CursorCopy
 from payloadlint.queries.scripts import Prepared
 from payloadlint.queries.watch.notes import Notes
 from payloadlint.queries.watch.probes import ProbedScript, why_unwatchable, without_probes
-from payloadlint.queries.watch.verdict import Judge, Verdict
+from payloadlint.queries.watch.verdict import Judge, QueryVerdict
 from payloadlint.shell.syntax import parse_script
 from payloadlint.system import lifeline, process
 from payloadlint.system.context import CURSOR_FILE
@@ -42,7 +42,35 @@ class _Failure(NamedTuple):
     lasting: bool = False  # another attempt would be no use
 
 
+class _CursorCopy:
+    """A private copy of the loop's cursor, so that an attempt that fails moves nothing, even while others run."""
+
+    def __init__(self, shared: str) -> None:
+        self._shared = Path(shared)
+        self.path = Path(f"{shared}-{id(self):x}")
+        self._given = _content(self._shared)
+        _replace_content(self.path, self._given)
+
+    def commit(self) -> None:
+        """Move the loop's cursor to where the attempt left its copy, if it moved that."""
+        if (left := _content(self.path)) != self._given:
+            _replace_content(self._shared, left)
+
+
+def _content(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
+
+
+def _replace_content(path: Path, content: bytes | None) -> None:
+    if content is None:
+        path.unlink(missing_ok=True)
+    else:
+        path.write_bytes(content)
+
+
 class Job:
+    """Runs one query, with its retries, without ever blocking. `running.py` steps several of these at once."""
+
     def __init__(
         self, prepared: Prepared, payload: Payload, arguments: Sequence[str], environment: Mapping[str, str]
     ) -> None:
@@ -60,7 +88,7 @@ class Job:
         self._attempts = 0
         self._next_attempt = 0.0
         self._notes: int | None = None
-        self._cursor: CursorCopy | None = None
+        self._cursor: _CursorCopy | None = None
 
     def step(self) -> bool:
         """Do what can be done without waiting. True once there is an output."""
@@ -97,7 +125,7 @@ class Job:
         terms = terms_for(self.payload.cwd, self.payload.settings, self._timeout)
         environment = self._environment | terms.as_environment()
         if CURSOR_FILE in environment:
-            self._cursor = CursorCopy(environment[CURSOR_FILE])
+            self._cursor = _CursorCopy(environment[CURSOR_FILE])
             environment[CURSOR_FILE] = str(self._cursor.path)
         self._notes, writing_end = os.pipe()
         try:
@@ -155,7 +183,7 @@ class Job:
         kept = raw[:room] if self.options.truncate == "head" else raw[len(raw) - room :]
         return kept.decode(errors="ignore").rstrip("\n")
 
-    def _reason(self, verdict: Verdict, said: str) -> str:
+    def _reason(self, verdict: QueryVerdict, said: str) -> str:
         reason = f"exit status {verdict.status}"
         if verdict.remark:
             return f"{reason}; {verdict.remark}" if verdict.status else verdict.remark

@@ -1,4 +1,4 @@
-"""Run the queries. A failed query is never an empty result."""
+"""Running a payload's queries, several at once. A failed query raises an error, and is never an empty result."""
 
 import contextlib
 import os
@@ -17,6 +17,8 @@ from payloadlint.text.cleaning import excerpt
 
 
 class Runner:
+    """Runs the queries of one payload for one tick. It has to be entered as a context manager first."""
+
     def __init__(self, payload: Payload, values: Values, environment: Mapping[str, str]) -> None:
         self.payload = payload
         self.values = values
@@ -35,7 +37,7 @@ class Runner:
         self._cleanup.close()
 
     def run(self, queries: Iterable[Query]) -> list[Output]:
-        """Up to `jobs` at once, all watched from this thread. The first failure ends the others."""
+        """Run up to `jobs` queries at once, all from this thread. The first failure ends the others."""
         jobs = [Job(self._prepared[query], self.payload, self.values.arguments, self.environment) for query in queries]
         waiting = deque(jobs)
         running: list[Job] = []
@@ -66,6 +68,7 @@ class Runner:
 
 
 def too_large(payload: Payload, outputs: list[Output], size: int) -> QueryError:
+    """The error for a prompt over `max-prompt-bytes`, which names its largest parts."""
     parts = [
         (len(output.text.encode()), f"line {output.query.line}: `{excerpt(output.command)}`")
         for output in outputs

@@ -20,6 +20,8 @@ from payloadlint.shell.syntax import parse_script
 
 
 class Prepared(NamedTuple):
+    """A query as a bash script, with its aliases defined and its placeholders turned into variables."""
+
     query: Query
     script: str
     variables: Mapping[str, str]
@@ -58,7 +60,7 @@ def prepare(payload: Payload, values: Values, search_path: str, stamp_file: Call
 
 
 def _our_arguments(name: str) -> list[str] | None:
-    """For a name that this program stands in for. That includes its own, which cron's PATH seldom has."""
+    """The payloadlint arguments that stand in for an MCP tool, or for `payloadlint`, which cron's PATH seldom has."""
     if found := mcp_tool(name):
         server, tool = found
         return ["mcp", "--", server, tool] if server else ["mcp", ANY_SERVER, tool]

@@ -26,6 +26,8 @@ _STILL_PRINTING = 1.0
 
 
 class Completed(NamedTuple):
+    """What a command printed, and how it ended."""
+
     status: int  # 128 + N for signal N
     stdout: bytes
     stderr: bytes  # its end
@@ -82,7 +84,7 @@ class Command:
         self.pipes = _pipes(self.child, self._take_stdout, self._take_stderr) | (dict([side]) if side else {})
 
     def result(self) -> Completed | None:
-        """None while it may go on."""
+        """How the command ended, or None while it is still running and within its limits."""
         ended = self._reason_to_end() if self.child.poll() is None else None
         if self.child.returncode is None and not ended:
             return None
@@ -165,7 +167,7 @@ def capture(
 
 @contextlib.contextmanager
 def input_file(content: bytes) -> Iterator[IO[bytes] | int]:
-    """A file rather than a pipe: all of it is there at once, and a child that never reads cannot block us."""
+    """A child's stdin with this content. It is a file and not a pipe, so a child that never reads cannot block us."""
     if not content:
         yield subprocess.DEVNULL
         return

@@ -17,6 +17,7 @@ _received: list[int] = []
 
 
 def install() -> None:
+    """Catch those of the stopping signals that this system has and that we were not told to ignore."""
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
             signal.signal(getattr(signal, name), _note)
@@ -27,6 +28,7 @@ def received() -> bool:
 
 
 def check() -> None:
+    """Raise `Interrupted` if a signal has come."""
     if _received:
         raise Interrupted(_received[0])
 

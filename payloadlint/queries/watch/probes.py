@@ -116,7 +116,7 @@ class ProbedScript:
             self._wraps.append((Span(stages[0].extent.start, last.extent.end), "{ ", " || __pl_repeat; }"))
 
     def _probe_subshell(self, stage: Stage) -> None:
-        """`$(…)`, `<(…)`, `(…)` or `a && b &`. Its extent is what stands inside the brackets."""
+        """Guard a `$(…)`, `<(…)`, `(…)` or `a && b &`."""
         body = self.script.text[stage.extent.start : stage.extent.end]
         if stage.background:
             self._guard(stage, stage.extent, "( ", "; ", " )")
@@ -127,7 +127,7 @@ class ProbedScript:
             self._guard(stage, stage.extent, " ", " " if is_closed else "; ", " ")
 
     def _guard(self, stage: Stage, span: Span, opening: str, separator: str, closing: str) -> None:
-        """A subshell's status says nothing new if it reaches its end. If it dies on the way, that is a failure."""
+        """Have a subshell report whether it reached its end or died on the way, which is a failure of its own."""
         body = self.script.text[span.start : span.end]
         if "PIPESTATUS" in body and not re.search(r"\|[^|].*PIPESTATUS", body, re.DOTALL):
             return  # the guard would overwrite what it is about to read
@@ -141,7 +141,7 @@ class ProbedScript:
         self._wraps.append((span, opening + guard + inner[0], separator + passed + inner[1] + closing))
 
     def _duty(self, stage: Stage) -> str:
-        """`reader` for a stage whose writers may answer its leaving with an error."""
+        """Return `reader` for a stage whose writers may exit with an error when it leaves early."""
         writers = [one for one in self.script.pipeline_of(stage) if one.span < stage.span]
         return "reader" if any(one.program not in DIES_OF_SIGPIPE for one in writers) else ""
 

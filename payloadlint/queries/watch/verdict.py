@@ -19,7 +19,7 @@ _XARGS_SAW_A_STATUS = 123
 _TIMED_OUT = 124
 
 
-class Verdict(NamedTuple):
+class QueryVerdict(NamedTuple):
     """Whether a query failed, and what there is to say about it."""
 
     failed: bool
@@ -39,38 +39,40 @@ class Judge:
         self.has_stderr = has_stderr
         self._opt_outs = opt_outs(self.script) if notes.exits else []
 
-    def verdict(self, status: int | None) -> Verdict:
+    def verdict(self, status: int | None) -> QueryVerdict:
         """`status` is the script's own; None if it was stopped."""
         untested = [one for one in self._without_waits() if not (self._is_cut_off(one) or self._is_tested(one))]
         failures = [one for one in untested if one.status not in self.ok and not self._is_answer(one)]
         for one in failures:
             if not self._is_expected(one):
-                return Verdict(True, one.status, _culprit(one))
+                return QueryVerdict(True, one.status, _culprit(one))
         if status is not None and (failure := self._final_failure(status)):
             return failure
         if failures:
-            return Verdict(False, failures[0].status, _culprit(failures[0]))
+            return QueryVerdict(False, failures[0].status, _culprit(failures[0]))
         allowed = [one.status for one in untested if one.status in self.ok]
         if status and (status in self.ok or self._ends_on_a_test()):
             allowed.append(status)
-        return Verdict(False, allowed[-1] if allowed else 0)
+        return QueryVerdict(False, allowed[-1] if allowed else 0)
 
-    def _final_failure(self, status: int) -> Verdict | None:
+    def _final_failure(self, status: int) -> QueryVerdict | None:
         """The status of a script that ran to its end only repeats one that has been judged."""
         has_jobs = any(stage.flow.detached for stage in self.script.stages)
         waits = any(stage.program == "wait" for stage in self.script.stages)
         if has_jobs and not (self.has_stdout or waits or kills_processes(self.script)):
-            return Verdict(True, status, remark="it printed nothing and did not `wait` for its background job")
+            return QueryVerdict(True, status, remark="it printed nothing and did not `wait` for its background job")
         if status in self.ok or (status and status == self.notes.final_status):
             return None
         last = self.notes.last
         if self.notes.final_status is not None or last is None or last.status != status:
-            return Verdict(True, status)
+            return QueryVerdict(True, status)
         if self._ends_script(last.stage):
             return None
         if self._is_answer(last):
-            return Verdict(True, status, last.stage.text, "the script stopped there, as `set -e` or `exit` makes it")
-        return Verdict(True, status)
+            return QueryVerdict(
+                True, status, last.stage.text, "the script stopped there, as `set -e` or `exit` makes it"
+            )
+        return QueryVerdict(True, status)
 
     def _ends_script(self, stage: Stage) -> bool:
         return self.script.ends_with(Span(0, len(self.script.text)), stage) and stage.flow.function is None
