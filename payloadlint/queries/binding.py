@@ -9,11 +9,12 @@ from tree_sitter import Node
 from payloadlint.payload.model import LAST_TIMES
 from payloadlint.prompt.values import Values
 from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
-from payloadlint.shell.syntax import parse_script, unquote
+from payloadlint.shell.syntax import Script, parse_script, unquote
 from payloadlint.text.masking import MASK, secret_name
 from payloadlint.text.splice import Edit, insertion, replacement, spliced
 
 _REFERENCE = {"raw_string": "'\"${%s}\"'", "ansi_c_string": "'\"${%s}\"$'", "string": "${%s}", "heredoc_body": "${%s}"}
+_ARITHMETIC = ("arithmetic_expansion", "compound_statement", "test_command", "c_style_for_statement")
 _UNQUOTED = '"${%s}"'
 
 
@@ -54,6 +55,8 @@ class Binder:
             self.variables[variable] = value
             self.placeholders[variable] = match[0]
             reference = (_REFERENCE[quoting.type] if quoting else _UNQUOTED) % variable
+            if _is_in_arithmetic(script, match):
+                reference = f"${{{variable}}}"  # bash 3.2 allows no quotes there
             if quoting and quoting.type == "heredoc_body" and _is_literal(command, quoting):
                 literal_heredocs[quoting.start_byte] = quoting
             elif _follows_sigil(command, match.start(), quoting):
@@ -88,6 +91,19 @@ def _quoting(ancestors: list[Node]) -> Node | None:
         if node.type in ("command_substitution", "process_substitution"):
             break
     return None
+
+
+def _is_in_arithmetic(script: Script, match: re.Match[str]) -> bool:
+    """Whether a placeholder stands, unquoted, in `((…))` or in the offset of `${text:offset}`."""
+    for node in script.ancestors(*match.span()):
+        if node.type in (*_REFERENCE, "command", "do_group", "command_substitution"):
+            break
+        before = script.text[node.start_byte : match.start()]
+        if node.type == "expansion":
+            return re.match(r"\$\{\w+(?:\[.\])?:(?![-=?+])", before) is not None
+        if node.type in _ARITHMETIC and re.match(r"\$?\(\(|for *\(\(", before):
+            return True
+    return False
 
 
 def _is_whole_argument(command: str, quoting: Node, match: re.Match[str]) -> bool:

@@ -1,6 +1,5 @@
 """Where an author has opted out of a script's failures, or hidden them. Queries and `check` both go by this."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 

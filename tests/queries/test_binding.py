@@ -30,6 +30,10 @@ def test_a_value_stays_literal(box, query):
 PLANTED = "a[$(touch pwned)]"
 EVALUATING = [
     "echo $((VALUE + 1))",
+    'echo "$((VALUE + 1))"',
+    "((VALUE > 1)) && echo more",
+    "for ((i = 0; i < VALUE; i++)); do echo $i; done",
+    'text=abc; echo "${text:0:VALUE}"',
     "[[ VALUE -gt 1 ]]",
     "n=VALUE; [[ $n -gt 3 ]]",
     "n=VALUE; m=x$n; ((m > 3))",
