@@ -3,7 +3,7 @@ BIN := .venv/bin
 # An editable install has no bytecode, and where Python may not write any, each start would compile it all.
 COMPILE := $(BIN)/python -m compileall -q payloadlint
 
-.PHONY: demo test test-bash lint accuracy bench
+.PHONY: demo test test-bash conformance lint accuracy bench
 
 demo: .venv/.run
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -17,6 +17,12 @@ test-bash: .venv/.test
 	@mkdir -p .venv/other-bash && ln -sf "$(abspath $(WITH))" .venv/other-bash/bash
 	@.venv/other-bash/bash --version | sed 1q
 	PATH="$(CURDIR)/.venv/other-bash:$$PATH" $(BIN)/pytest -n auto tests/queries
+
+# Real agent clients and real gh, against mocks. To run only some: make conformance ONLY="claude gh"
+conformance: export CONFORMANCE_ONLY = $(ONLY)
+conformance: .venv/.conformance
+	$(BIN)/python -m tests.conformance.install
+	$(BIN)/pytest tests/conformance
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
@@ -38,7 +44,7 @@ $(BIN)/python:
 	@$(COMPILE)
 	@touch $@
 
-.venv/.test .venv/.lint: .venv/.%: pyproject.toml | $(BIN)/python
+.venv/.test .venv/.lint .venv/.conformance: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
 	@$(COMPILE)
 	@touch $@ .venv/.run
