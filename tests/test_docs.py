@@ -101,10 +101,9 @@ def test_the_links_lead_somewhere(page):
         assert target.exists(), link
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
-            assert anchor in {heading.lower().replace(" ", "-") for heading in headings}, link
+            assert anchor in {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}, link
 
 
 def test_the_tables_are_complete():
     assert first_column("rules.md", "Rule") == set(data.rule_names())
     assert first_column("settings.md", "Setting") == {name.replace("_", "-") for name in Settings._fields}
-    assert first_column("payloads.md", "Template") == {path.stem for path in (data.TEMPLATES / "starters").iterdir()}

@@ -136,7 +136,7 @@ def _other_troubles(loop: Loop) -> Iterator[Concern]:
         cause = f"`verify` failed: {verify_failure_in_short(loop.verification.failure)}"
         yield Concern(State.UNVERIFIED, cause, "payloadlint show {}")
     if loop.denied:
-        remedy = "grant them on the agent's command line, then: payloadlint resume {}"
+        remedy = "grant them to the agent, then: payloadlint resume {}"
         yield Concern(State.DENIED, "denied: " + ", ".join(loop.denied), remedy)
     if loop.set_aside:
         keys = listed(item.key for item in loop.set_aside)
