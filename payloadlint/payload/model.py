@@ -91,6 +91,11 @@ class Query(NamedTuple):
         """Whether the agent sees its output. Only the loop reads that of `progress` and `until`."""
         return self.form not in ("progress", "until")
 
+    @property
+    def is_shown_whole(self) -> bool:
+        """Whether all that it prints goes into one prompt, and not a batch at a time."""
+        return self.is_shown and not self.options.batch
+
     def locate(self, start: int, end: int) -> Span:
         """Convert offsets in the command to a span of the file."""
         if not self.offsets:
@@ -187,6 +192,10 @@ class Payload:
     @property
     def until(self) -> Query | None:
         return next((query for query in self.setting_queries if query.form == "until"), None)
+
+    @property
+    def verify(self) -> Query | None:
+        return next((command for command in self.setting_commands if command.form == "verify"), None)
 
     @property
     def aliases(self) -> Mapping[str, str]:

@@ -71,7 +71,7 @@ def _output_edits(payload: Payload, outputs: Sequence[Output], templates: Templa
             output=as_table(output.text) if query.options.layout and not output.failed else output.text,
             failed=output.failed,
             status=output.status,
-            truncated=query.options.truncate if output.cut else None,
+            truncated=(query.options.truncate or "head") if output.cut else None,
         )
         remarks = {name: getattr(output, name) for name in ("status", "failed_command", "stderr", "waiting")}
         if any(remarks.values()):

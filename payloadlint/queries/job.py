@@ -24,7 +24,7 @@ from payloadlint.text.times import format_duration
 
 # Read past a cut, so that a secret across it is whole when it is masked.
 _SLACK = 8192
-_PROGRESS_LIMIT = 16 * 1024 * 1024
+_LIMIT_IF_NOT_SHOWN = 16 * 1024 * 1024
 _STDERR_BYTES = 2000
 _STDERR_LINES = 10
 # What `time` reports, in bash's, GNU's and BSD's words.
@@ -84,7 +84,8 @@ class Job:
         self._arguments = arguments
         self._environment = {**environment, **prepared.variables}
         self._timeout = self.options.timeout or payload.settings.query_timeout
-        self._limit = (self.options.max_bytes or payload.settings.max_bytes) if self.query.is_shown else _PROGRESS_LIMIT
+        max_bytes = self.options.max_bytes or payload.settings.max_bytes
+        self._limit = max_bytes if self.query.is_shown_whole else max(max_bytes, _LIMIT_IF_NOT_SHOWN)
         self._attempts = 0
         self._next_attempt = 0.0
         self._notes: int | None = None

@@ -29,7 +29,7 @@ class Runner:
         """Prepare every query, so that a missing value stops the tick before anything has run."""
         with self._cleanup:
             scripts = prepare(self.payload, self.values, self.environment.get("PATH", os.defpath), self._stamp_file)
-            self._prepared = {script.query: script for script in scripts}
+            self.prepared = {script.query: script for script in scripts}
             self._cleanup = self._cleanup.pop_all()
         return self
 
@@ -38,7 +38,7 @@ class Runner:
 
     def run(self, queries: Iterable[Query]) -> list[Output]:
         """Run up to `jobs` queries at once, all from this thread. The first failure ends the others."""
-        jobs = [Job(self._prepared[query], self.payload, self.values.arguments, self.environment) for query in queries]
+        jobs = [Job(self.prepared[query], self.payload, self.values.arguments, self.environment) for query in queries]
         waiting = deque(jobs)
         running: list[Job] = []
         with contextlib.ExitStack() as started:
@@ -55,7 +55,7 @@ class Runner:
         return [job.output for job in jobs if job.output]
 
     def _require_room(self, outputs: list[Output]) -> None:
-        total = sum(len(output.text.encode()) for output in outputs if output.query.is_shown)
+        total = sum(len(output.text.encode()) for output in outputs if output.query.is_shown_whole)
         if total > self.payload.settings.max_prompt_bytes:
             raise too_large(self.payload, outputs, total)
 

@@ -30,19 +30,20 @@ class Prepared(NamedTuple):
 
 
 def prepare(payload: Payload, values: Values, search_path: str, stamp_file: Callable[[float], str]) -> list[Prepared]:
-    """The queries in written order, then `progress` and `until`. Raises if any lacks a value or an alias."""
+    """Prepare the queries, `progress`, `until` and `verify`. Raise an error if any lacks a value or an alias."""
     prepared = []
     missing: dict[str, int] = {}
     tools: dict[str, int] = {}
-    for query in [*payload.running(), *filter(None, [payload.progress, payload.until])]:
-        binder = Binder(values, stamp_file)
+    for query in [*payload.running(), *filter(None, [payload.progress, payload.until, payload.verify])]:
+        binder = Binder(values.for_query(query), stamp_file)
         aliases = _aliases_used(query.command, payload.aliases)
         commands = [query.command, *aliases.values()]
         called = {call.words[0].text for command in commands for call in calls_in(command)}
         functions = [_function(name, binder.bind(command)) for name, command in aliases.items()]
         for name in sorted(called - aliases.keys() - parse_script(query.command).functions):
             arguments = _our_arguments(name)
-            if arguments is None or shutil.which(name, path=search_path):
+            # Another payloadlint on PATH may be an older one, without the built-in query that is asked for.
+            if arguments is None or (arguments and shutil.which(name, path=search_path)):
                 continue
             if name in programs("agent-tools") and not os.path.exists(os.path.join(payload.cwd, CONFIG)):
                 tools.setdefault(name, query.line)

@@ -6,7 +6,7 @@ from payloadlint.agents.lifetime import Call, run_agent
 from payloadlint.loop.records import end_of
 from payloadlint.loop.tick.gathering import Surroundings
 from payloadlint.payload.model import Payload
-from payloadlint.queries.environment import for_queries
+from payloadlint.queries.running import Runner
 from payloadlint.system import process
 
 _BYTES_READ = 64 * 1024
@@ -21,9 +21,13 @@ def why_verify_fails(payload: Payload, surroundings: Surroundings, make_call: Ca
         output.extend(chunk)
         del output[:-_BYTES_READ]
 
-    # Any command of the script that fails, in a pipeline too, fails the whole.
-    command = [process.bash(), "-e", "-o", "pipefail", "-c", f"exec 2>&1; {payload.settings.verify}", "verify"]
-    status = run_agent(make_call(command, for_queries(surroundings.environment)), b"", keep, keep)
+    assert payload.verify is not None
+    with Runner(payload, surroundings.values, surroundings.environment) as runner:
+        prepared = runner.prepared[payload.verify]
+        # Any command of the script that fails, in a pipeline too, fails the whole.
+        bash = [process.bash(), "-e", "-o", "pipefail", "-c", f"exec 2>&1; {prepared.script}", "verify"]
+        call = make_call([*bash, *surroundings.values.arguments], {**runner.environment, **prepared.variables})
+        status = run_agent(call, b"", keep, keep)
     if status == 0:
         return None
     reason = f"exit status {status}" if isinstance(status, int) else status.replace("the agent", "it", 1)
