@@ -13,8 +13,8 @@ from payloadlint.errors import InputError
 from payloadlint.loop.control import chosen_loops, one_loop
 from payloadlint.loop.records import find_record
 from payloadlint.store.base import Access
-from payloadlint.store.model import LoggedTick, Record, Result
 from payloadlint.store.opening import open_store
+from payloadlint.store.schema import LoggedTick, Record, Result
 from payloadlint.text.cleaning import excerpt, visible
 from payloadlint.text.times import end_of_time_named, local_time
 

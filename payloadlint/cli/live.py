@@ -17,7 +17,7 @@ from payloadlint.errors import PayloadlintError
 from payloadlint.loop.tick.lifecycle import TickSummary
 from payloadlint.loop.tick.stages import Announce
 from payloadlint.loop.totals import Totals, was_sent
-from payloadlint.store.model import LoggedTick, Result
+from payloadlint.store.schema import LoggedTick, Result
 from payloadlint.system import signals
 from payloadlint.text.cleaning import excerpt, visible
 from payloadlint.text.times import format_duration

@@ -12,7 +12,7 @@ from payloadlint.mcp.arguments import signature
 from payloadlint.mcp.servers import Server, Servers, command_spelling
 from payloadlint.mcp.terms import ANY_SERVER, CONFIG, Terms, inherited_terms, terms_for
 from payloadlint.text.cleaning import excerpt, plain
-from payloadlint.text.masking import mask, mask_values, mind
+from payloadlint.text.masking import mask, mask_values, register_secrets
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -36,7 +36,7 @@ def mcp(context: click.Context, server: str, tool: str | None, arguments: tuple[
         raise InputError(needs_extra("MCP", "mcp"))
     inherited = inherited_terms()
     terms = inherited or _own_terms()
-    mind({}, terms.not_secret)
+    register_secrets({}, terms.not_secret)
     servers = Servers(terms.folder)
     if tool is None:
         text = _listing(servers.named(server), terms)

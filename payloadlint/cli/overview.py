@@ -9,7 +9,7 @@ import click
 from payloadlint.cli.output import counted, usage
 from payloadlint.loop.health import Health, State
 from payloadlint.loop.totals import Totals, was_sent
-from payloadlint.store.model import LoggedTick, Loop, LoopIdentity, Result
+from payloadlint.store.schema import LoggedTick, Loop, LoopIdentity, Result
 from payloadlint.text.cleaning import excerpt, visible
 from payloadlint.text.times import format_duration
 

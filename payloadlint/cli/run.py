@@ -17,7 +17,7 @@ from payloadlint.loop.tick.lifecycle import TickSummary
 from payloadlint.loop.tick.stages import Announce
 from payloadlint.loop.totals import was_sent
 from payloadlint.queries.environment import cron_environment
-from payloadlint.store.model import Result
+from payloadlint.store.schema import Result
 from payloadlint.system import signals
 
 

@@ -9,7 +9,7 @@ from payloadlint.loop.ledger import Ledger
 from payloadlint.loop.policy import closing, interventions
 from payloadlint.store import location
 from payloadlint.store.base import Store
-from payloadlint.store.model import LoopIdentity, Outcome, Result
+from payloadlint.store.schema import LoopIdentity, Outcome, Result
 from payloadlint.system.context import enclosing_ticks
 
 

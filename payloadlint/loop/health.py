@@ -11,7 +11,7 @@ from payloadlint.loop.ledger import Ledger
 from payloadlint.loop.policy import sending
 from payloadlint.loop.policy.clock import overrun
 from payloadlint.loop.records import verify_failure_in_short
-from payloadlint.store.model import LoggedTick, Loop, Result
+from payloadlint.store.schema import LoggedTick, Loop, Result
 from payloadlint.text.times import DAY, MINUTE, format_duration
 
 _GAPS_NEEDED = 2

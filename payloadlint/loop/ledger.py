@@ -6,7 +6,7 @@ from typing import Any
 
 from payloadlint.loop.policy.clock import at_time
 from payloadlint.store.base import Store
-from payloadlint.store.model import LoggedTick, Loop, LoopIdentity, Memory
+from payloadlint.store.schema import LoggedTick, Loop, LoopIdentity, Memory
 
 
 class Ledger:

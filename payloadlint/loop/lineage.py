@@ -8,7 +8,7 @@ from payloadlint.loop.policy import interventions
 from payloadlint.loop.request import LoadedPayload
 from payloadlint.payload.model import Payload
 from payloadlint.store.base import Store
-from payloadlint.store.model import Loop, LoopIdentity
+from payloadlint.store.schema import Loop, LoopIdentity
 
 
 def identity_in(store: Store, loaded: LoadedPayload) -> LoopIdentity:

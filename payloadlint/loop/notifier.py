@@ -13,7 +13,7 @@ from payloadlint.loop.policy import outbox
 from payloadlint.loop.policy.outbox import Event
 from payloadlint.loop.request import LoadedPayload
 from payloadlint.store import location
-from payloadlint.store.model import LoopIdentity
+from payloadlint.store.schema import LoopIdentity
 from payloadlint.system import context, process
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.times import DAY, MINUTE, local_time

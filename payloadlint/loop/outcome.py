@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from payloadlint.loop.policy.closing import AgentReport
 from payloadlint.loop.records import REPLY_KEPT, end_of
 from payloadlint.payload.model import OUTCOMES
-from payloadlint.store.model import Outcome
+from payloadlint.store.schema import Outcome
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.times import parse_duration
 

@@ -6,10 +6,10 @@ from payloadlint.errors import InputError
 from payloadlint.loop.change.digests import digest
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.briefing import Briefing
-from payloadlint.prompt.output import Output
+from payloadlint.prompt.query_output import Output
 from payloadlint.prompt.values import Frame
 from payloadlint.store.base import Store
-from payloadlint.store.model import LoopIdentity, Record
+from payloadlint.store.schema import LoopIdentity, Record
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.masking import mask
 from payloadlint.text.times import local_time

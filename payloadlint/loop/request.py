@@ -19,9 +19,9 @@ from payloadlint.payload.frontmatter import find_front_matter, read_settings
 from payloadlint.payload.model import RENDERED_FORMS, Payload, field_named
 from payloadlint.prompt.values import Frame, Values
 from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
-from payloadlint.store.model import LoopIdentity
+from payloadlint.store.schema import LoopIdentity
 from payloadlint.text.cleaning import clean
-from payloadlint.text.masking import MASK, mind, secret_name
+from payloadlint.text.masking import MASK, is_secret_name, register_secrets
 from payloadlint.text.source import Source, read_source
 
 _DEFAULTS = Settings()
@@ -48,7 +48,7 @@ class Request(NamedTuple):
         except InputError as fault:
             payload, error = None, fault
         settings = payload.settings if payload else self._fallback_settings()
-        mind({**settings.vars, **self.values}, settings.not_secret)
+        register_secrets({**settings.vars, **self.values}, settings.not_secret)
         return LoadedPayload(self, self._identity(settings.name), settings, payload, error)
 
     def with_values_of(self, loop: LoopIdentity) -> "Request":
@@ -65,7 +65,7 @@ class Request(NamedTuple):
             self.loop_id(path, name),
             path,
             self.key and clean(self.key),
-            {name: MASK if secret_name(name) else clean(value)[:200] for name, value in sorted(self.values.items())},
+            {name: MASK if is_secret_name(name) else clean(value)[:200] for name, value in sorted(self.values.items())},
             tuple(clean(argument)[:200] for argument in self.arguments),
             name,
             _as_given(self.path),

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import NamedTuple
 
-from payloadlint.store.model import LoggedTick, Result
+from payloadlint.store.schema import LoggedTick, Result
 
 _SKIPPED = (Result.UNCHANGED, Result.EMPTY, Result.HELD, Result.PARKED)
 

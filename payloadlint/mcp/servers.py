@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from payloadlint.errors import InputError, unknown_name
 from payloadlint.mcp.terms import CONFIG
 from payloadlint.text.jsontext import load_json
-from payloadlint.text.masking import mind, secret_name
+from payloadlint.text.masking import is_secret_name, register_secrets
 from payloadlint.text.source import naming_odd_spaces, read_source
 
 _VARIABLE = r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}"
@@ -92,8 +92,8 @@ class _Entry:
         if kind in ("http", "streamable-http"):
             url, headers = self._required("url"), self._table("headers")
             for parameter, value in re.findall(r"[?&]([\w-]+)=([^&#]*)", url):
-                mind({parameter: value}, ())
-            mind({"url": url}, ())
+                register_secrets({parameter: value}, ())
+            register_secrets({"url": url}, ())
             return Server(name, self.folder, (), {}, url, headers, tuple(self.unset))
         if kind != "stdio":
             raise ValueError(f"has the type `{kind}`; only `stdio` and `http` are supported")
@@ -104,8 +104,8 @@ class _Entry:
             raise ValueError("needs a list for `args`")
         argv = (self._required("command"), *map(self._expanded, arguments))
         for option, value in re.findall(r"\0--([\w-]+)[=\0]([^\0]*)", "\0".join(argv)):
-            mind({option: value}, ())
-        mind({"arguments": " ".join(argv)}, ())
+            register_secrets({option: value}, ())
+        register_secrets({"arguments": " ".join(argv)}, ())
         environment = {"CLAUDE_PROJECT_DIR": self.folder, **self._table("env")}
         return Server(name, self.folder, argv, environment, "", {}, tuple(self.unset))
 
@@ -119,10 +119,10 @@ class _Entry:
         if not isinstance(table, dict):
             raise ValueError(f"needs an object for `{field}`")
         expanded = {name: self._expanded(value) for name, value in table.items()}
-        mind(expanded, ())
-        for name in filter(secret_name, expanded):
+        register_secrets(expanded, ())
+        for name in filter(is_secret_name, expanded):
             # In `Bearer ${T}` the token is a secret by itself, whatever its variable is called.
-            mind({name: re.sub(r"(?i)^(?:bearer|basic|token) ", "", expanded[name])}, ())
+            register_secrets({name: re.sub(r"(?i)^(?:bearer|basic|token) ", "", expanded[name])}, ())
         return expanded
 
     def _expanded(self, value: object) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from payloadlint.payload.comments import own_comments
 from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.payload.model import BASIC_FIELDS, Block, Payload
-from payloadlint.prompt.output import Output
+from payloadlint.prompt.query_output import Output
 from payloadlint.prompt.tables import as_table
 from payloadlint.prompt.templating import Templates, code_span
 from payloadlint.prompt.values import Values

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from payloadlint.payload.model import Payload
-from payloadlint.prompt.output import Output
+from payloadlint.prompt.query_output import Output
 from payloadlint.prompt.values import Frame, Values
 from payloadlint.text.masking import mask
 

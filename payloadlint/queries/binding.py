@@ -10,7 +10,7 @@ from payloadlint.payload.model import LAST_TIMES
 from payloadlint.prompt.values import Values
 from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
 from payloadlint.shell.syntax import Script, parse_script, unquote
-from payloadlint.text.masking import MASK, secret_name
+from payloadlint.text.masking import MASK, is_secret_name
 from payloadlint.text.splice import Edit, insertion, replacement, spliced
 
 _REFERENCE = {"raw_string": "'\"${%s}\"'", "ansi_c_string": "'\"${%s}\"$'", "string": "${%s}", "heredoc_body": "${%s}"}
@@ -74,7 +74,7 @@ class Binder:
             value = self.values.in_command(placeholder_name(match))
             if value is None:
                 return match[0]
-            if secret_name(placeholder_name(match)):
+            if is_secret_name(placeholder_name(match)):
                 return MASK
             return value if _quoting(script.ancestors(*match.span())) else shlex.quote(value)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from payloadlint.errors import QueryError
 from payloadlint.mcp.terms import terms_for
 from payloadlint.payload.model import Payload
-from payloadlint.prompt.output import Output
+from payloadlint.prompt.query_output import Output
 from payloadlint.queries.scripts import Prepared
 from payloadlint.queries.watch.notes import Notes
 from payloadlint.queries.watch.probes import ProbedScript, why_unwatchable, without_probes

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from payloadlint.errors import QueryError
 from payloadlint.payload.model import Payload, Query
-from payloadlint.prompt.output import Output
+from payloadlint.prompt.query_output import Output
 from payloadlint.prompt.values import Values
 from payloadlint.queries.environment import for_queries
 from payloadlint.queries.job import Job

@@ -14,7 +14,7 @@ from typing import Any
 
 from payloadlint.errors import StateError
 from payloadlint.store.codec import Stored, UnknownField, decode, encode
-from payloadlint.store.model import LoggedTick, Loop, LoopIdentity, Memory, PendingTick, Record
+from payloadlint.store.schema import LoggedTick, Loop, LoopIdentity, Memory, PendingTick, Record
 
 FORMAT = 3
 JOURNAL_LENGTH = 2500  # ticks a loop: over a week of five-minute ticks

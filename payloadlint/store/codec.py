@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from payloadlint.store.model import (
+from payloadlint.store.schema import (
     Escalation,
     ItemTrouble,
     LoggedTick,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from payloadlint.store.base import TABLES, TICK, Store, checksum
 from payloadlint.store.codec import decode, encode
-from payloadlint.store.model import LoggedTick, Loop, LoopIdentity, Memory, RememberedOutcome, Result
+from payloadlint.store.schema import LoggedTick, Loop, LoopIdentity, Memory, RememberedOutcome, Result
 
 
 def _from_format_1(store: Store) -> None:

@@ -8,7 +8,7 @@ from payloadlint.errors import StateError, needs_extra
 from payloadlint.store.base import Access, Store
 from payloadlint.store.location import state_folder, state_url
 from payloadlint.store.sqlite import SqliteStore
-from payloadlint.text.masking import mind
+from payloadlint.text.masking import register_secrets
 
 
 def open_store(access: Access) -> AbstractContextManager[Store]:
@@ -28,7 +28,7 @@ def open_shared(url: str, access: Access) -> Iterator[Store]:
     from payloadlint.store.address import read_address
 
     address = read_address(url)
-    mind({"password": address.password or ""}, ())
+    register_secrets({"password": address.password or ""}, ())
     try:
         from payloadlint.store.postgres import PostgresStore
     except ImportError as error:

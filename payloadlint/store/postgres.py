@@ -9,7 +9,7 @@ from payloadlint.store import lease
 from payloadlint.store.address import Address
 from payloadlint.store.base import FORMAT, TABLES, Access, Row, Store
 from payloadlint.store.connection import Connection, Refused, Unreachable
-from payloadlint.store.model import PendingTick
+from payloadlint.store.schema import PendingTick
 from payloadlint.system import signals
 
 _PREFIX = "payloadlint_"

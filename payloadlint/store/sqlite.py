@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from payloadlint.errors import StateError
 from payloadlint.store.base import FORMAT, TABLES, Access, Row, Store
 from payloadlint.store.location import FOLDER_VARIABLE
-from payloadlint.store.model import PendingTick
+from payloadlint.store.schema import PendingTick
 from payloadlint.system import liveness, signals
 
 _APPLICATION_ID = 0x504C4E54

@@ -115,7 +115,7 @@ def _assigned_secrets(text: str) -> Iterator[Edit]:
 def _names_a_credential(name: str) -> bool:
     upper = _normal(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.strip("-_")))
     is_excepted = upper in ("KEY", "PASS") or _normal(name) in _exempt or re.search(_NO_CREDENTIAL, upper)
-    return not is_excepted and secret_name(upper)
+    return not is_excepted and is_secret_name(upper)
 
 
 def _is_secret_value(name: str, word: str, sign: str, found: re.Match[str]) -> bool:
@@ -151,7 +151,7 @@ def mask_values(text: str) -> str:
     return text
 
 
-def mind(values: Mapping[str, str], exempt: Iterable[str]) -> None:
+def register_secrets(values: Mapping[str, str], exempt: Iterable[str]) -> None:
     """Register more variables whose values are masked if their names look secret, and names that are never secret."""
     _registered.update(values.items())
     _exempt.update(map(_normal, exempt))
@@ -165,7 +165,7 @@ def reread_environment() -> None:
     _secrets.cache_clear()
 
 
-def secret_name(name: str) -> bool:
+def is_secret_name(name: str) -> bool:
     upper = _normal(name)
     parts = upper.split("_")
     if upper == "PWD" or upper in _exempt or parts[-1] in _ABOUT_A_SECRET:
@@ -194,7 +194,7 @@ def _secrets() -> list[str]:
 def _secrets_in(name: str, value: str) -> Iterator[str]:
     if _normal(name) in _exempt:
         return
-    if secret_name(name) and not (value.startswith("/") and os.path.exists(value)):
+    if is_secret_name(name) and not (value.startswith("/") and os.path.exists(value)):
         yield from (value, *value.splitlines())
     passwords = []
     if "://" in value and "@" in value:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from payloadlint.config.settings import Settings
 from payloadlint.loop.policy import clock, closing, interventions, notices, outbox, sending, transitions
-from payloadlint.store.model import Loop, Outcome, PendingTick
+from payloadlint.store.schema import Loop, Outcome, PendingTick
 from payloadlint.text.times import DAY, HOUR
 from tests.support import ROOT
 

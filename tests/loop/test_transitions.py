@@ -7,7 +7,7 @@ from payloadlint.loop.policy import clock, closing, interventions, notices, outb
 from payloadlint.loop.policy.closing import AgentReport
 from payloadlint.loop.policy.outbox import Event
 from payloadlint.loop.policy.sending import Ending, Observation, TickOptions
-from payloadlint.store.model import (
+from payloadlint.store.schema import (
     Escalation,
     Loop,
     Notice,

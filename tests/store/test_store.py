@@ -4,8 +4,8 @@ import pytest
 
 from payloadlint.store import base
 from payloadlint.store.base import Access
-from payloadlint.store.model import LoggedTick, Loop, LoopIdentity, Memory, Outcome, PendingTick, Result, StuckItem
 from payloadlint.store.opening import open_local, open_store
+from payloadlint.store.schema import LoggedTick, Loop, LoopIdentity, Memory, Outcome, PendingTick, Result, StuckItem
 
 IDENTITY = LoopIdentity("a" * 12, "/srv/ü?%s@.md", None, {"x": "\0"}, ("1",))
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from payloadlint.text.masking import MASK, mask, mind, reread_environment
+from payloadlint.text.masking import MASK, mask, register_secrets, reread_environment
 
 PASSWORD = 'pä"ss\\wo/rd&1'
 TOKENS = [
@@ -83,7 +83,7 @@ def test_a_password_inside_any_variable(monkeypatch, value):
 
 
 def test_a_value_is_masked_however_json_spells_it():
-    mind({"db-password": PASSWORD, "branch": "release"}, ())
+    register_secrets({"db-password": PASSWORD, "branch": "release"}, ())
     spellings = [json.dumps(PASSWORD), json.dumps(PASSWORD, ensure_ascii=False)]
     spellings += [spellings[0].replace("/", "\\/"), spellings[1].replace("&", "\\u0026"), f'"{PASSWORD}"']
     assert {mask(f"release {spelling}") for spelling in spellings} == {f'release "{MASK}"'}
@@ -91,7 +91,7 @@ def test_a_value_is_masked_however_json_spells_it():
 
 def test_exemptions_last_until_the_next_command(monkeypatch):
     monkeypatch.setenv("DEPLOY_KEY", "staging")
-    mind({"page-token": "page-two", "api_token": "hunter22"}, ["DEPLOY_KEY", "page-token"])
+    register_secrets({"page-token": "page-two", "api_token": "hunter22"}, ["DEPLOY_KEY", "page-token"])
     assert mask("staging page-two hunter22") == f"staging page-two {MASK}"
     reread_environment()
     assert mask("staging page-two hunter22") == f"{MASK} page-two hunter22"

@@ -107,8 +107,8 @@ def ticking():
 def age_the_state(ticks, loops):
     """Through the store's own calls: `ticks` for this loop, and as many again spread over the others."""
     from payloadlint.store.base import Access
-    from payloadlint.store.model import LoggedTick, Result
     from payloadlint.store.opening import open_store
+    from payloadlint.store.schema import LoggedTick, Result
 
     with open_store(Access.CREATE) as store, store.transaction(""):
         identity = next(one for one in store.identities() if one.path.endswith("monitor.md"))

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from payloadlint.loop.change.digests import digest, sealed
-from payloadlint.prompt.output import Output
-from payloadlint.store.model import Fields, ItemTrouble, Memory, SetAsideItem
+from payloadlint.prompt.query_output import Output
+from payloadlint.store.schema import Fields, ItemTrouble, Memory, SetAsideItem
 from payloadlint.text.cleaning import clean
 
 HANDLED_REMEMBERED = 10_000  # besides those that are still listed

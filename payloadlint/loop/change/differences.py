@@ -7,7 +7,7 @@ from itertools import groupby
 
 from payloadlint.loop.change.digests import unsealed
 from payloadlint.loop.change.snapshots import TEXT
-from payloadlint.store.model import Fields, Memory, StuckItem
+from payloadlint.store.schema import Fields, Memory, StuckItem
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.jsontext import as_text
 from payloadlint.text.times import MINUTE, format_duration

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 
 from payloadlint.loop.change.digests import sealed
-from payloadlint.store.model import Fields
+from payloadlint.store.schema import Fields
 from payloadlint.text.cleaning import excerpt, plain
 from payloadlint.text.jsontext import as_text, json_objects
 from payloadlint.text.masking import mask

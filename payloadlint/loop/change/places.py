@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 
 from payloadlint.loop.change.digests import digest
 from payloadlint.payload.model import Query
-from payloadlint.prompt.output import Output
+from payloadlint.prompt.query_output import Output
 from payloadlint.prompt.values import Frame
-from payloadlint.store.model import Loop
+from payloadlint.store.schema import Loop
 from payloadlint.text.times import DAY
 
 # The last action and the last dispatch, in the loop's steady time, for each query that lags behind the loop.

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from payloadlint.config.settings import Settings, volatile_pattern
 from payloadlint.loop.change.digests import digest, sealed
 from payloadlint.loop.change.items import Followed, follow
-from payloadlint.prompt.output import Output
-from payloadlint.store.model import Fields
+from payloadlint.prompt.query_output import Output
+from payloadlint.store.schema import Fields
 from payloadlint.text.cleaning import excerpt, plain
 from payloadlint.text.jsontext import as_text, json_documents
 

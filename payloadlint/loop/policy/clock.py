@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from payloadlint.store.model import Loop
+from payloadlint.store.schema import Loop
 from payloadlint.text.times import HOUR
 
 _JITTER = 1  # seconds

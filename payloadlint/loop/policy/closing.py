@@ -6,7 +6,7 @@ from payloadlint.errors import AGENT_FAILED, NO_OUTCOME, PARKED
 from payloadlint.loop.policy import outbox, sending, transitions
 from payloadlint.loop.policy.outbox import Event
 from payloadlint.loop.policy.sending import Ending, Observation
-from payloadlint.store.model import (
+from payloadlint.store.schema import (
     Escalation,
     Loop,
     Outcome,

@@ -2,7 +2,7 @@
 
 from payloadlint.loop.policy import closing, notices, transitions
 from payloadlint.loop.policy.outbox import Event
-from payloadlint.store.model import Loop, Outcome
+from payloadlint.store.schema import Loop, Outcome
 
 _CAP_TOPICS = (Event.MAX_SENDS, Event.MAX_COST, notices.COST_UNREPORTED)
 

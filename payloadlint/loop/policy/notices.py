@@ -8,7 +8,7 @@ from payloadlint.loop.change.differences import describe_stuck
 from payloadlint.loop.policy import outbox, sending
 from payloadlint.loop.policy.clock import has_passed, overrun, ticks_rarely
 from payloadlint.loop.policy.outbox import Event
-from payloadlint.store.model import Loop
+from payloadlint.store.schema import Loop
 from payloadlint.text.times import DAY, HOUR
 
 # `Loop.notified` is keyed by topic: an event, one of these, or an event and what it is about.

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from payloadlint.store.model import Loop, Notice
+from payloadlint.store.schema import Loop, Notice
 
 _MOST_NOTICES = 200
 _MOST_REPLIES = 50

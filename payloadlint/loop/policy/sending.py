@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from payloadlint.config.settings import Settings
 from payloadlint.loop.policy.clock import has_passed
-from payloadlint.store.model import Loop, Outcome, Result, SetAsideItem, Spending, StuckItem
+from payloadlint.store.schema import Loop, Outcome, Result, SetAsideItem, Spending, StuckItem
 from payloadlint.text.times import DAY, HOUR, MINUTE, format_duration
 
 FAILURES_TO_HOLD = 3

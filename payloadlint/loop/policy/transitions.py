@@ -7,7 +7,7 @@ from payloadlint.loop.change.differences import shown_key
 from payloadlint.loop.policy import notices, outbox, sending
 from payloadlint.loop.policy.outbox import Event
 from payloadlint.loop.policy.sending import Ending, Observation, TickOptions
-from payloadlint.store.model import Loop, PendingTick, Result, Verification
+from payloadlint.store.schema import Loop, PendingTick, Result, Verification
 from payloadlint.text.times import DAY
 
 # No observation has this digest, so whatever follows an empty queue is a change.

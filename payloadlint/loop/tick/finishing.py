@@ -2,7 +2,7 @@
 
 import re
 
-from payloadlint.prompt.output import Output
+from payloadlint.prompt.query_output import Output
 from payloadlint.shell.syntax import parse_script
 from payloadlint.text.cleaning import excerpt
 

@@ -10,7 +10,7 @@ from payloadlint.errors import QueryError
 from payloadlint.loop.change.items import BadItems, read_items
 from payloadlint.loop.tick.finishing import evidence_of_done
 from payloadlint.payload.model import Payload
-from payloadlint.prompt.output import Output
+from payloadlint.prompt.query_output import Output
 from payloadlint.prompt.values import Values
 from payloadlint.queries.running import Runner
 from payloadlint.system import context
@@ -32,7 +32,7 @@ class Gathered(NamedTuple):
     cursor: str = ""
 
 
-class Surroundings(NamedTuple):
+class RunContext(NamedTuple):
     """What a tick's commands run with."""
 
     values: Values
@@ -40,15 +40,15 @@ class Surroundings(NamedTuple):
     scratch: str  # a private folder
 
 
-def gather(payload: Payload, surroundings: Surroundings, cursor: str, may_finish: Callable[[], bool]) -> Gathered:
+def gather(payload: Payload, run_context: RunContext, cursor: str, may_finish: Callable[[], bool]) -> Gathered:
     """Run `until`, and then the other queries unless it says yes and `may_finish` agrees."""
     names = (context.CURSOR_FILE, context.ASIDES_FILE, context.CHECKLISTS_FILE)
-    cursor_file, asides_file, checklists_file = files = [Path(surroundings.scratch, name) for name in names]
+    cursor_file, asides_file, checklists_file = files = [Path(run_context.scratch, name) for name in names]
     if cursor:
         cursor_file.write_text(cursor, "utf-8")
-    environment = {**surroundings.environment, **dict(zip(names, map(str, files), strict=True))}
+    environment = {**run_context.environment, **dict(zip(names, map(str, files), strict=True))}
     began = time.monotonic()
-    with Runner(payload, surroundings.values, environment) as runner:
+    with Runner(payload, run_context.values, environment) as runner:
         if payload.until and (evidence := evidence_of_done(runner.run([payload.until])[0])):
             seconds = time.monotonic() - began
             if may_finish():

@@ -16,8 +16,8 @@ from payloadlint.loop.request import LoadedPayload, Request
 from payloadlint.loop.tick.stages import Announce, Tick
 from payloadlint.store import location
 from payloadlint.store.base import Access, Store
-from payloadlint.store.model import LoggedTick, Loop, Result
 from payloadlint.store.opening import open_store
+from payloadlint.store.schema import LoggedTick, Loop, Result
 from payloadlint.system import context, signals
 
 _RENDER_WAIT = 10

@@ -15,7 +15,7 @@ from payloadlint.loop.tick.gathering import Gathered, names_cursor
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.briefing import Briefing
 from payloadlint.prompt.values import Frame
-from payloadlint.store.model import Loop, Memory, Result, StuckItem
+from payloadlint.store.schema import Loop, Memory, Result, StuckItem
 from payloadlint.text.cleaning import excerpt
 
 _OUTCOME_SHOWN = 120

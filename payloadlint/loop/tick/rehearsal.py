@@ -16,8 +16,8 @@ from payloadlint.loop.tick.prompting import prompt_for
 from payloadlint.loop.tick.stages import prepare
 from payloadlint.store import location
 from payloadlint.store.base import Access, Store
-from payloadlint.store.model import Loop, Result
 from payloadlint.store.opening import open_store
+from payloadlint.store.schema import Loop, Result
 from payloadlint.system import context
 from payloadlint.text.masking import mask
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from payloadlint.errors import PARKED, USAGE, LintError, QueryError, StateError
 from payloadlint.loop.policy.sending import is_out_of_calls
 from payloadlint.loop.tick.lifecycle import TickSummary
-from payloadlint.store.model import Result
+from payloadlint.store.schema import Result
 
 # Without an agent to wait for, `--every 0s` would spin.
 _SHORTEST_IDLE_PAUSE = 1

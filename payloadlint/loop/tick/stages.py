@@ -15,11 +15,11 @@ from payloadlint.loop.policy import closing, notices, transitions
 from payloadlint.loop.policy.closing import AgentReport
 from payloadlint.loop.policy.sending import Ending, TickOptions
 from payloadlint.loop.request import LoadedPayload, fingerprint, require_no_errors
-from payloadlint.loop.tick.gathering import Gathered, Surroundings, gather
+from payloadlint.loop.tick.gathering import Gathered, RunContext, gather
 from payloadlint.loop.tick.planning import Plan, frame_of, plan_tick
 from payloadlint.loop.tick.prompting import prompt_for, search_path_for_agent
 from payloadlint.store import location
-from payloadlint.store.model import LoggedTick, Memory, PendingTick, Record, Result, Spending
+from payloadlint.store.schema import LoggedTick, Memory, PendingTick, Record, Result, Spending
 from payloadlint.system import context, liveness
 from payloadlint.text.cleaning import clean
 
@@ -34,7 +34,7 @@ Announce = Callable[[int, str], None]
 
 def prepare(
     loaded: LoadedPayload, ledger: Ledger, memory: Memory, base: Mapping[str, str], scratch: str, dry_run: bool
-) -> Surroundings:
+) -> RunContext:
     """Lint the payload, and work out what its commands run with. A dry run does this too."""
     payload, loop = loaded.require_payload(), ledger.loop
     if loaded.request.check:
@@ -43,14 +43,14 @@ def prepare(
     frames = {query: places.frame_for(query, frame, loop, memory.places) for query in payload.running()}
     tick = context.TickContext(ledger.identity.id, frame.cycle, dry_run)
     environment = {**base, **context.for_children(tick, payload.settings), **location.for_children(scratch)}
-    return Surroundings(loaded.request.values_for(payload, frame)._replace(query_frames=frames), environment, scratch)
+    return RunContext(loaded.request.values_for(payload, frame)._replace(query_frames=frames), environment, scratch)
 
 
 class Tick:
     """The stages of one tick. Each commits what it did, so that a kill between two of them loses nothing."""
 
     # Each of these is set by one stage, for those that follow.
-    _surroundings: Surroundings
+    _run_context: RunContext
     _plan: Plan
     _prompt: str
     _record: Record
@@ -124,14 +124,14 @@ class Tick:
             return ending
         ledger, payload = self._ledger, self._loaded.require_payload()
         memory = ledger.memory()
-        self._surroundings = prepare(self._loaded, ledger, memory, os.environ, self._scratch, dry_run=False)
+        self._run_context = prepare(self._loaded, ledger, memory, os.environ, self._scratch, dry_run=False)
         # The last tick was killed before it could verify, or its agent ran behind `render`.
         if ledger.loop.verification.due and payload.settings.verify and not ledger.loop.parked_by_hand:
             self._verify()
             if ending := self._stay_done():
                 return ending
         self._announce(ledger.loop.cycle + 1, "queries")
-        return self._decide(memory, gather(payload, self._surroundings, memory.cursor, self._may_finish), agent)
+        return self._decide(memory, gather(payload, self._run_context, memory.cursor, self._may_finish), agent)
 
     def _stay_done(self) -> Ending | None:
         ledger = self._ledger
@@ -179,7 +179,7 @@ class Tick:
         from payloadlint.agents.calling import ask
 
         self._announce(self._ledger.loop.cycle, "agent")
-        environment = {**self._surroundings.environment, "PATH": search_path_for_agent()}
+        environment = {**self._run_context.environment, "PATH": search_path_for_agent()}
         return ask(self._call(agent, environment), self._prompt, self._scratch)
 
     def _conclude(self, answer: "Answer") -> Ending:
@@ -229,10 +229,10 @@ class Tick:
         from payloadlint.loop.tick.verifying import why_verify_fails
 
         ledger = self._ledger
-        self._announce(self._surroundings.values.frame.cycle, "verify")
+        self._announce(self._run_context.values.frame.cycle, "verify")
         with ledger.change():
             ledger.loop = closing.begin_verifying(ledger.loop, self._pending())
-        failure = why_verify_fails(self._loaded.require_payload(), self._surroundings, self._call)
+        failure = why_verify_fails(self._loaded.require_payload(), self._run_context, self._call)
         self._verified = failure is None
         with self._change() if self.logged else ledger.change():
             ledger.loop = closing.end_verifying(ledger.loop, failure)
