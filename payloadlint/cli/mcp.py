@@ -11,6 +11,7 @@ from payloadlint.errors import InputError, needs_extra
 from payloadlint.mcp.arguments import signature
 from payloadlint.mcp.servers import Server, Servers, command_spelling
 from payloadlint.mcp.terms import ANY_SERVER, CONFIG, Terms, inherited_terms, terms_for
+from payloadlint.system.process import require_posix
 from payloadlint.text.cleaning import excerpt, plain
 from payloadlint.text.masking import mask, mask_values, register_secrets
 
@@ -32,6 +33,7 @@ def mcp(context: click.Context, server: str, tool: str | None, arguments: tuple[
       payloadlint mcp git
       payloadlint mcp git git_log . max_count=3
     """
+    require_posix()
     if find_spec("mcp") is None:
         raise InputError(needs_extra("MCP", "mcp"))
     inherited = inherited_terms()

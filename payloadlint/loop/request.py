@@ -20,6 +20,7 @@ from payloadlint.payload.model import RENDERED_FORMS, Payload, field_named
 from payloadlint.prompt.values import Frame, Values
 from payloadlint.shell.placeholders import PLACEHOLDER, placeholder_name
 from payloadlint.store.schema import LoopIdentity
+from payloadlint.system.process import require_posix
 from payloadlint.text.cleaning import clean
 from payloadlint.text.masking import MASK, is_secret_name, register_secrets
 from payloadlint.text.source import Source, read_source
@@ -43,6 +44,7 @@ class Request(NamedTuple):
 
     def load(self) -> "LoadedPayload":
         """Read the payload. If it cannot be read, that is not raised yet, since it must be recorded and told."""
+        require_posix()
         try:
             payload, error = self._parse(), None
         except InputError as fault:
@@ -85,11 +87,11 @@ class Request(NamedTuple):
         return payload
 
     def _refuse_misspelt_values(self, payload: Payload) -> None:
-        """A placeholder inside a quoted string may go unfilled, so the typo would quietly change a query's meaning."""
-        commands = (query.command for query in payload.setting_queries)
+        """Refuse a `--set` that looks like a typo, since a placeholder inside a quoted string would quietly stay."""
+        commands = (query.command for query in payload.setting_commands)
         written = set(map(placeholder_name, PLACEHOLDER.finditer("\n".join([payload.source.text, *commands]))))
         unfilled = [name for name in written - {*self.values, *payload.settings.vars} if not field_named(name)]
-        for name in self.values.keys() - written if unfilled else ():
+        for name in self.values.keys() - written:
             if meant := nearest(name, unfilled, cutoff=0.8):
                 raise InputError(
                     f"{self.path}: --set {name} fills nothing; did you mean `{meant}`, which has no value?"
@@ -147,7 +149,7 @@ def fingerprint(payload: Payload) -> str:
 
 
 def require_no_errors(payload: Payload, passed_before: str | None) -> None:
-    """Text that has completed a tick is not checked again, so that an upgrade cannot stop a running loop."""
+    """Lint the payload, unless this text has completed a tick: an upgrade must not stop a running loop."""
     if passed_before == fingerprint(payload) and not has_lapsing_suppression(payload):
         return
     from click import unstyle

@@ -10,7 +10,7 @@ from payloadlint.errors import StateError
 from payloadlint.store.base import FORMAT, TABLES, Access, Row, Store
 from payloadlint.store.location import FOLDER_VARIABLE
 from payloadlint.store.schema import PendingTick
-from payloadlint.system import liveness, signals
+from payloadlint.system import liveness, process, signals
 
 _APPLICATION_ID = 0x504C4E54
 _FIRST_FORMAT_WITH = {1: {"loops", "snapshots", "progress", "journal", "panes"}, 2: {"loops", "documents"}}
@@ -31,6 +31,7 @@ class SqliteStore(Store):
         self._connection = _connect(":memory:")
 
     def open(self, access: Access) -> None:
+        process.require_posix()
         with self._explained():
             if access is Access.CREATE and not os.path.exists(self.place):
                 self._create()
@@ -78,7 +79,7 @@ class SqliteStore(Store):
 
     @contextlib.contextmanager
     def lock(self, loop_id: str, wait: float = 0) -> Iterator[bool]:
-        """No child inherits it, and the kernel drops it if we are killed."""
+        """Lock a file for this loop. No child inherits the lock, and the kernel drops it if we are killed."""
         with self._explained():
             os.makedirs(os.path.join(self._folder, "locks"), mode=0o700, exist_ok=True)
             handle = os.open(os.path.join(self._folder, "locks", loop_id), os.O_RDWR | os.O_CREAT, 0o600)

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import CLEAN
 
 AS_ON_WINDOWS = """
@@ -29,7 +31,8 @@ def test_check_searches_a_repository(box):
     assert (result.returncode, "hardcoded-state" in result.stdout) == (1, True), result.stderr
 
 
-def test_a_query_is_refused(box):
+@pytest.mark.parametrize("command", ["render payload.md --dry-run", "run payload.md -- agent", "status", "mcp git"])
+def test_what_needs_processes_or_locks_is_refused(box, command):
     box.write("payload.md", CLEAN)
-    result = on_windows("render", "payload.md", "--dry-run")
+    result = on_windows(*command.split())
     assert (result.returncode, "needs Linux or macOS" in result.stderr) == (2, True), result.stderr

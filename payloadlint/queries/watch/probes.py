@@ -205,7 +205,7 @@ def why_unwatchable(script: Script) -> str | None:
     if script.error:
         place = excerpt(script.text[script.error.start : script.error.end], 60)
         advice = "if it is valid bash, write it another way, or move it into a script and call that"
-        return f"cannot follow the shell syntax at `{place}`; {advice}"
+        return f"syntax error, or syntax that payloadlint cannot follow, at `{place}`; {advice}"
     traces_functions = script.sets(r"-\w*T|-\w*o functrace")
     if any(_traps(stage, "DEBUG") or (traces_functions and _traps(stage, "RETURN")) for stage in script.stages):
         return "a query cannot use a DEBUG trap, or a RETURN trap with `set -T`; move it into a script and call that"
