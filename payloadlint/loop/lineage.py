@@ -12,7 +12,7 @@ from payloadlint.store.schema import Loop, LoopIdentity
 
 
 def identity_in(store: Store, loaded: LoadedPayload) -> LoopIdentity:
-    """A payload that cannot be read does not say its name, and its failure must still reach its loop."""
+    """Find the loop of a request. A payload that cannot be read gives no name, so its loop is found by its path."""
     own = loaded.identity
     if loaded.payload or store.find(own.id):
         return own
@@ -23,7 +23,7 @@ def identity_in(store: Store, loaded: LoadedPayload) -> LoopIdentity:
 
 
 def predecessor(store: Store, loaded: LoadedPayload) -> LoopIdentity | None:
-    """The loop that this one takes over, if it has had no good tick of its own yet."""
+    """Return the loop that this one takes over, if this one has had no good tick of its own yet."""
     own, stored = loaded.identity, store.find(loaded.identity.id)
     if loaded.payload is None or (stored and stored.cycle):
         return None
@@ -44,17 +44,17 @@ def take_over(store: Store, earlier: LoopIdentity, loaded: LoadedPayload) -> Non
 
 
 def as_continued(loop: Loop, earlier: LoopIdentity, loaded: LoadedPayload) -> Loop:
-    """Every unedited starter has the same text, and work that was done in another folder may not be done here."""
+    """Return an earlier loop's state as this payload takes it over. What was done in another folder is not done here."""
     return loop if _is_same_place(earlier, loaded) else interventions.reopen(loop)
 
 
 def is_doubtful(earlier: LoopIdentity, loaded: LoadedPayload) -> bool:
-    """Whether only their text links the two, from one folder to another."""
+    """Whether a takeover crosses from one folder to another, with only the same text to go by."""
     return not _is_same_place(earlier, loaded) and earlier.given_path != loaded.identity.given_path
 
 
 def last_identity(store: Store, loaded: LoadedPayload) -> LoopIdentity | None:
-    """The other file on this machine that last ticked under this payload's name, if there is one."""
+    """Return the other file on this machine that last ticked under this payload's name, if there is one."""
     own = loaded.identity
     if own.name is None or loaded.payload is None:
         return None
@@ -76,7 +76,7 @@ def _is_same_place(earlier: LoopIdentity, loaded: LoadedPayload) -> bool:
 
 
 def _with_same_values(store: Store, loaded: LoadedPayload) -> list[LoopIdentity]:
-    """Stored values are masked, so they are compared by way of the id."""
+    """Return the loops with this request's values. Stored values are masked, so they are compared through the id."""
     return [other for other in store.identities() if loaded.request.loop_id(other.path, other.name) == other.id]
 
 

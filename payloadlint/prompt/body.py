@@ -18,7 +18,7 @@ _LONGEST_COMMAND = 200
 
 
 def render_body(payload: Payload, values: Values, outputs: Sequence[Output], templates: Templates) -> str:
-    """One pass over the author's text: nothing that is put in is read again."""
+    """Fill in the author's text in one pass, so that nothing that is put in is read again."""
     if payload.is_plain:
         return _plain_body(payload, values, templates)
     edits = [
@@ -78,7 +78,8 @@ def _output_edits(payload: Payload, outputs: Sequence[Output], templates: Templa
             block += "\n" + templates.fill("remarks", **remarks)
         line = payload.lines[query.line - 1]
         below = payload.lines[(last_row := payload.source.row(query.span.end)) + 1 : last_row + 2]
-        block += "\n" if below and below[0].block is not Block.BLANK else ""
+        if below and below[0].block is not Block.BLANK:
+            block += "\n"
         if query.form == "inline":
             # A block cannot stand in mid-sentence or in a table, so it follows the line or the table.
             row = query.line - 1

@@ -11,11 +11,11 @@ _AMBIGUOUS = re.compile(r'(?s)|true|false|null|NaN|-?Infinity|-?\d+(?:\.\d+)?(?:
 
 
 class _Number(str):
-    """As it was written, since a float would round it."""
+    """A JSON number kept as it was written, since a float would round it."""
 
 
 def as_table(text: str) -> str:
-    """Anything else is left as it is."""
+    """Write flat JSON objects as a table, and return any other text as it is."""
     rows = json_objects(text, json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number))
     if not rows or not all(rows) or any(isinstance(value, list | dict) for row in rows for value in row.values()):
         return text

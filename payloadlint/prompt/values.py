@@ -40,7 +40,7 @@ class Values(NamedTuple):
         return self._replace(frame=self.query_frames.get(query, self.frame))
 
     def field(self, name: str) -> str | None:
-        """The frame field that a placeholder names."""
+        """Return the frame field that a placeholder names, if it names one."""
         if name == "timestamp" and name not in self.variables:
             return "last-action-timestamp"
         return field_named(name)
@@ -55,7 +55,7 @@ class Values(NamedTuple):
         return local_time(value) if field in TIME_FIELDS else str(value)
 
     def moment(self, name: str) -> float | None:
-        """The time that a placeholder stands for in a command, where `never` would be of no use."""
+        """Return the time that a placeholder stands for in a command, where `never` would be of no use."""
         field = self.field(name)
         if field is None or field not in TIME_FIELDS:
             return None
@@ -68,7 +68,7 @@ class Values(NamedTuple):
         return self.in_prose(name) if moment is None else utc_time(moment)
 
     def fill_prose(self, text: str) -> str:
-        """One pass, so that a value is never read for placeholders itself."""
+        """Fill the placeholders and arguments in one pass, so that a value is never itself read for placeholders."""
         if "$" not in text:
             return PLACEHOLDER.sub(self._placeholder, text)
         return re.sub(f"{PLACEHOLDER.pattern}|{_AWK}|{_ARGUMENT}", self._any, text)

@@ -18,7 +18,7 @@ class Address(NamedTuple):
 
 
 def read_address(url: str) -> Address:
-    """No error quotes the URL: in a malformed one, there is no telling which part is the password."""
+    """Take the password out of a URL. No error quotes the URL, since any part of a malformed one may be the password."""
     parts = re.fullmatch(_URL, url)
     if parts is None or re.match(r"[^/\[]*:[^/,:]*[^\d/,:]", parts[4]):
         raise StateError(
@@ -27,7 +27,7 @@ def read_address(url: str) -> Address:
         )
     scheme, user, password, place, query = parts.groups()
     options = []
-    for option in query.split("&") if query else ():
+    for option in filter(None, (query or "").split("&")):
         name, _, value = option.partition("=")
         if name == "password":
             password = value

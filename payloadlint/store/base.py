@@ -49,11 +49,11 @@ class Store(ABC):
 
     @abstractmethod
     def transaction(self, loop_id: str) -> AbstractContextManager[None]:
-        """Nobody else writes to this loop meanwhile. It does not wait for the loop's lock."""
+        """Open a transaction in which nobody else writes to this loop. It does not wait for the loop's lock."""
 
     @abstractmethod
     def lock(self, loop_id: str, wait: float = 0) -> AbstractContextManager[bool]:
-        """One tick of a loop at a time. Gives whether the lock was had."""
+        """Take the lock that lets one tick of a loop run at a time, and give whether that worked."""
 
     @abstractmethod
     def is_running(self, loop_id: str, pending: PendingTick) -> bool:
@@ -61,14 +61,14 @@ class Store(ABC):
 
     @abstractmethod
     def now(self) -> float:
-        """The time, by a clock that every user of this state shares."""
+        """Return the time, by a clock that every user of this state shares."""
 
     def lock_trouble(self) -> str | None:
-        """Why a lock that we hold may soon be someone else's. It never waits."""
+        """Say why a lock that we hold may soon be someone else's. It never waits."""
         return None
 
     def confirm_absent(self, loop_id: str) -> None:
-        """Before a loop is taken for new: damage must not be what hides it."""
+        """Raise an error if damage is hiding this loop, which would otherwise be taken for a new one."""
         if self.execute(
             "SELECT 1 FROM @documents WHERE loop = ? AND part IN (?, ?) "
             "AND NOT EXISTS (SELECT 1 FROM @loops WHERE id = ?) LIMIT 1",
@@ -155,7 +155,7 @@ class Store(ABC):
         self.write(loop_id, MEMORY, 0, encode(memory))
 
     def journal(self, loop_id: str) -> list[LoggedTick]:
-        """Oldest first."""
+        """Return a loop's logged ticks, oldest first."""
         ticks = self._read(LoggedTick, loop_id, TICK)
         if ticks and max(ticks) - min(ticks) >= len(ticks):
             raise self.damaged("ticks are missing from a loop's log")
@@ -172,7 +172,7 @@ class Store(ABC):
             self.write(loop_id, TICK, number, encode(tick._replace(**fields)))
 
     def kept_cycles(self, loop_id: str) -> list[int]:
-        """Those that have a record, the latest first."""
+        """Return the cycles that have a record, the latest first."""
         return self._latest(loop_id, RECORD, 2**31 - 1)
 
     def record(self, loop_id: str, cycle: int) -> Record | None:
@@ -203,7 +203,7 @@ class Store(ABC):
             return {found: decode(shape, text) for found, text in self._texts(loop_id, part, number).items()}
 
     def _texts(self, loop_id: str, part: str, number: int | None) -> dict[int, str]:
-        """One numbered document of a part, or all of them in order."""
+        """Return one numbered document of a part, or all of them in order."""
         select = "SELECT number, content, checksum FROM @documents WHERE loop = ? AND part = ?"
         if number is None:
             rows = self.execute(f"{select} ORDER BY number", loop_id, part)

@@ -31,7 +31,7 @@ def lease_length() -> float:
 
 
 class Lease:
-    """Make it before asking the server, so that our reckoning of its end is never later than the server's."""
+    """Our hold on one loop. Make it before asking the server, so that it never seems to last longer than it does."""
 
     def __init__(self, loop_id: str, length: float) -> None:
         self.loop_id = loop_id

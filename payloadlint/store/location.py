@@ -24,7 +24,7 @@ def state_url() -> str:
 
 
 def scratch_folder(loop_id: str) -> "tempfile.TemporaryDirectory[str]":
-    """A private folder for one tick. In a pod, the state's may be the only place that can be written."""
+    """Make a private folder for one tick. In a pod, the state's may be the only place that can be written."""
     prefix = f"payloadlint-{loop_id}-{os.getpid()}-"
     try:
         return tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True)
@@ -34,7 +34,7 @@ def scratch_folder(loop_id: str) -> "tempfile.TemporaryDirectory[str]":
 
 
 def remove_abandoned_scratch(loop_id: str, beside: str) -> None:
-    """That of killed ticks, which may hold a prompt or the password."""
+    """Remove the private folders of killed ticks, which may hold a prompt or the password."""
     for folder in Path(beside).parent.glob(f"payloadlint-{loop_id}-*-*"):
         pid = folder.name.split("-")[2]
         if pid.isdecimal() and not liveness.identify(int(pid)).birth:
@@ -42,7 +42,7 @@ def remove_abandoned_scratch(loop_id: str, beside: str) -> None:
 
 
 def for_children(scratch: str) -> dict[str, str]:
-    """The variables that lead a child to this state from any folder, with no password among them."""
+    """Return the variables that lead a child to this state from any folder, with no password among them."""
     variables = {FOLDER_VARIABLE: state_folder()} if os.environ.get(FOLDER_VARIABLE) else {}
     if not state_url():
         return variables

@@ -12,7 +12,7 @@ from payloadlint.text.masking import register_secrets
 
 
 def open_store(access: Access) -> AbstractContextManager[Store]:
-    """The state that the environment names."""
+    """Open the state that the environment names."""
     return open_shared(state_url(), access) if state_url() else open_local(state_folder(), access)
 
 

@@ -56,7 +56,7 @@ def _without_secrets(items: Mapping[str, Fields]) -> Mapping[str, Fields]:
 
 
 def _comparable(value: object) -> object:
-    """A value that can be stored, and that equals itself afterwards, as NaN does not."""
+    """Return a form of the value that can be stored, and that equals itself afterwards, as NaN does not."""
     text = plain(as_text(value))
     is_fit = mask(text) == text and "NaN" not in text
     return value if is_fit else sealed(text)

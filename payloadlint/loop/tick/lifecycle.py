@@ -81,7 +81,7 @@ def _one_tick(request: Request, options: TickOptions, announce: Announce, act: C
                     notifier.ping(ledger, failed=True)
                     raise
                 notifier.ping(ledger)
-                return TickSummary(ending, ledger.identity.id, ledger.loop, tick.logged, tick.messages)
+                return TickSummary(ending, ledger.identity.id, ledger.loop, tick.entry.logged, tick.messages)
         except StateError as error:
             notifier.report_lost_state(error)
             raise

@@ -10,7 +10,7 @@ from payloadlint.errors import AGENT_FAILED, UNVERIFIED, USAGE, Interrupted
 from payloadlint.loop import records
 from payloadlint.loop.change import places
 from payloadlint.loop.change.digests import digest
-from payloadlint.loop.ledger import Ledger
+from payloadlint.loop.ledger import Ledger, LogEntry
 from payloadlint.loop.policy import closing, notices, transitions
 from payloadlint.loop.policy.closing import AgentReport
 from payloadlint.loop.policy.sending import Ending, TickOptions
@@ -19,7 +19,7 @@ from payloadlint.loop.tick.gathering import Gathered, RunContext, gather
 from payloadlint.loop.tick.planning import Plan, frame_of, plan_tick
 from payloadlint.loop.tick.prompting import prompt_for, search_path_for_agent
 from payloadlint.store import location
-from payloadlint.store.schema import LoggedTick, Memory, PendingTick, Record, Result, Spending
+from payloadlint.store.schema import LoggedTick, Memory, PendingTick, Result, Spending
 from payloadlint.system import context, liveness
 from payloadlint.text.cleaning import clean
 
@@ -53,7 +53,6 @@ class Tick:
     _run_context: RunContext
     _plan: Plan
     _prompt: str
-    _record: Record
     _was_killed_by_owner: bool
 
     def __init__(
@@ -66,8 +65,7 @@ class Tick:
         self._announce = announce
         self._steady_start = ledger.loop.steady_time
         self._verified: bool | None = None
-        self._log_number = 0
-        self.logged: LoggedTick | None = None
+        self.entry = LogEntry(ledger, loaded.settings.keep)
         self.messages: list[str] = []  # for stderr
 
     @property
@@ -96,7 +94,7 @@ class Tick:
         if self._ledger.loop.done is not None:
             ending = Ending(Result.DONE, transitions.why_done(self._ledger.loop), 0, ending.outcome)
             with self._change():
-                self._amend(result=ending.result, reason=ending.reason, progress=self._plan.new_ids + 1)
+                self.entry.amend(result=ending.result, reason=ending.reason, progress=self._plan.new_ids + 1)
         if self._verified is False and (failure := self._ledger.loop.verification.failure):
             self.messages.append(f"`verify` failed: {records.verify_failure_in_short(failure)}")
             return ending._replace(exit_code=ending.exit_code or UNVERIFIED)
@@ -109,7 +107,7 @@ class Tick:
         with self._change():
             if pending := ledger.loop.pending:
                 if not pending.verifying:
-                    self._amend(result=Result.FAILED, reason=reason)
+                    self.entry.amend(result=Result.FAILED, reason=reason)
                 ledger.loop = closing.abandon(ledger.loop, reason, may_have_acted=pending.agent is not None)
                 return
             self._log(Ending(Result.FAILED, reason))
@@ -171,7 +169,7 @@ class Tick:
                 ledger.loop = closing.fail_agent(ledger.loop, obstacle, self._started)
                 return ending
             self._log(Ending(Result.RUNNING, plan.ending.reason), **found)
-            self._keep(records.record_of(plan.briefing, self._prompt))
+            self.entry.keep(records.record_of(plan.briefing, self._prompt))
             ledger.loop = transitions.begin(ledger.loop, self._pending(), plan.counts, payload.settings, self._options)
         return plan.ending
 
@@ -192,13 +190,13 @@ class Tick:
         # Notices wait for `verify`, which may yet finish a loop that has just parked.
         with ledger.change() if payload.settings.verify else self._change():
             ledger.loop = closing.account(ledger.loop, Spending(self._started, **usage), succeeded=not answer.failure)
-            self._keep(records.answered(self._record, reply.text, answer.stderr, **usage))
+            self.entry.keep(records.answered(self.entry.record, reply.text, answer.stderr, **usage))
             ending = self._close(report, **usage, agent_seconds=round(answer.seconds, 3), denied=reply.denied)
             if self._is_complete and payload.settings.notify_replies:
                 ledger.loop = closing.forward_reply(ledger.loop, report, ending)
             # A tick whose reply was lost stays complete, since sending it again would repeat what the agent did.
             if self._is_complete and answer.lost:
-                self._amend(reason=answer.lost)
+                self.entry.amend(reason=answer.lost)
         if reply.denied:
             self.messages.append(f"the agent was denied tool calls: {', '.join(reply.denied)}")
         if message := answer.lost if self._is_complete else ending.reason:
@@ -218,7 +216,7 @@ class Tick:
             logged["reason"] = ending.reason
         if ending.outcome:
             logged |= {"outcome": ending.outcome.word, "detail": ending.outcome.detail}
-        self._amend(result=ending.result, **logged)
+        self.entry.amend(result=ending.result, **logged)
         return ending
 
     @property
@@ -234,11 +232,11 @@ class Tick:
             ledger.loop = closing.begin_verifying(ledger.loop, self._pending())
         failure = why_verify_fails(self._loaded.require_payload(), self._run_context, self._call)
         self._verified = failure is None
-        with self._change() if self.logged else ledger.change():
+        with self._change() if self.entry.logged else ledger.change():
             ledger.loop = closing.end_verifying(ledger.loop, failure)
-            if self.logged:
-                self._amend(verified=self._verified)
-                self._keep(self._record._replace(verify_failure=failure))
+            if self.entry.logged:
+                self.entry.amend(verified=self._verified)
+                self.entry.keep(self.entry.record._replace(verify_failure=failure))
 
     def _call(self, command: Sequence[str], environment: Mapping[str, str]) -> "Call":
         """Describe a process that is on record before it starts, so that a later tick or `park` can find it."""
@@ -259,7 +257,7 @@ class Tick:
     def _pending(self) -> PendingTick:
         loop = self._ledger.loop
         deadline = loop.clock + self._loaded.settings.timeout
-        return PendingTick(loop.cycle, self._started, deadline, self._log_number, liveness.identify(os.getpid()))
+        return PendingTick(loop.cycle, self._started, deadline, self.entry.number, liveness.identify(os.getpid()))
 
     @contextlib.contextmanager
     def _change(self) -> Iterator[None]:
@@ -273,13 +271,6 @@ class Tick:
 
     def _log(self, ending: Ending, **fields: Any) -> None:
         cycle = self._ledger.loop.cycle
-        self.logged = LoggedTick(self._started, cycle, ending.result, ending.reason, verified=self._verified, **fields)
-        self._log_number = self._ledger.log(self.logged)
-
-    def _amend(self, **fields: Any) -> None:
-        self.logged = self.logged and self.logged._replace(**fields)
-        self._ledger.amend(self._log_number, **fields)
-
-    def _keep(self, record: Record) -> None:
-        self._record = record
-        self._ledger.store.save_record(self._ledger.identity.id, record, self._loaded.settings.keep)
+        self.entry.begin(
+            LoggedTick(self._started, cycle, ending.result, ending.reason, verified=self._verified, **fields)
+        )
