@@ -44,7 +44,7 @@ def take_over(store: Store, earlier: LoopIdentity, loaded: LoadedPayload) -> Non
 
 
 def as_continued(loop: Loop, earlier: LoopIdentity, loaded: LoadedPayload) -> Loop:
-    """Return an earlier loop's state as this payload takes it over. What was done in another folder is not done here."""
+    """Return an earlier loop's state as this payload takes it over. Done in another folder is not done here."""
     return loop if _is_same_place(earlier, loaded) else interventions.reopen(loop)
 
 

@@ -18,7 +18,7 @@ class Address(NamedTuple):
 
 
 def read_address(url: str) -> Address:
-    """Take the password out of a URL. No error quotes the URL, since any part of a malformed one may be the password."""
+    """Take the password out of a URL. No error quotes the URL, since any part of a malformed one may be secret."""
     parts = re.fullmatch(_URL, url)
     if parts is None or re.match(r"[^/\[]*:[^/,:]*[^\d/,:]", parts[4]):
         raise StateError(
