@@ -6,7 +6,7 @@ import time
 from typing import NamedTuple, TextIO
 
 from payloadlint.agents.command import with_prompt
-from payloadlint.agents.lifetime import KILLED_STATUSES, Call, run_agent
+from payloadlint.agents.lifetime import KILLED_STATUSES, Launch, run_agent
 from payloadlint.agents.replies import unwrap
 from payloadlint.agents.reply import Reply
 from payloadlint.text.cleaning import clean, excerpt
@@ -65,12 +65,12 @@ class _Relay:
             self.error = error
 
 
-def ask(call: Call, prompt: str, scratch: str) -> Answer:
+def ask(launch: Launch, prompt: str, scratch: str) -> Answer:
     out, err = _Relay(sys.stdout, STDOUT_KEPT), _Relay(sys.stderr, _STDERR_KEPT)
     started = time.monotonic()
     try:
-        with with_prompt(call.command, prompt, call.cwd, scratch) as (command, stdin):
-            status = run_agent(call._replace(command=command), stdin, out, err)
+        with with_prompt(launch.command, prompt, launch.cwd, scratch) as (command, stdin):
+            status = run_agent(launch._replace(command=command), stdin, out, err)
     except OSError as error:
         return Answer(Reply(""), "", 0, f"the agent could not be started: {error}")
     finally:

@@ -19,7 +19,7 @@ _GRACE = 3.0
 KILLED_STATUSES = range(129, 160)
 
 
-class Call(NamedTuple):
+class Launch(NamedTuple):
     """How to start an agent, and when to end it."""
 
     command: Sequence[str]
@@ -30,27 +30,28 @@ class Call(NamedTuple):
     lock_trouble: Callable[[], str | None]
 
 
-def run_agent(call: Call, stdin: bytes, stdout: process.Sink, stderr: process.Sink) -> int | str:
+def run_agent(launch: Launch, stdin: bytes, stdout: process.Sink, stderr: process.Sink) -> int | str:
     """Run the agent, and return its exit status or the reason why it was ended.
 
     The process waits at a gate until `before_start` has recorded it. Were we killed first, the gate would close
     unopened, so no agent ever runs that the next tick does not know of.
     """
     gate, latch = os.pipe()
-    gated = [process.bash(), "-p", "-c", f'read -r -u {gate} _ && exec -- "$@" {gate}<&-', "payloadlint", *call.command]
+    script = f'read -r -u {gate} _ && exec -- "$@" {gate}<&-'
+    gated = [process.bash(), "-p", "-c", script, "payloadlint", *launch.command]
     with (
         open(gate, "rb"),
         open(latch, "wb", buffering=0) as opener,
         process.input_file(stdin) as source,
-        process.spawn(gated, source, call.cwd, {**call.environment, "PWD": call.cwd}, pass_fds=(gate,)) as child,
+        process.spawn(gated, source, launch.cwd, {**launch.environment, "PWD": launch.cwd}, pass_fds=(gate,)) as child,
     ):
         has_exited = False
         try:
-            call.before_start(liveness.identify(child.pid))
+            launch.before_start(liveness.identify(child.pid))
             signals.check()
             opener.write(b"\n")
-            deadline = time.monotonic() + call.timeout
-            if ended := process.pump(child, stdout, stderr, lambda: _reason_to_end(call, deadline)):
+            deadline = time.monotonic() + launch.timeout
+            if ended := process.pump(child, stdout, stderr, lambda: _reason_to_end(launch, deadline)):
                 return ended
             has_exited = process.exit_status(child) not in KILLED_STATUSES
             _keep_draining(child)
@@ -60,10 +61,10 @@ def run_agent(call: Call, stdin: bytes, stdout: process.Sink, stderr: process.Si
                 liveness.ProcessTree(child.pid).end(_GRACE)
 
 
-def _reason_to_end(call: Call, deadline: float) -> str | None:
+def _reason_to_end(launch: Launch, deadline: float) -> str | None:
     if time.monotonic() > deadline:
-        return f"the agent timed out after {format_duration(call.timeout)} and was ended"
-    trouble = call.lock_trouble()
+        return f"the agent timed out after {format_duration(launch.timeout)} and was ended"
+    trouble = launch.lock_trouble()
     return trouble and f"the agent was ended, because {trouble}"
 
 

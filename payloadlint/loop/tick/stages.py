@@ -25,7 +25,7 @@ from payloadlint.text.cleaning import clean
 
 if TYPE_CHECKING:
     from payloadlint.agents.calling import Answer
-    from payloadlint.agents.lifetime import Call
+    from payloadlint.agents.lifetime import Launch
 
 _ERROR_KEPT = 1000
 # Is told the cycle, and what the tick now waits for: `queries`, `agent` or `verify`.
@@ -178,7 +178,7 @@ class Tick:
 
         self._announce(self._ledger.loop.cycle, "agent")
         environment = {**self._run_context.environment, "PATH": search_path_for_agent()}
-        return ask(self._call(agent, environment), self._prompt, self._scratch)
+        return ask(self._launch(agent, environment), self._prompt, self._scratch)
 
     def _conclude(self, answer: "Answer") -> Ending:
         """Commit what the agent did, before `verify` runs, so that a kill there never repeats its work."""
@@ -230,7 +230,7 @@ class Tick:
         self._announce(self._run_context.values.frame.cycle, "verify")
         with ledger.change():
             ledger.loop = closing.begin_verifying(ledger.loop, self._pending())
-        failure = why_verify_fails(self._loaded.require_payload(), self._run_context, self._call)
+        failure = why_verify_fails(self._loaded.require_payload(), self._run_context, self._launch)
         self._verified = failure is None
         with self._change() if self.entry.logged else ledger.change():
             ledger.loop = closing.end_verifying(ledger.loop, failure)
@@ -238,9 +238,9 @@ class Tick:
                 self.entry.amend(verified=self._verified)
                 self.entry.keep(self.entry.record._replace(verify_failure=failure))
 
-    def _call(self, command: Sequence[str], environment: Mapping[str, str]) -> "Call":
+    def _launch(self, command: Sequence[str], environment: Mapping[str, str]) -> "Launch":
         """Describe a process that is on record before it starts, so that a later tick or `park` can find it."""
-        from payloadlint.agents.lifetime import Call
+        from payloadlint.agents.lifetime import Launch
 
         ledger, payload = self._ledger, self._loaded.require_payload()
 
@@ -252,7 +252,7 @@ class Tick:
             was_killed = ledger.loop.pending and ledger.loop.pending.killed_by_owner
             return "`park --kill` came as it started" if was_killed else ledger.store.lock_trouble()
 
-        return Call(command, payload.cwd, environment, payload.settings.timeout, before_start, reason_to_end)
+        return Launch(command, payload.cwd, environment, payload.settings.timeout, before_start, reason_to_end)
 
     def _pending(self) -> PendingTick:
         loop = self._ledger.loop

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from payloadlint.agents.lifetime import Call, run_agent
+from payloadlint.agents.lifetime import Launch, run_agent
 from payloadlint.loop.records import end_of
 from payloadlint.loop.tick.gathering import RunContext
 from payloadlint.payload.model import Payload
@@ -13,7 +13,7 @@ _BYTES_READ = 64 * 1024
 _SHOWN = 4000
 
 
-def why_verify_fails(payload: Payload, run_context: RunContext, make_call: Callable[..., Call]) -> str | None:
+def why_verify_fails(payload: Payload, run_context: RunContext, describe: Callable[..., Launch]) -> str | None:
     """Run it as an agent is run. Return how it failed, above the end of its output, or None if it passed."""
     output = bytearray()
 
@@ -26,7 +26,7 @@ def why_verify_fails(payload: Payload, run_context: RunContext, make_call: Calla
         prepared = runner.prepared[payload.verify]
         # Any command of the script that fails, in a pipeline too, fails the whole.
         bash = [process.bash(), "-e", "-o", "pipefail", "-c", f"exec 2>&1; {prepared.script}", "verify"]
-        call = make_call([*bash, *run_context.values.arguments], {**runner.environment, **prepared.variables})
+        call = describe([*bash, *run_context.values.arguments], {**runner.environment, **prepared.variables})
         status = run_agent(call, b"", keep, keep)
     if status == 0:
         return None
