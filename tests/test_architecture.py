@@ -16,7 +16,7 @@ LAYERS = [
     {"payload", "store", "mcp"},
     {"hosts", "prose", "prompt", "panes", "agents"},
     {"reads", "queries"},
-    {"lint"},
+    {"lint", "builtin"},
     {"checking"},
     {"loop", "rewrite"},
     {"api", "cli"},

@@ -4,8 +4,8 @@ import os
 
 import click
 
+from payloadlint.builtin.checklist import read_checklist
 from payloadlint.errors import InputError
-from payloadlint.queries.checklist import read_checklist
 from payloadlint.system.context import declare_checklist
 from payloadlint.text.cleaning import clean
 

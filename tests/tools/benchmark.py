@@ -17,8 +17,8 @@ from pathlib import Path
 import pytest
 
 from tests import postgres
+from tests.builtin.starters import simulate_merge_queue
 from tests.simulations import SIMULATIONS, simulate
-from tests.starters import simulate_merge_queue
 from tests.support import COUNTERS, FRAME, Sandbox, fence, front_matter
 from tests.tools.accuracy import CORPUS, read_cases
 from tests.tools.search_speed import searching

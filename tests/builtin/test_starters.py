@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from payloadlint.config import data
-from tests.starters import HEAD, Starter, pull_request, simulate_merge_queue
+from tests.builtin.starters import HEAD, Starter, pull_request, simulate_merge_queue
 
 needs_jq = pytest.mark.skipif(not shutil.which("jq"), reason="jq is needed to evaluate --jq")
 OLD = "b" * 40
