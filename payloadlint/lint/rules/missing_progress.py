@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from payloadlint.config.settings import NEVER
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
 from payloadlint.payload.model import MONITOR_FIELDS
@@ -12,7 +13,7 @@ from payloadlint.shell.meaning import is_live
 
 def check(analysis: Analysis) -> Iterator[Problem]:
     payload = analysis.payload
-    if payload.kind != "monitor" or payload.host.name != "payloadlint":
+    if payload.kind != "monitor" or payload.host.name != "payloadlint" or payload.settings.park_threshold == NEVER:
         return
     if payload.progress is None:
         yield Problem(
