@@ -30,6 +30,10 @@ _MODULES = {
     "explain": "explain",
     "hook": "hook",
     "checklist": "builtins",
+    "new-lines": "builtins",
+    "new-commits": "builtins",
+    "checksums": "builtins",
+    "github": "pulls",
     "panes": "panes",
     "mcp": "mcp",
 }
