@@ -22,7 +22,7 @@ from payloadlint.payload.model import (
     Payload,
     Query,
 )
-from payloadlint.payload.queries import find_queries, foreign_queries, is_query_fence, near_queries
+from payloadlint.payload.queries import find_queries, is_query_fence, near_queries, on_skill_host
 from payloadlint.payload.regions import find_regions, find_wrapper
 from payloadlint.payload.steps import find_steps
 from payloadlint.shell.limits import require_small
@@ -69,8 +69,9 @@ def parse_payload(source: Source, header: Header, host: Host) -> Payload:
         if header.settings.host != "verbatim":
             raise
         queries = []  # its author has said that none of it runs, so a malformed query is only text
+    body_start = source.starts[body_row] if body_row < len(lines) else len(source.text)
     if host.forms - RENDERED_FORMS:
-        queries = sorted(queries + foreign_queries(source, lines, host, queries), key=lambda query: query.span)
+        queries = sorted(on_skill_host(source, lines, body_start, host, queries), key=lambda query: query.span)
     is_payload = host.forms == RENDERED_FORMS and host.name != "skill" and bool(frame or queries)
     refuse_stray_settings(source, header.front_matter, is_payload)
     setting_commands = _setting_commands(source, header)
@@ -83,7 +84,7 @@ def parse_payload(source: Source, header: Header, host: Host) -> Payload:
         cwd=header.cwd,
         project_folder=header.project_folder,
         lines=lines,
-        body_start=source.starts[body_row] if body_row < len(lines) else len(source.text),
+        body_start=body_start,
         comments=comments,
         queries=queries,
         setting_commands=setting_commands,

@@ -184,22 +184,44 @@ def _plain_spaces(command: str) -> str:
     return re.sub("""('[^']*+'|"[^"]*+")|[\xa0\u2007\u202f]""", lambda match: match[1] or " ", command)
 
 
-def foreign_queries(source: Source, lines: list[Line], host: Host, ours: list[Query]) -> list[Query]:
-    """Find the queries in forms that only a skill's host runs. `render` never runs them."""
+def on_skill_host(source: Source, lines: list[Line], body_start: int, host: Host, ours: list[Query]) -> list[Query]:
+    """Return our queries together with those that only a skill's host runs. `render` never runs the latter."""
     if "braces" in host.forms:
-        return list(_brace_queries(source))
-    taken = {query.span.start for query in ours}
-    return [query for query in _embedded_queries(source, lines, host) if query.span.start not in taken]
+        return [*ours, *_brace_queries(source)]
+    if "attached" in host.forms:
+        taken = {query.span.start for query in ours}
+        return [*ours, *(query for query in _opencode_queries(source, lines) if query.span.start not in taken)]
+    theirs = {query.span.start: query for query in _claude_queries(source, body_start)}
+    queries = []
+    for query in ours:
+        # Of a fence of four backticks, it matches the last three.
+        start = source.text.index("!", query.span.start) - 3 if query.form == "fence" else query.span.start
+        if query.form == "line" or (start in theirs and theirs[start].command.split() == query.command.split()):
+            theirs.pop(start, None)
+            queries.append(query)
+        elif query.form == "fence" and source.lines[query.line - 1].partition("```!")[2].strip():
+            queries.append(query._replace(form="options"))
+        elif start not in theirs:
+            queries.append(query._replace(form="unmatched"))
+    return [*queries, *theirs.values()]
 
 
-def _embedded_queries(source: Source, lines: list[Line], host: Host) -> Iterator[Query]:
-    """Yield each ``!`cmd` `` in an ordinary fence or a quote, where skills run it too. OpenCode runs it anywhere."""
-    anywhere = "attached" in host.forms
+def _claude_queries(source: Source, body_start: int) -> Iterator[Query]:
+    """Yield what Claude Code runs. It searches the plain text, so no comment, span or outer fence hides a query."""
+    for pattern in (r"(?s)```!\s*+(.*?)```", r"(?<!\S)!`\s*+([^`]++)`"):
+        for match in re.compile(pattern).finditer(source.text, body_start):
+            if command := match[1].rstrip():
+                first, last = source.row(match.start(1)), source.row(match.start(1) + len(command))
+                offsets = (match.start(1), *source.starts[first + 1 : last + 1])
+                yield Query(command, "embedded", source.row(match.start()) + 1, Span(*match.span()), offsets)
+
+
+def _opencode_queries(source: Source, lines: list[Line]) -> Iterator[Query]:
+    """Yield each ``!`cmd` ``, which OpenCode runs wherever it stands."""
     for row, line in enumerate(lines):
-        embedded = line.block in (Block.FENCE, Block.QUOTE)
-        if (embedded or anywhere) and "!`" in line.text:
-            for match in re.finditer(r"!`[^`]++`" if anywhere else r"(?<!\S)!`[^`]++`", line.text):
-                yield _inline_query(source, line, row, Span(*match.span()), 1, "embedded" if embedded else "attached")
+        form = "embedded" if line.block in (Block.FENCE, Block.QUOTE) else "attached"
+        for match in re.finditer(r"!`[^`]++`", line.text):
+            yield _inline_query(source, line, row, Span(*match.span()), 1, form)
 
 
 def _brace_queries(source: Source) -> Iterator[Query]:
