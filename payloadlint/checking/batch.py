@@ -92,12 +92,12 @@ def _check(checker: Checker, source: Source, target: Target) -> CheckedFile | No
     if not named and is_unrelated_file(source):
         return None
     parts = checker.loader.parts(source, target.host)
-    if parts is None and named:
+    # Whatever reads our output takes it for the fixed text, even if nothing could be fixed.
+    echoes = target.is_stdin and checker.fix and not checker.diff
+    if parts is None and named and not echoes:
         raise InputError(
             f"{source.path}: no prompts here: it is no scheduler's file that payloadlint reads, and calls no agent"
         )
-    # Whatever reads our output takes it for the fixed text, even if nothing could be fixed.
-    echoes = target.is_stdin and checker.fix and not checker.diff
     result = CheckedFile(source.path, output=source.encoded() if echoes else b"")
     findings: list[Shown] = []
     queries: list[dict[str, Any]] = []

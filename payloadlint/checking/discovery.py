@@ -1,16 +1,17 @@
 """Finds the files to check: those that were named, those that a search finds, and those that drivers lead to."""
 
 import os
+import re
 from typing import NamedTuple
 
 from payloadlint.checking.search import Search
-from payloadlint.config.project import git_root_of, is_inside
+from payloadlint.config.project import git_root_of, is_inside, load_toml
 from payloadlint.errors import InputError, PlacedError
-from payloadlint.hosts.containers import DRIVERS, container_of, read_container
+from payloadlint.hosts.containers import container_of, read_container
 from payloadlint.hosts.loader import Loader
 from payloadlint.hosts.prompt import Prompt, PromptFile
-from payloadlint.hosts.table import ANY_OTHER, NAMED_FOR_A_SCHEDULE, row_of, slashed
-from payloadlint.payload.model import Host
+from payloadlint.hosts.table import ANY_OTHER, NAMED_FOR_A_SCHEDULE, PERHAPS_LOOPED, row_of, slashed
+from payloadlint.payload.model import Driver, Host
 from payloadlint.text.source import STDIN, Source, Span, read_source
 
 
@@ -24,22 +25,39 @@ class Target(NamedTuple):
     reached_from: tuple[str, ...] = ()  # the drivers that lead to it
     may_fix: bool = True  # false for a file elsewhere on the machine that a driver leads to
 
+    sent_by: tuple[Driver, ...] = ()  # each place that hands it to an agent
+    started_by: tuple[Driver, ...] = ()  # each place that runs it, as a script or as a payload
+
+
+class Unfollowed(NamedTuple):
+    """A likely driver whose prompt a search could not check."""
+
+    path: str
+    line: int
+    reason: str
+
 
 class Finder:
     def __init__(self, loader: Loader, force_exclude: bool = False) -> None:
         self.errors: list[str] = []
         self.links_out: list[str] = []  # what a search passed over, because it leads out of the project
         self.excluded = 0  # of the named files
+        self.unfollowed: list[Unfollowed] = []
         self._loader = loader
         self._search = Search(loader, self.errors)
         self._force_exclude = force_exclude
         self._targets: dict[str, Target] = {}
         self._followed: set[str] = set()
-        self._sent: dict[str, dict[str, Host]] = {}  # by repository
+        self._sent: dict[str, dict[str, Target]] = {}  # by repository
 
     @property
     def targets(self) -> list[Target]:
         return list(self._targets.values())
+
+    @property
+    def unexplained(self) -> list[str]:
+        """The files that a search passed over though they are named as prompts, since nothing shows a loop."""
+        return sorted(path for path in self._search.unexplained if os.path.abspath(path) not in self._targets)
 
     def add_path(self, path: str) -> None:
         if not os.path.isdir(path):
@@ -60,7 +78,7 @@ class Finder:
         """Return the host of a named file that a driver in its repository sends, as a search would find it."""
         if not (path.endswith((".md", ".txt")) and os.path.isfile(path)):
             return None
-        if row_of(slashed(path)) not in (ANY_OTHER, NAMED_FOR_A_SCHEDULE):
+        if row_of(slashed(path)) not in (ANY_OTHER, NAMED_FOR_A_SCHEDULE, PERHAPS_LOOPED):
             return None
         root = git_root_of(os.path.dirname(path))
         try:
@@ -69,8 +87,9 @@ class Finder:
         except InputError:
             return None
         if root not in self._sent:
-            self._sent[root] = _sent_files(root, self._loader)
-        return self._sent[root].get(os.path.realpath(path))
+            self._sent[root] = targets_under(root, self._loader)
+        sent = self._sent[root].get(os.path.realpath(path))
+        return sent.host if sent else None
 
     def add_file(self, target: Target) -> None:
         if self._force_exclude and self._search.is_excluded(target.path):
@@ -83,14 +102,20 @@ class Finder:
         key = os.path.abspath(target.path)
         known = self._targets.get(key, target)
         reached_from = tuple(dict.fromkeys((*known.reached_from, *target.reached_from)))
-        self._targets[key] = known._replace(host=known.host or target.host, reached_from=reached_from)
-        if target.host or key in self._followed or target.path.endswith(".md"):
+        self._targets[key] = known._replace(
+            host=known.host or target.host,
+            reached_from=reached_from,
+            sent_by=tuple(dict.fromkeys((*known.sent_by, *target.sent_by))),
+            started_by=tuple(dict.fromkeys((*known.started_by, *target.started_by))),
+        )
+        is_a_prompt = target.path.endswith(".md") and "/.github/workflows/" not in slashed(target.path)
+        if target.host or key in self._followed or is_a_prompt:
             return True
         self._followed.add(key)
         try:
             source = target.source or read_source(target.path)
         except InputError as error:
-            self._targets[key] = known._replace(error=str(error))
+            self._targets[key] = self._targets[key]._replace(error=str(error))
             return True
         handed = _handed_over(source)
         followed = [self._follow(target, each, within) for each in handed if isinstance(each, PromptFile)]
@@ -99,19 +124,30 @@ class Finder:
         return any(followed) or len(handed) > len(followed)
 
     def _follow(self, driver: Target, lead: PromptFile, within: str | None) -> bool:
-        if not lead.paths and within is None:
-            reason = f"cannot read the prompt that the agent is handed, `{lead.name[:80]}`; check its file by name"
-            self.errors.append(str(PlacedError(driver.path, lead.line, lead.column, reason)))
+        name = " ".join(lead.name.split())[:80]
+
+        def give_up(reason: str, is_a_fault: bool) -> None:
+            if is_a_fault and within is None:
+                self.errors.append(str(PlacedError(driver.path, lead.line, lead.column, reason)))
+            else:
+                self.unfollowed.append(Unfollowed(driver.path, lead.line, reason))
+
+        if not lead.paths and lead.host and lead.host.name == "skill":
+            give_up(f"no file in the project defines `{name}`", is_a_fault=False)
+            return False
+        if not lead.paths:
+            given = f", `{name}`" if name else ""
+            given += ", which is not there" if re.fullmatch(r"[\w./-]+\.(?:md|txt)", name) else ""
+            give_up(f"cannot read the prompt that the agent is handed{given}; check its file by name", is_a_fault=True)
         has_prompts = lead.host is not None
         folder = os.path.dirname(driver.path) or "."
         # A crontab on stdin, or a driver that is in no repository, may name any file on the machine.
         project = within or (None if driver.path == STDIN else git_root_of(folder))
         for path in lead.paths:
             if project and not is_inside(path, project):
-                if within is None:
-                    reason = f"`{lead.name[:80]}` is outside the project; check that file by name"
-                    self.errors.append(str(PlacedError(driver.path, lead.line, lead.column, reason)))
-                    has_prompts = True
+                if lead.host or within is None:
+                    give_up(f"`{name}` is outside the project; check that file by name", is_a_fault=True)
+                has_prompts |= within is None
                 continue
             if (within or self._force_exclude) and self._search.is_excluded(path):
                 continue
@@ -120,24 +156,27 @@ class Finder:
             reached_from = (*driver.reached_from, os.path.abspath(driver.path))
             may_fix = driver.may_fix and (is_inside(path, project or folder) or is_inside(path, "."))
             target = Target(shown, lead.host is not None, lead.host, reached_from=reached_from, may_fix=may_fix)
+            target = (
+                target._replace(sent_by=(lead.driver,)) if lead.host else target._replace(started_by=(lead.driver,))
+            )
             has_prompts |= self._add(target, within)
         return has_prompts
 
 
 def _handed_over(source: Source) -> list[Prompt | PromptFile]:
-    """Return the prompts and files that a driver hands to an agent. Any other file has none."""
+    """Return the prompts and files that a container hands to an agent. Any other file has none."""
     container = container_of(source)
     try:
-        return (read_container(container, source) or []) if container and container.reader in DRIVERS else []
+        return (read_container(container, source) or []) if container else []
     except InputError:
         return []  # checking it will say what is wrong
 
 
-def _sent_files(root: str, loader: Loader) -> dict[str, Host]:
-    """Map the real path of each file that the drivers in a folder send to its host."""
+def targets_under(root: str, loader: Loader) -> dict[str, Target]:
+    """Search a folder, and return what is found by its real path."""
     finder = Finder(loader)
     finder.add_path(os.path.relpath(root))
-    return {os.path.realpath(target.path): target.host for target in finder.targets if target.host}
+    return {os.path.realpath(target.path): target for target in finder.targets}
 
 
 def pre_commit_targets(finder: Finder, paths: tuple[str, ...]) -> list[Target]:
@@ -157,9 +196,12 @@ def _pre_commit_sets_files() -> bool:
     from payloadlint.text.yamltree import load_yaml
 
     try:
+        if os.path.isfile("prek.toml"):  # prek prefers it
+            hooks = [hook for repo in load_toml(read_source("prek.toml"))["repos"] for hook in repo.get("hooks", ())]
+            return any(hook.get("id") == "payloadlint" and "files" in hook for hook in hooks)
         source = read_source(".pre-commit-config.yaml")
         repos = load_yaml(source, Span(0, len(source.text))).children("repos")
-    except InputError:
-        return False
-    hooks = (hook for repo in repos for hook in repo.children("hooks"))
-    return any(hook.get("files") and (name := hook.get("id")) and name.value == "payloadlint" for hook in hooks)
+    except (InputError, LookupError, AttributeError, TypeError):
+        return False  # the hook's runner would have refused such a file
+    nodes = (hook for repo in repos for hook in repo.children("hooks"))
+    return any(hook.get("files") and (name := hook.get("id")) and name.value == "payloadlint" for hook in nodes)

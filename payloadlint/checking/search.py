@@ -9,28 +9,57 @@ from payloadlint.config.project import SETTINGS_FILES, Project, git_root_of
 from payloadlint.errors import InputError
 from payloadlint.hosts.containers import read_container
 from payloadlint.hosts.loader import Loader
-from payloadlint.hosts.table import DOCUMENTATION, LOOP_WORD, SEARCHED_ENDINGS, matches, row_of, slashed
+from payloadlint.hosts.table import (
+    DOCUMENTATION,
+    LOOP_WORD,
+    NOT_REPEATED,
+    PERHAPS_LOOPED,
+    SEARCHED_ENDINGS,
+    Row,
+    matches,
+    row_of,
+    slashed,
+)
 from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.payload.parser import has_frame
 from payloadlint.system import signals
-from payloadlint.text.source import read_source
+from payloadlint.text.source import read_bytes, read_source
 
 # A frame has at least two fields, so the label of one of them ends in one of these words.
 _FRAME_LABEL = re.compile(r"(?:cycle|timestamp|ticks|threshold)[*_`\s]{0,9}[:|：]")
+
+# Opening every source file would make a search several times slower, so it opens those that are kept where scripts
+# are, or whose path speaks of a loop or an agent.
+_PROGRAM_ENDINGS = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".ps1")
+_SCRIPT_FOLDERS = ("/scripts/", "/script/", "/bin/", "/tools/")
+_DRIVER_WORDS = (
+    "ralph",
+    "loop",
+    "cron",
+    "heartbeat",
+    "schedul",
+    "daemon",
+    "agent",
+    "claude",
+    "codex",
+    "auto",
+    "runner",
+)
 
 
 class Search:
     def __init__(self, loader: Loader, errors: list[str]) -> None:
         self._loader = loader
         self._errors = errors
+        self.unexplained: list[str] = []  # files that are named as prompts, but say nothing of a loop
 
     def files_in(self, root: str) -> Iterator[tuple[str, bool]]:
         """Yield each file that may hold prompts, and whether the `include` setting asks for it."""
         names = files_under(root, self._errors)
         found = dict.fromkeys(self._included(root, names), True)
         above, inside = _split_at_project(root)
-        for name in names:
-            if name.lower().endswith(SEARCHED_ENDINGS) and name not in found:
+        for name in _candidates(names, inside):
+            if name not in found:
                 signals.check()
                 if self._may_hold_prompts(f"{root}/{name}", above, inside + name):
                     found[name] = False
@@ -84,13 +113,15 @@ class Search:
             return False
         row = row_of(above + in_project)
         is_listed = row.searched and not (row.unless and matches(row.unless, in_project))
+        if is_listed and (row.host.is_foreign or row.reader):
+            is_listed = not matches(NOT_REPEATED, in_project)
         try:
-            if is_listed and row.reader == "script":
-                return _loops_an_agent(path)
-            if is_listed and (
-                row.reader != "agentic" or read_container(row, read_source(path, allow_mixed=True)) is not None
-            ):
+            if is_listed and row.reader in ("script", "program"):
+                return _loops_an_agent(path, row.reader)
+            if is_listed and _bears_out_its_name(path, row):
                 return True
+            if is_listed and row is PERHAPS_LOOPED and path.endswith("PROMPT.md"):
+                self.unexplained.append(os.path.normpath(path))
             return path.endswith((".md", ".markdown")) and self.reads_as_payload(path, in_project)
         except InputError:
             return False
@@ -120,11 +151,40 @@ def _split_at_project(root: str) -> tuple[str, str]:
     return above, os.path.join(real[len(top) :] or os.sep, "").replace(os.sep, "/")
 
 
-def _loops_an_agent(path: str) -> bool:
+def _candidates(names: list[str], folder: str) -> Iterator[str]:
+    """Yield the names that are worth looking up in the table. `folder` leads to them from the project's root."""
+    everything = "\n".join([folder, *names]).lower()
+    signs = [sign for sign in (*_SCRIPT_FOLDERS, *_DRIVER_WORDS) if sign.lstrip("/") in everything]
+    for name in names:
+        path = (folder + name).lower()
+        if path.endswith(_PROGRAM_ENDINGS):
+            if path.count("/") == 1 or (signs and any(sign in path for sign in signs)):
+                yield name
+        elif path.endswith(SEARCHED_ENDINGS) or (path.endswith((".yml", ".yaml")) and "/workflows/" in path):
+            yield name
+
+
+def _bears_out_its_name(path: str, row: Row) -> bool:
+    """Whether a file's text agrees with its row, for the rows that a name alone does not settle."""
+    if row.reader in ("agentic", "launchd", "systemd"):
+        return read_container(row, read_source(path, allow_mixed=True)) is not None
+    if not row.if_it_says:
+        return True
+    command = os.path.basename(path.removesuffix("/SKILL.md").removesuffix(".md"))
+    return matches(row.if_it_says.replace("NAME", re.escape(command)), read_source(path, allow_mixed=True).text)
+
+
+def _loops_an_agent(path: str, reader: str) -> bool:
+    # Something else repeats a script such as `ralph-once.sh` or `cron-triage.sh`.
+    is_named_so = matches(LOOP_WORD, os.path.basename(path))
+    if reader == "program":
+        from payloadlint.hosts.readers.programs import may_start_an_agent, read_program
+
+        if not may_start_an_agent(read_bytes(path)):
+            return False
+        return read_program(read_source(path, allow_mixed=True), only_loops=not is_named_so) is not None
     from payloadlint.hosts.drivers import may_call_an_agent, read_script
 
     source = read_source(path, allow_mixed=True)
-    # Something else repeats a script such as `ralph-once.sh` or `cron-triage.sh`.
-    is_named_so = matches(LOOP_WORD, os.path.basename(path))
-    may_call = (is_named_so or "done" in source.text) and may_call_an_agent(source.text)
+    may_call = is_named_so or ("done" in source.text and may_call_an_agent(source.text))
     return may_call and read_script(source, only_loops=not is_named_so) is not None

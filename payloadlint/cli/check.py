@@ -23,6 +23,7 @@ from payloadlint.text.source import STDIN, decode, read_bytes
 
 _FILES_FOR_PROGRESS = 200
 _ERRORS_FOR_A_BASELINE = 4
+_PATHS_NAMED = 12
 _NOTHING = (
     "nothing to check: a folder is searched for payloads, loop prompts such as PROMPT.md and HEARTBEAT.md, "
     "schedulers' files and scripts that loop an agent. Name a file, or write one with `payloadlint init`"
@@ -48,6 +49,7 @@ class _Options(NamedTuple):
     unsafe_fixes: bool
     diff: bool
     list_queries: bool
+    list_loops: bool
 
     @property
     def fixing(self) -> bool:
@@ -57,9 +59,17 @@ class _Options(NamedTuple):
     def reads_stdin(self) -> bool:
         return "-" in self.paths or self.stdin_filename is not None
 
+    @property
+    def searches(self) -> bool:
+        return any(map(os.path.isdir, self.paths or ["."])) and not (self.reads_stdin or self.pre_commit)
+
     def refuse_conflicts(self) -> None:
-        if self.list_queries and (self.fixing or self.write_baseline or self.format not in ("text", "json")):
-            raise InputError("--list-queries goes with --format text or json, and not with fixes or a baseline")
+        if self.list_queries and self.list_loops:
+            raise InputError("choose one of --list-queries and --list-loops")
+        lists = self.list_queries or self.list_loops
+        if lists and (self.fixing or self.write_baseline or self.format not in ("text", "json")):
+            flag = "--list-loops" if self.list_loops else "--list-queries"
+            raise InputError(f"{flag} goes with --format text or json, and not with fixes or a baseline")
         if self.statistics and self.format in ("github", "sarif"):
             raise InputError("--statistics goes with --format text, concise or json")
         if self.write_baseline and (self.reads_stdin or self.diff):
@@ -68,7 +78,16 @@ class _Options(NamedTuple):
             raise InputError("--stdin-filename checks stdin alone; name no other path")
 
 
-@click.command()
+class _Command(click.Command):
+    """pre-commit appends the changed files with no `--` before them, and one may be named `-notes.txt`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if "--pre-commit" in args:
+            args = [f"./{word}" if word.startswith("-") and os.path.lexists(word) else word for word in args]
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_Command)
 @click.argument("paths", nargs=-1, metavar="[PATH...|-]")
 @click.option(
     "--format",
@@ -92,12 +111,14 @@ class _Options(NamedTuple):
 @click.option("--unsafe-fixes", is_flag=True, help="Also move or promote a query into step 1. Implies --fix.")
 @click.option("--diff", is_flag=True, help="Print the fixes instead of writing them.")
 @click.option("--list-queries", is_flag=True, help="List what would run, and check nothing.")
+@click.option("--list-loops", is_flag=True, help="List each loop, with the `run` line that would guard it.")
 def check(**given: Any) -> None:
     """Find stale state and other faults in payloads. Runs none of their commands.
 
     \b
     Examples:
       payloadlint check                     search this folder
+      payloadlint check --list-loops        what is sent, by what, and how to guard it
       payloadlint check --write-baseline    accept what is there today
       payloadlint check --fix payload.md
       crontab -l | payloadlint check -
@@ -108,17 +129,37 @@ def check(**given: Any) -> None:
     loader = Loader(flags, Projects(options.config))
     finder = Finder(loader, options.force_exclude or options.pre_commit)
     targets = _targets(finder, options)
+    if options.list_loops:
+        from payloadlint.cli.loop_list import print_loops
+
+        sys.exit(print_loops(finder, targets, loader, options.format))
     checker = Checker(loader, options.list_queries, options.fixing, options.unsafe_fixes, options.diff)
     results = _collect(check_all(checker, targets), len(targets), options.quiet)
     errors = finder.errors + [result.error for result in results if result.error]
     for path in dict.fromkeys(finder.links_out):
         complain(one_line(f"{path}: not checked, because it is a link out of the project; name it to check it"))
+    if not (options.quiet or options.pre_commit or options.list_queries):
+        _say_what_was_found(finder, [result.path for result in results if not result.error], options)
     if not results and not errors:
         _end_with_nothing(finder, options)
     failing = _report([result for result in results if not result.error], errors, loader, options)
     for error in dict.fromkeys(errors):
         complain(one_line(mask(error)))
     sys.exit(USAGE if errors else FINDINGS if failing else 0)
+
+
+def _say_what_was_found(finder: Finder, checked: list[str], options: _Options) -> None:
+    if checked and options.searches and options.format in ("text", "concise"):
+        complain(f"checked {_some(checked)}")
+    for path, line, reason in dict.fromkeys(finder.unfollowed):
+        complain(one_line(f"{path}:{line}: not followed: {reason}"))
+    if finder.unexplained:
+        complain(f"not checked, since nothing shows that a loop sends them: {_some(finder.unexplained)}")
+
+
+def _some(paths: list[str]) -> str:
+    more = f" and {len(paths) - _PATHS_NAMED} more" if len(paths) > _PATHS_NAMED else ""
+    return one_line(", ".join(paths[:_PATHS_NAMED])) + more
 
 
 def _targets(finder: Finder, options: _Options) -> list[Target]:
@@ -246,7 +287,7 @@ def _summary(
         summary += f" The baseline hid {counted(hidden, 'finding')}, which --no-baseline shows."
     if changed := sum(result.changed for result in results):
         summary += f" {'Would fix' if options.diff else 'Fixed'} {counted(changed, 'file')}."
-    searched = options.pre_commit or (any(map(os.path.isdir, options.paths or ["."])) and not options.reads_stdin)
+    searched = options.pre_commit or options.searches
     if searched and errors >= _ERRORS_FOR_A_BASELINE and not (hidden or options.no_baseline):
         return [summary, "To accept these for now, and fail only on new ones: payloadlint check --write-baseline"]
     return [summary]

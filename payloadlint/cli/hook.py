@@ -35,6 +35,7 @@ def hook() -> None:
 def _answer(event: dict[str, Any]) -> dict[str, str] | None:
     from payloadlint.hosts.loader import Loader, Part
     from payloadlint.hosts.prompt import is_reference
+    from payloadlint.hosts.table import AS_WRITTEN
     from payloadlint.lint.engine import findings_of
     from payloadlint.text.source import Source
 
@@ -47,7 +48,7 @@ def _answer(event: dict[str, Any]) -> dict[str, str] | None:
     # A slash command's own text is elsewhere, but its arguments are repeated too.
     flags = {"select": ("hardcoded-state",)} if is_reference(prompt) else {}
     source = Source(prompt, os.path.join(event.get("cwd") or ".", "prompt"))
-    findings = findings_of(source, Part(Loader({"host": "verbatim", **flags}).payload(source)))
+    findings = findings_of(source, Part(Loader({"host": "verbatim", **flags}).payload(source, AS_WRITTEN)))
     denying = [finding for finding in findings if finding.severity == "error" and finding.rule in _DENYING_RULES]
 
     def listed(opening: str, chosen: list[Any]) -> str:

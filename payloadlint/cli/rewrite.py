@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import click
 
-from payloadlint.agents.recipes import suggested_command
+from payloadlint.checking.inventory import drivers_of
 from payloadlint.cli.output import colour, counted
 from payloadlint.errors import FINDINGS, InputError, unknown_name
 from payloadlint.hosts.containers import container_of, read_container
@@ -15,7 +15,7 @@ from payloadlint.hosts.loader import Loader, Part
 from payloadlint.hosts.prompt import PromptFile
 from payloadlint.lint.engine import findings_of
 from payloadlint.lint.problems import Finding
-from payloadlint.payload.model import Block, Payload, field_named
+from payloadlint.payload.model import Block, Driver, Payload, field_named
 from payloadlint.rewrite.draft import Remark, ReportEntry
 from payloadlint.rewrite.rewriter import rewritten
 from payloadlint.shell.placeholders import PLACEHOLDER
@@ -64,7 +64,7 @@ def rewrite(file: str, output: str | None, job: str | None) -> None:
     report = [
         *_notes(result.notes, source.path, line_of),
         *(_finding(finding, output or "<stdout>") for finding in findings),
-        *_ending(payload, destination, errors, is_saved=output is not None),
+        *_ending(payload, destination, drivers_of(part, Loader({})), errors, is_saved=output is not None),
     ]
     click.echo("\n".join(report), err=True, color=colour())
     sys.exit(FINDINGS if errors else 0)
@@ -131,18 +131,17 @@ def _finding(finding: Finding, path: str) -> str:
     return f"{visible(path)}:{finding.line}:{finding.column}: {label} {finding.message}\n  = help: {finding.help}"
 
 
-def _ending(payload: Payload, destination: str, errors: int, is_saved: bool) -> list[str]:
+def _ending(payload: Payload, destination: str, drivers: list[Driver], errors: int, is_saved: bool) -> list[str]:
     name = visible(shlex.quote(destination))
     first = f"Wrote {name}." if is_saved else f"Save it with `-o {name}`."
     if errors:
         first += f" It has {counted(errors, 'error')} to mend before it will render."
-    arguments = " ".join([name, *(f"--set {each}=VALUE" for each in _names_to_set(payload))])
-    return [
-        "",
-        first,
-        f"To see the prompt:  payloadlint render {arguments} --dry-run",
-        f"To send one tick:   payloadlint run {arguments} -- {suggested_command()}",
-    ]
+    values = [word for each in _names_to_set(payload) for word in ("--set", f"{each}=VALUE")]
+    lines = ["", first, f"To see the prompt:  payloadlint render {' '.join([name, *values])} --dry-run"]
+    for driver in drivers:
+        label = "To run the loop:   " if driver.every else "To send one tick:  "
+        lines.append(visible(mask(f"{label} {driver.run_line(destination, *values, cwd=payload.cwd)}")))
+    return list(dict.fromkeys(lines))
 
 
 def _names_to_set(payload: Payload) -> list[str]:

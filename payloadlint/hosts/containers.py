@@ -4,11 +4,12 @@ import re
 from functools import partial
 from importlib import import_module
 
+from payloadlint.hosts.paths import command_file, folders_around
 from payloadlint.hosts.prompt import Prompt, PromptFile, is_reference
-from payloadlint.hosts.table import Row, row_of, slashed
+from payloadlint.hosts.table import CLAUDE_SKILL, Row, row_of, slashed
+from payloadlint.payload.model import Driver
 from payloadlint.text.source import STDIN, Source, naming_odd_spaces
 
-DRIVERS = ("crontab", "workflow", "script")
 # The module that has each reader's `read_NAME(source)`. It is imported only when such a file is met.
 _MODULES = {
     "agentic": "readers.workflow",
@@ -16,8 +17,11 @@ _MODULES = {
     "crontab": "readers.crontab",
     "gemini": "readers.toml_jobs",
     "json_jobs": "readers.json_jobs",
+    "launchd": "readers.units",
+    "program": "readers.programs",
     "script": "drivers",
     "slicc": "readers.crontab",
+    "systemd": "readers.units",
     "workflow": "readers.workflow",
 }
 _YAML_LINES = r"(?:(?:[\w-]+:.*|[ #].*|)\n){0,200}?"
@@ -57,4 +61,19 @@ def _read(reader: str, source: Source) -> list[Prompt | PromptFile] | None:
     found = getattr(import_module(f"payloadlint.hosts.{_MODULES[reader]}"), f"read_{reader}")(source)
     if found is None:
         return None
-    return [each for each in found if isinstance(each, PromptFile) or not is_reference(each.source.text)]
+    prompts: list[Prompt | PromptFile] = []
+    for each in found:
+        if isinstance(each, Prompt) and each.driver and re.match(r"\s*/[\w:-]+(?!\S)", each.source.text):
+            prompts.append(_slash_command(each, each.driver))
+        if isinstance(each, PromptFile) or not is_reference(each.source.text):
+            prompts.append(each)
+    return prompts
+
+
+def _slash_command(prompt: Prompt, driver: Driver) -> PromptFile:
+    """Return the file that a scheduled slash command stands for."""
+    command = prompt.source.text.strip()
+    paths = command_file(command, (*filter(None, [driver.folder]), *folders_around(prompt.source.path)))
+    host = row_of(slashed(paths[0])).host if paths else CLAUDE_SKILL
+    driver = driver.noting(f"What the driver sends is `{command[:80]}`.")
+    return PromptFile(command.split()[0], *prompt.source.file_position(0), paths, host, driver)

@@ -19,7 +19,7 @@ from payloadlint.shell.meaning import programs
 from payloadlint.shell.syntax import Stage, Word, parse_script, unquote
 from payloadlint.text.splice import replacement, spliced
 
-_VARIABLES = ("simple_expansion", "expansion")
+VARIABLES = ("simple_expansion", "expansion")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _EDITORS = ("sed", "awk", "envsubst", "perl")
@@ -49,9 +49,9 @@ class Tracer:
         self.text = text
         self.stages = script.stages
         self._root = script.root
-        self._inherited = {"0": script_path, "BASH_SOURCE": script_path, "PWD": ".", "HOME": "~", **inherited}
-        self._assigned: dict[str, list[Node]] = defaultdict(list)
-        self._functions: dict[str, Node] = {}
+        self.inherited = {"0": script_path, "BASH_SOURCE": script_path, "PWD": ".", "HOME": "~", **inherited}
+        self.assigned: dict[str, list[Node]] = defaultdict(list)
+        self.functions: dict[str, Node] = {}
         self._calls: dict[str, list[Stage]] = defaultdict(list)
         self._seen: set[object] = set()
         self._values: dict[int, list[str]] = {}
@@ -64,9 +64,9 @@ class Tracer:
             node = pending.pop()
             pending += reversed(node.named_children)
             if node.type == "function_definition":
-                self._functions[self.written(node.named_children[0])] = node
+                self.functions[self.written(node.named_children[0])] = node
             elif node.type == "variable_assignment" and (value := node.child_by_field_name("value")):
-                self._assigned[self.written(node.named_children[0])].append(value)
+                self.assigned[self.written(node.named_children[0])].append(value)
 
     def written(self, node: Node) -> str:
         return self.text[node.start_byte : node.end_byte]
@@ -83,27 +83,38 @@ class Tracer:
         found = []
         for word in stage.words:
             array = re.fullmatch(r"\$\{(\w+)\[[@*]\]\}", word.text)
-            values = self._assigned[array[1]] if array else []
+            values = self.assigned[array[1]] if array else []
             found += [item for value in values for item in value.named_children] or [self.node(word)]
         return [node for node in found if node.type != "comment"]
 
-    def repeats(self, stage: Stage) -> bool:
-        """Whether a command is in a loop that does the same thing each time, unlike a loop over files or lines."""
-        pending, followed = [stage], set()
+    def loop_around(self, stage: Stage) -> tuple[Node, list[Stage]] | None:
+        """Find the loop that repeats a command, unlike a loop over files or lines, which does a new thing each time.
+
+        With it comes the command, followed by the calls of the functions through which the loop reaches it. Of nested
+        loops the outermost is taken, since the others are retries.
+        """
+        pending, followed = [[stage]], set()
+        found: tuple[Node, list[Stage]] | None = None
         while pending:
-            for node in self._around(pending.pop()):
-                head = self.written(node)[:200].partition("\n")[0]
-                if node.type == "while_statement" and not re.match(r"while +(?:IFS=\S* +)?read\b", head):
-                    return True
-                if "for_statement" in node.type and re.search(r"\(\(|\bseq\b|\.\.[\d$]| in 1 2 ", head):
-                    return True
+            calls = pending.pop()
+            around = list(self._around(calls[-1]))
+            loops = list(filter(self._repeats, around))
+            if loops and (found is None or found[1][-1] in calls):
+                found = loops[-1], calls
+            for node in around:
                 if node.type == "function_definition" and node.id not in followed:
                     followed.add(node.id)
-                    pending += self._calls[self.written(node.named_children[0])]
-        return False
+                    pending += [[*calls, caller] for caller in self._calls[self.written(node.named_children[0])]]
+        return found
+
+    def _repeats(self, node: Node) -> bool:
+        head = self.text[node.start_byte : node.start_byte + 200].partition("\n")[0]
+        if node.type == "while_statement":
+            return not re.match(r"while +(?:IFS=\S* +)?read\b", head)
+        return "for_statement" in node.type and re.search(r"\(\(|\bseq\b|\.\.[\d$]| in 1 2 ", head) is not None
 
     def _around(self, stage: Stage) -> Iterator[Node]:
-        return _ancestors(self._root.named_descendant_for_byte_range(*stage.span))
+        return ancestors(self._root.named_descendant_for_byte_range(*stage.span))
 
     # What a word can be, as a path or a program's name.
 
@@ -117,10 +128,10 @@ class Tracer:
         return [value for value in self._values.get(node.id, []) if len(value) < 4096]
 
     def _evaluate(self, node: Node) -> Iterable[str]:
-        if node.type in _VARIABLES:
-            name = self._name(node)
+        if node.type in VARIABLES:
+            name = self.name(node)
             found = [value for each in self._sources(node) for value in self.values(each)]
-            found += [self._inherited[name]] if name in self._inherited else []
+            found += [self.inherited[name]] if name in self.inherited else []
             return map(os.path.dirname, found) if self.written(node).endswith("%/*}") else found
         if node.type in _SUBSTITUTIONS:
             return self._printed_paths(node)
@@ -140,26 +151,34 @@ class Tracer:
             if program in ("cd", "realpath", "readlink", "which") or (paths and call.arguments[:1] == ["-v"]):
                 return paths
             if program == "git" and call.has("--show-toplevel"):
-                return [git_root_of(os.path.dirname(self._inherited["0"])) or "."]
+                return [git_root_of(os.path.dirname(self.inherited["0"])) or "."]
             if program == "pwd":
                 return ["."]
         return []
 
-    def _name(self, variable: Node) -> str:
+    def name(self, variable: Node) -> str:
         return re.split(r"\W", self.written(variable).lstrip("${ "))[0] or "@"
 
     def _sources(self, variable: Node) -> list[Node]:
         """List the words that a variable is set from: assignments, its default, or the arguments of its function."""
-        name = self._name(variable)
-        found = list(self._assigned[name])
+        name = self.name(variable)
+        found = list(self.assigned[name])
         if re.match(r"\$\{\w+:?[-=]", self.written(variable)):
             found += variable.named_children[1:]
-        function = next((node for node in _ancestors(variable) if node.type == "function_definition"), None)
-        if function and re.fullmatch(r"[1-9@]", name):
-            chosen = slice(1, None) if name == "@" else slice(int(name), int(name) + 1)
-            callers = self._calls[self.written(function.named_children[0])]
-            found += [self.node(word) for caller in callers for word in caller.words[chosen]]
-        return found
+        return found + self.arguments_passed(name, variable)
+
+    def arguments_passed(self, name: str, use: Node) -> list[Node]:
+        """List the words that callers pass as `$1` or `$@` to the function that `use` stands in."""
+        function = next((node for node in ancestors(use) if node.type == "function_definition"), None)
+        if not (function and re.fullmatch(r"[1-9@]", name)):
+            return []
+        chosen = slice(1, None) if name == "@" else slice(int(name), int(name) + 1)
+        callers = self._calls[self.written(function.named_children[0])]
+        return [self.node(word) for caller in callers for word in caller.words[chosen]]
+
+    def sets(self, name: str) -> bool:
+        """Whether the script or its surroundings give a variable a value anywhere."""
+        return bool(self.assigned[name]) or name in self.inherited
 
     # What text flows into a command. Each source is followed once for a command, which keeps this linear.
 
@@ -179,26 +198,25 @@ class Tracer:
         return self._once(word.id, self._text_of(word))
 
     def _text_of(self, word: Node) -> Iterator[Piece]:
-        expansions = list(_expansions(word))
         opens_with_expansion = self.written(word).lstrip('"').startswith(("$", "`"))
         own = [Piece(Origin.WRITTEN, word)] if len(self.own_words(word)) > 1 else []
         if not opens_with_expansion:
             yield from own
-        for node in expansions:
-            yield from self._variable(node) if node.type in _VARIABLES else self._outputs_within(node)
+        for node in expansions(word):
+            yield from self._variable(node) if node.type in VARIABLES else self._outputs_within(node)
         if opens_with_expansion:
             yield from own
 
     def own_words(self, word: Node) -> list[str]:
         """List the literal words in a shell word. A list of options, JSON or arithmetic has none."""
-        edits = (replacement(each.start_byte, each.end_byte, "0") for each in _expansions(word))
+        edits = (replacement(each.start_byte, each.end_byte, "0") for each in expansions(word))
         text = spliced(self.text[: word.end_byte], edits)[word.start_byte :].replace("\\n", " ")
         if re.match(r"""["']?(?:--?\w|\{\s*\\?"|\$\(\()|\(""", text):
             return []
         return [each for each in text.split() if any(map(str.isalpha, each))]
 
     def _variable(self, variable: Node) -> Iterator[Piece]:
-        name, sources = self._name(variable), self._sources(variable)
+        name, sources = self.name(variable), self._sources(variable)
         readers = [stage for stage in self._calls["read"] if stage.words[-1].text == name]
         edited = re.match(r"\$\{\w+/", self.written(variable)) is not None
         for source in sources:
@@ -206,7 +224,7 @@ class Tracer:
         for stage in readers:
             yield from self.input_of(stage)
         if not (sources or readers):
-            yield Piece(Origin.INHERITED if name in self._inherited else Origin.UNKNOWN, variable)
+            yield Piece(Origin.INHERITED if name in self.inherited else Origin.UNKNOWN, variable)
 
     def input_of(self, stage: Stage) -> list[Piece]:
         return self._once(("input", stage.span), self._input_of(stage))
@@ -246,7 +264,7 @@ class Tracer:
         return [] if name == "/dev/null" else self._once(("file", name), self._file_at(word, name))
 
     def _file_at(self, word: Node, name: str) -> Iterator[Piece]:
-        made_here = any(self.written(each).strip('"').startswith("$(mktemp") for each in self._assigned[name[1:]])
+        made_here = any(self.written(each).strip('"').startswith("$(mktemp") for each in self.assigned[name[1:]])
         for stage in self.stages:
             if any(_plain(target.text) == name for target in stage.writes):
                 made_here = made_here or ">>" not in "".join(each.children[0].type for each in self._redirects(stage))
@@ -278,7 +296,7 @@ class Tracer:
                 yield piece._replace(edited=piece.edited or call.program in _EDITORS)
         elif call.program in ("tee", "tr"):
             yield from self.input_of(stage)
-        elif function := self._functions.get(call.program):
+        elif function := self.functions.get(call.program):
             yield from self._outputs_within(function)
         elif any(word.text.rpartition("/")[2] == "payloadlint" for word in stage.words[:4]):
             yield Piece(Origin.RENDERED, node)
@@ -307,15 +325,15 @@ def _plain(name: str) -> str:
     return name.replace("{", "").replace("}", "")
 
 
-def _ancestors(node: Node | None) -> Iterator[Node]:
+def ancestors(node: Node | None) -> Iterator[Node]:
     while node:
         yield node
         node = node.parent
 
 
-def _expansions(word: Node) -> Iterator[Node]:
-    if word.type in (*_VARIABLES, *_SUBSTITUTIONS):
+def expansions(word: Node) -> Iterator[Node]:
+    if word.type in (*VARIABLES, *_SUBSTITUTIONS):
         yield word
     elif word.type in ("string", "concatenation", "heredoc_body"):
         for child in word.named_children:
-            yield from _expansions(child)
+            yield from expansions(child)

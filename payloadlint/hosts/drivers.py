@@ -2,26 +2,36 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 from tree_sitter import Node
 
-from payloadlint.config.project import git_root_of
+from payloadlint.errors import InputError
 from payloadlint.hosts.dataflow import Origin, Piece, Tracer
+from payloadlint.hosts.defaults import Defaults, runs_whenever
+from payloadlint.hosts.invocation import with_command
+from payloadlint.hosts.looping import ShellLoop
+from payloadlint.hosts.paths import existing, folders_around
 from payloadlint.hosts.prompt import LITERAL, Prompt, PromptFile, Units, units
-from payloadlint.hosts.table import VERBATIM, row_of
+from payloadlint.hosts.table import AS_WRITTEN, SOURCE_CODE, is_named_as_a_prompt, matches
 from payloadlint.payload.model import Driver, Host
 from payloadlint.shell.calls import SHELLS, Call, code_words, wrapped_calls
 from payloadlint.shell.meaning import programs, valued_options
 from payloadlint.shell.syntax import Stage, unquote
-from payloadlint.text.source import STDIN, Source, Span
+from payloadlint.text.source import Source, Span, read_source
 
 STEP_OUTPUT = r"\$\{\{\s{0,4}(?:steps|needs)\."
 _PROMPT_FLAGS = {"-p", "--print", "--prompt", "--message", "exec", "run", "-t", "--text", "-x"}
 _FILE_FLAGS = {"-f", "--file", "--message-file", "--prompt-file", "-i", "--instructions"}
 # These programs do not start an agent whose name is among their arguments.
 _NOT_WRAPPERS = {"payloadlint", "echo", "printf", "cd", "grep", "which", "type", "pgrep", "pkill", "mkdir", "install"}
+_FILE_TOOLS = {"cat", "chmod", "cp", "git", "ls", "mv", "rm", "sed", "test", "[", "dirname", "basename"}
+_STARTED = r"\.(?:(?:ba|z)?sh|py|[cm]?[jt]s|ps1)\b"
+# A shell that one of these starts is on this machine, as this user.
+_LOCAL_WRAPPERS = {"env", "exec", "flock", "nice", "nohup", "root", "timeout"}
 _WORDS_BEFORE_A_PROGRAM = 16
 _WORDS_IN_A_PROMPT = 6
 _LONGEST_CODE = 256 * 1024
@@ -37,6 +47,8 @@ class Surroundings(NamedTuple):
     variables: Mapping[str, Prompt] = {}
     stdin: Prompt | None = None
     script: str = ""  # its `$0`
+    working_folder: str = ""  # where it is started from, if that is stated
+    when: str = ""  # the schedule on which the code runs
 
 
 class AgentCall(NamedTuple):
@@ -44,36 +56,24 @@ class AgentCall(NamedTuple):
     repeats: bool
 
 
-def folders_around(path: str) -> tuple[str, ...]:
-    """List the folders that a driver may be started from: its own, then those above it in the project."""
-    if path == STDIN:
-        return (".",)
-    folders = [os.path.dirname(os.path.abspath(path))]
-    top = os.path.join(git_root_of(folders[0]) or os.getcwd(), "")
-    while os.path.realpath(folders[-1]).startswith(top) and folders[-1] != os.path.dirname(folders[-1]):
-        folders.append(os.path.dirname(folders[-1]))
-    return (*folders, os.path.abspath(path).rpartition(f"{os.sep}.github{os.sep}")[0] or folders[0])
-
-
-def existing(names: Iterable[str], folders: tuple[str, ...]) -> tuple[str, ...]:
-    """Return the path of each name that is a file, from the first folder that has it."""
-    tries = ((os.path.join(folder, os.path.expanduser(name)) for folder in folders) for name in names)
-    found = (next(filter(os.path.isfile, paths), None) for paths in tries)
-    return tuple(dict.fromkeys(os.path.normpath(path) for path in found if path))
-
-
 def may_call_an_agent(code: str) -> bool:
     return not {"agent", *programs("agents")}.isdisjoint(re.findall(r"[a-z][a-z-]*", code))
 
 
-def agent_calls(code: Prompt, around: Surroundings) -> Iterator[AgentCall]:
+def sent_by(code: Prompt, around: Surroundings) -> Iterator[Prompt | PromptFile]:
+    """Yield the prompts that a scheduled command sends, and the scripts and payloads that it starts."""
+    for call in _agent_calls(code, around):
+        yield from call.prompts
+    yield from _files_started(code, around)
+
+
+def _agent_calls(code: Prompt, around: Surroundings) -> Iterator[AgentCall]:
     if may_call_an_agent(" ".join([code.source.text, *(each.source.text for each in around.variables.values())])):
         yield from _ShellCode(code, around).agent_calls()
 
 
-def files_started(code: Prompt, around: Surroundings) -> Iterator[PromptFile]:
-    """Yield the shell scripts that this code starts, and the payloads that it gives to payloadlint."""
-    if re.search(r"\.(?:ba)?sh\b|payloadlint", code.source.text):
+def _files_started(code: Prompt, around: Surroundings) -> Iterator[PromptFile]:
+    if re.search(f"{_STARTED}|payloadlint", code.source.text):
         yield from _ShellCode(code, around).files_started()
 
 
@@ -85,10 +85,12 @@ def read_script(source: Source, only_loops: bool = False) -> Iterator[Prompt | P
     """
     code = Prompt(source, source.text, Span(0, len(source.text)), LITERAL, "")
     around = Surroundings(folders_around(source.path), script=os.path.abspath(source.path))
-    calls = list(agent_calls(code, around))
+    calls = list(_agent_calls(code, around))
     chosen = [call for call in calls if call.repeats] or ([] if only_loops else calls)
-    started = [] if only_loops or any(call.prompts for call in chosen) else list(files_started(code, around))
-    return iter([*(prompt for call in chosen for prompt in call.prompts), *started]) if chosen or started else None
+    prompts = [prompt for call in chosen for prompt in call.prompts]
+    if not any(isinstance(prompt, Prompt) or prompt.paths for prompt in prompts):
+        prompts += [each for each in _files_started(code, around) if each.driver.when or not only_loops]
+    return iter(prompts) if chosen or prompts else None
 
 
 class _ShellCode:
@@ -104,38 +106,64 @@ class _ShellCode:
         targets = [path for stage in moves for path in self._tracer.values(self._tracer.node(stage.words[-1]))]
         moved = (os.path.join(base, os.path.expanduser(path)) for path in targets for base in around.folders)
         self._folders = (*filter(os.path.isdir, moved), *around.folders)
+        self._moves = [stage for stage in moves if not stage.flow.substituted]
 
     def agent_calls(self) -> Iterator[AgentCall]:
-        reported: set[tuple[int, int]] = set()  # the branches of a script often send one prompt
+        reported: set[tuple[bool, int]] = set()  # the branches of a script often send one text
         for stage in self._tracer.stages:
             if command := self._agent_command(stage):
-                repeats = self._tracer.repeats(stage)
-                prompts = {(repeats, node.id): prompt for node, prompt in self._prompts_given(stage, command)}
-                yield AgentCall([prompt for key, prompt in prompts.items() if key not in reported], repeats)
-                reported |= prompts.keys()
+                repeats = self._tracer.loop_around(stage) is not None
+                given = [each for each in self._prompts_given(stage, command) if (repeats, each[0].id) not in reported]
+                reported |= {(repeats, node.id) for node, prompt in given if isinstance(prompt, Prompt)}
+                yield AgentCall([prompt for _, prompt in given], repeats)
             elif inner := self._inner_code(stage):
-                for call in agent_calls(inner, self._around._replace(folders=self._folders)):
-                    yield call._replace(repeats=call.repeats or self._tracer.repeats(stage))
+                repeats = self._tracer.loop_around(stage) is not None
+                for call in _agent_calls(inner, self._around._replace(folders=self._folders)):
+                    yield AgentCall([self._from_inner(stage, each) for each in call.prompts], call.repeats or repeats)
+
+    def _from_inner(self, stage: Stage, prompt: Prompt | PromptFile) -> Prompt | PromptFile:
+        """Complete the driver of a prompt that an inner shell sends with what the command around that shell says."""
+        assert prompt.driver
+        driver = prompt.driver._replace(folder=prompt.driver.folder or self._folder(stage, []))
+        program = stage.program.rpartition("/")[2]
+        if program not in SHELLS | _LOCAL_WRAPPERS:
+            driver = driver._replace(agent="").noting(f"The agent's command is not known, since `{program}` starts it.")
+        if not driver.every:
+            driver = self._with_loop(driver, stage, Defaults(self._tracer), "")
+        return prompt.sent_by(driver)
 
     def files_started(self) -> Iterator[PromptFile]:
         for stage in self._tracer.stages:
             if inner := self._inner_code(stage):
-                yield from files_started(inner, self._around._replace(folders=self._folders))
-            elif stage.words and stage.words[0].text not in _NOT_WRAPPERS - {"payloadlint"}:
+                yield from _files_started(inner, self._around._replace(folders=self._folders))
+            elif stage.node_type == "command" and stage.program not in _NOT_WRAPPERS - {"payloadlint"} | _FILE_TOOLS:
                 texts = [word.text.rpartition("/")[2] for word in stage.words]
                 is_a_tick = "payloadlint" in texts and not {"run", "render"}.isdisjoint(texts)
-                endings = (".md", ".txt") if is_a_tick else (".sh", ".bash")
-                for node in self._tracer.words(stage)[:_WORDS_BEFORE_A_PROGRAM]:
-                    names = [name for name in self._tracer.values(node) if name.endswith(endings)]
-                    if paths := existing(names, self._folders):
-                        yield self._prompt_file(node, paths, None)
+                ending = r"\.(?:md|txt)$" if is_a_tick else f"{_STARTED}$"
+                words = self._tracer.words(stage)
+                for node in words[:_WORDS_BEFORE_A_PROGRAM]:
+                    if paths := self._existing([name for name in self._names(node) if re.search(ending, name)]):
+                        line, column = self._code.source.file_position(node.start_byte)
+                        driver = Driver(self._code.source.path, line, self._around.when)
+                        driver = self._with_loop(driver, stage, Defaults(self._tracer), "")
+                        if node != words[-1] and not is_a_tick:
+                            driver = driver.noting(f"{driver.path}:{line} passes arguments, which are not applied.")
+                        yield PromptFile(self._names(node)[0], line, column, paths, None, driver)
                         break
+
+    def _names(self, node: Node) -> list[str]:
+        """List the paths that a word can be. What follows an unknown folder is given as an absolute path."""
+        ending = re.fullmatch(r"\$\{?\w+\}?(/[\w./-]+)", unquote(self._tracer.written(node)))
+        return self._tracer.values(node) or ([ending[1]] if ending else [])
+
+    def _existing(self, names: list[str]) -> tuple[str, ...]:
+        return existing(names, self._folders, self._code.source.path)
 
     def _inner_code(self, stage: Stage) -> Prompt | None:
         """Return the script of a `bash -lc '…'`, wherever in the command that stands."""
         calls = (Call(stage.words[index:], stage) for index in range(min(len(stage.words), _WORDS_BEFORE_A_PROGRAM)))
         words = next((code_words(call) for call in calls if call.program in SHELLS), ())
-        return self._written(self._tracer.node(words[0]), VERBATIM, self._code.job) if words else None
+        return self._written(self._tracer.node(words[0]), AS_WRITTEN, self._code.job) if words else None
 
     def _agent_command(self, stage: Stage) -> list[Node]:
         """Return a command's words from the agent's name on. A user name or a wrapper may come before that."""
@@ -154,37 +182,90 @@ class _ShellCode:
 
     def _prompts_given(self, stage: Stage, command: list[Node]) -> Iterator[tuple[Node, Prompt | PromptFile]]:
         tracer = self._tracer
-        tracer.start_over()
-        pieces: list[Piece] = []
-        agent = [tracer.written(node) for node in command]
-        for index, node in enumerate(command[1:], 1):
-            given, slot = self._argument(agent[index - 1], node, is_last=index == len(command) - 1)
-            if given:
-                pieces += given
-                agent[index] = slot
-        pieces += tracer.input_of(stage)
+        pieces, slots = self._given(stage, command)
         if any(piece.origin is Origin.RENDERED for piece in pieces):
             return
-        line = self._code.source.file_position(command[0].start_byte)[0]
+        line, column = self._code.source.file_position(command[0].start_byte)
         job = self._code.job or f"line {line}"
         pieces = [piece for piece in pieces if piece.origin is not Origin.INHERITED or self._inherited(piece)]
-        if not pieces and self._around.stdin:
-            yield command[0], self._around.stdin.sent_by(VERBATIM, job)
         main = self._main_prompt(pieces, command)
         live = any(each.origin in (Origin.FILE, Origin.OUTPUT) for each in pieces if each not in main[:1])
-        host = VERBATIM._replace(prerun=live or re.search(STEP_OUTPUT, tracer.text) is not None)
-        driver = Driver(self._code.source.path, line, " ".join(agent))
+        host = AS_WRITTEN._replace(prerun=live or re.search(STEP_OUTPUT, tracer.text) is not None)
+        plain = Driver(self._code.source.path, line, self._around.when, self._agent_name(command[0]))
+        if len(pieces) > 1 or any(piece.edited for piece in pieces):
+            plain = plain.noting("The driver also fills in the prompt or adds to it; a payload does that with queries.")
+
+        def driver(node: Node | None = None, path: str = "", text: str = "") -> Driver:
+            defaults = Defaults(tracer, node, path)
+            placed = plain._replace(folder=self._folder(stage, self._names(node) if node else []))
+            return self._with_loop(with_command(placed, tracer, stage, slots, defaults), stage, defaults, text, path)
+
+        if not pieces and self._around.stdin:
+            yield command[0], self._around.stdin.sent_by(driver(), AS_WRITTEN, job)
         for piece in pieces:
             own_host = host if piece in main else host._replace(prerun=True, fragment=True)
             if piece.origin is Origin.WRITTEN:
-                yield piece.node, self._written(piece.node, own_host._replace(templated=True), job)
+                written = self._written(piece.node, own_host._replace(templated=True), job)
+                yield piece.node, written.sent_by(driver(text=written.source.text) if piece in main else plain)
             elif piece.origin is Origin.INHERITED and (prompt := self._inherited(piece)):
-                yield piece.node, prompt.sent_by(own_host._replace(prerun=live or prompt.host.prerun), job)
+                yield piece.node, prompt.sent_by(driver(), own_host._replace(prerun=live or prompt.host.prerun), job)
             elif piece in main:
-                names = tracer.values(piece.node) if piece.origin is Origin.FILE else []
-                paths = existing((name.removeprefix("@") for name in names), self._folders)
-                sender = host._replace(templated=piece.edited, driver=driver)
-                yield piece.node, self._prompt_file(piece.node, paths, sender)
+                names = [name.removeprefix("@") for name in self._names(piece.node) if piece.origin is Origin.FILE]
+                line, column = self._code.source.file_position(piece.node.start_byte)
+                name = names[0] if names else unquote(tracer.written(piece.node))
+                lead = PromptFile(name, line, column, (), host._replace(templated=piece.edited), plain)
+                paths = self._existing(list(filter(_is_text_file, names)))
+                for path in paths:
+                    yield piece.node, lead._replace(paths=(path,)).sent_by(driver(piece.node, path))
+                if not paths:
+                    yield piece.node, lead
+
+    def _given(self, stage: Stage, command: list[Node]) -> tuple[list[Piece], dict[int, str]]:
+        """Return all the text that an agent is given, and the placeholder for each argument that gives some."""
+        self._tracer.start_over()
+        arguments: dict[int, tuple[list[Piece], str]] = {}
+        for before, node in pairwise(command):
+            given, slot = self._argument(self._tracer.written(before), node, is_last=node == command[-1])
+            if given:
+                arguments[node.id] = given, slot
+        pieces = self._tracer.input_of(stage)
+        slots = {}
+        for key, (given, slot) in reversed(arguments.items()):
+            # In `cat PROMPT.md | claude -p "$@"` the arguments are more options.
+            if not pieces or any(piece.origin is not Origin.UNKNOWN for piece in given):
+                pieces, slots[key] = given + pieces, slot
+        return pieces, slots
+
+    def _agent_name(self, word: Node) -> str:
+        values = (each for value in self._tracer.values(word) for each in value.split()[:4])
+        names = (each.rpartition("/")[2].partition("@")[0] for each in values)
+        return " or ".join(dict.fromkeys(name for name in names if name in {"agent", *programs("agents")}))
+
+    def _folder(self, stage: Stage, prompt_names: list[str]) -> str:
+        """Return the folder that a command runs in, if a relative path to its prompt or a `cd` shows that."""
+        for name in prompt_names:
+            if not name.startswith(("/", "~")):
+                return next((each for each in self._folders if os.path.isfile(os.path.join(each, name))), "")
+        call = self._tracer.node(stage.words[0])
+        earlier = [move for move in self._moves if move.span.start < stage.span.start]
+        targets = [
+            self._tracer.node(move.words[-1]) for move in earlier if move.flow.function in (None, stage.flow.function)
+        ]
+        targets = [word for word in targets if runs_whenever(word, call)]
+        target = Defaults(self._tracer).value(targets[-1]) if targets else None
+        if not (target and target.strip("./")):  # `..` depends on where the script was started
+            return self._around.working_folder
+        tries = (os.path.join(base, os.path.expanduser(target)) for base in self._around.folders)
+        return next(filter(os.path.isdir, tries), "")
+
+    def _with_loop(self, driver: Driver, stage: Stage, defaults: Defaults, text: str, path: str = "") -> Driver:
+        """Add what the loop around a command says, if there is one. The prompt is `text`, or the file at `path`."""
+        found = self._tracer.loop_around(stage)
+        if found is None:
+            return driver
+        with suppress(InputError):
+            text = read_source(path).text if path else text
+        return ShellLoop(self._tracer, defaults, *found).describe(driver, text, self._code.source.file_position(0)[0])
 
     def _argument(self, flag: str, node: Node, is_last: bool) -> tuple[list[Piece], str]:
         """Return the text that an argument gives the agent, and its placeholder in a `payloadlint run` line."""
@@ -192,11 +273,17 @@ class _ShellCode:
         if not {flag, tracer.written(node).partition("=")[0]}.isdisjoint(valued_options("agents")):
             return [], ""
         names = tracer.values(node)
+        if names and all(re.fullmatch(r"[A-Z]\w+\(.*\)", name) for name in names):
+            return [], ""  # one of several tools after --allowedTools
         if flag in _FILE_FLAGS and names and all(map(_is_text_file, names)) and "." in names[0]:
             return tracer.file_at(node), "{prompt-file}"
         if names and all(re.fullmatch(r"@\S+", name) for name in names):
             return [Piece(Origin.FILE, node)], "{prompt}"
         is_the_prompt = flag in _PROMPT_FLAGS or (is_last and flag not in ("--model", "-m", "--max-turns", "--resume"))
+        if flag in _PROMPT_FLAGS and len(names) == 1 and re.fullmatch(r"/[\w:-]+", names[0]):
+            return [Piece(Origin.WRITTEN, node)], "{prompt}"
+        if flag in _PROMPT_FLAGS and names and all(re.fullmatch(r"\S+\.md", name) for name in names):
+            return tracer.file_at(node), "{prompt}"  # the agent is left to read it
         known = (Origin.WRITTEN, Origin.FILE, Origin.INHERITED, Origin.RENDERED)
         pieces = tracer.text_of(node)
         return pieces if is_the_prompt or any(piece.origin in known for piece in pieces) else [], "{prompt}"
@@ -214,8 +301,7 @@ class _ShellCode:
         return ([piece for piece in pieces if piece in files or piece in whole] or written or pieces)[:1]
 
     def _is_named_as_a_prompt(self, node: Node) -> bool:
-        names = [os.path.basename(name) for name in (self._tracer.written(node), *self._tracer.values(node))]
-        return any(re.search("(?i)prompt|instruction", name) or row_of(f"/{name}").searched for name in names)
+        return any(map(is_named_as_a_prompt, (self._tracer.written(node), *self._tracer.values(node))))
 
     def _inherited(self, piece: Piece) -> Prompt | None:
         prompt = self._around.variables.get(self._tracer.written(piece.node).strip("${}"))
@@ -230,10 +316,6 @@ class _ShellCode:
             text, spelling = re.sub(r"\\([\\$`])", r"\1", text), _HEREDOC
         return Prompt(self._code.source, text, span, spelling, job, host).inside(self._code)
 
-    def _prompt_file(self, node: Node, paths: tuple[str, ...], host: Host | None) -> PromptFile:
-        name = next(iter(self._tracer.values(node)), unquote(self._tracer.written(node)))
-        return PromptFile(name, *self._code.source.file_position(node.start_byte), paths, host)
-
 
 def _introduces(words: list[str]) -> bool:
     return len(words) < _WORDS_IN_A_PROMPT and bool(
@@ -242,7 +324,7 @@ def _introduces(words: list[str]) -> bool:
 
 
 def _is_text_file(name: str) -> bool:
-    return not re.search(r"(?i)\.(?:jsonl?|ya?ml|toml|log|csv|diff|patch|out|lock|png|jpe?g|py|[jt]s|sh)$", name)
+    return not matches(rf"{SOURCE_CODE}|\.(?:jsonl?|ya?ml|toml|log|csv|diff|patch|out|lock|png|jpe?g|sh)$", name)
 
 
 def _word_spelling(text: str, span: Span) -> list[Span]:

@@ -1,7 +1,6 @@
 """Parses a file into the payloads that it holds, each with its settings and its host."""
 
 import os
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -69,8 +68,7 @@ class Loader:
         container = None if host else container_of(source)
         found = read_container(container, source) if container else None
         if container is None or (found is None and container.reader == "agentic"):
-            finished_loop = "ralph-loop" in source.path and re.search(r"(?m)^active: *false", source.text)
-            return iter([] if finished_loop else [Part(self.payload(source, host))])
+            return iter([Part(self.payload(source, host))])
         if found is None:
             return None
         return (Part(self.payload(each.source, each.host), each) for each in found if isinstance(each, Prompt))

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-from payloadlint.hosts.table import VERBATIM
-from payloadlint.payload.model import Host
+from payloadlint.hosts.table import AS_WRITTEN
+from payloadlint.payload.model import Driver, Host
 from payloadlint.text.source import Source, Span
 
 Units = Callable[[str, Span], list[Span]]
@@ -38,6 +38,11 @@ class PromptFile(NamedTuple):
     column: int
     paths: tuple[str, ...]  # the files that it can be; none if that could not be worked out
     host: Host | None  # None for what it starts
+    driver: Driver
+
+    def sent_by(self, driver: Driver) -> "PromptFile":
+        """Return a copy whose driver, and whose host's, is this one."""
+        return self._replace(driver=driver, host=self.host and self.host._replace(driver=driver))
 
 
 class _Excerpt(Source):
@@ -54,11 +59,12 @@ class _Excerpt(Source):
 
 class Prompt:
     def __init__(
-        self, outer: Source, text: str, written: Span, spelling: Units, job: str, host: Host = VERBATIM
+        self, outer: Source, text: str, written: Span, spelling: Units, job: str, host: Host = AS_WRITTEN
     ) -> None:
         self.source: Source = _Excerpt(text, outer, self.outer_span)
         self.job = job
         self.host = host
+        self.driver: Driver | None = None
         self._outer = outer
         self._written = written
         self._spelling = spelling
@@ -69,8 +75,15 @@ class Prompt:
         inner = [match.start() for match in re.finditer(r"\S", self.source.text)]
         return inner, self._spelling(self._outer.text, self._written)
 
-    def sent_by(self, host: Host, job: str) -> "Prompt":
-        return Prompt(self._outer, self.source.text, self._written, self._spelling, job, host)
+    def sent_by(self, driver: Driver, host: Host | None = None, job: str | None = None) -> "Prompt":
+        """Return a copy of this prompt that knows its driver."""
+        copy = Prompt(self._outer, self.source.text, self._written, self._spelling, job or self.job, host or self.host)
+        copy.driver = driver
+        return copy
+
+    def scheduled(self, when: str, recipient: str) -> "Prompt":
+        """Return a copy of this prompt whose driver is the job that it is written in."""
+        return self.sent_by(Driver(self.source.path, self.source.file_position(0)[0], when, recipient))
 
     def inside(self, holder: "Prompt") -> "Prompt":
         """Return this prompt, which was found in the text of `holder`, with its positions in the outer file."""

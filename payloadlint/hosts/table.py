@@ -9,9 +9,10 @@ from payloadlint.payload.model import Host
 
 PAYLOADLINT = Host()
 VERBATIM = Host("verbatim", frozenset())
-CLAUDE_SKILL = Host("skill", frozenset({"inline", "fence", "embedded"}))
-OPENCODE = Host("skill", frozenset({"inline", "embedded", "attached"}))
-GEMINI = Host("skill", frozenset({"braces"}))
+AS_WRITTEN = VERBATIM._replace(identified=True)
+CLAUDE_SKILL = Host("skill", frozenset({"inline", "fence", "embedded"}), identified=True)
+OPENCODE = Host("skill", frozenset({"inline", "embedded", "attached"}), identified=True)
+GEMINI = Host("skill", frozenset({"braces"}), identified=True)
 _BY_NAME = {"payloadlint": PAYLOADLINT, "skill": CLAUDE_SKILL, "verbatim": VERBATIM}
 
 
@@ -22,6 +23,8 @@ class Row(NamedTuple):
     searched: bool = True
     unless: str = ""  # a search passes over the paths that match this
     may_be_ours: bool = False  # a frame, a query or our front matter makes it a payload
+    if_it_says: str = ""  # a search takes it only if its text matches this, where NAME stands for its command
+    sender: str = ""  # the program that is known to send a file of this name
 
 
 _MANUAL = r"/(?:docs?|documentation|wiki|manual|guides?|references?|adrs?|decisions|architecture|research|blog|posts)/"
@@ -32,7 +35,7 @@ _ABOUT = (
     r"(?<![a-z])(?:readme|guide(?:line)?|docs?|how|setup|install|start|quickstart|usage|tutorial|runbook|faq|overview"
     r"|reference|example|template|library|registry|catalog|engineering|injection|caching|pattern|tip|vs|spec|design"
     r"|log|changelog|history|note|status|stat|state|progress|summary|report|result|assessment|analysis|learning"
-    r"|verdict|lesson|memory|context|completed?|completion|done|handoff|resume|iteration|session|todo|prd|backlog)s?(?![a-z])"
+    r"|command|feedback|verdict|lesson|memory|context|completed?|completion|done|handoff|resume|iteration|session|todo|prd|backlog)s?(?![a-z])"
 )
 _WRITINGS = rf"{DOCUMENTATION}|/(?:notes|memory|specs|plans|reports|logs|commands|rules)/"
 _APPLICATION = (
@@ -43,11 +46,35 @@ LOOP_WORD = r"(?<![a-z])(?:ralph|loops?|cron|routine|heartbeat|tick|scheduled|re
 _PROMPT = r"(?<![a-z])prompt(?![a-z])"
 _TEXT = r"\.(?:md|markdown|txt)$"
 
+SOURCE_CODE = r"\.(?:py|[cm]?[jt]sx?|ps1|rb|go|rs|java|kt|swift|php|cs|c|cpp|h|lua|pl)$"
+# Whatever its name, a search takes no file from here for a prompt: a subagent's definition, or what was for one day.
+NOT_REPEATED = (
+    r"/\.(?:claude|cursor|gemini|github|opencode)/agents?/|/(?:archived?|archives|backups?)/"
+    r"|(?<!\d)20\d\d([-._/]?)[01]\d\1[0-3]\d(?!\d)"
+)
+_SPEAKS_OF_A_LOOP = (
+    r"\b(?:each|every|this|per|next|previous) (?:loop )?(?:iteration|cycle|tick|loop)\b|\bin a loop\b|\bralph\b"
+)
+_LOOPS_ITSELF = r"/loop +(?:\d+ ?\w+ +)?/NAME(?![\w-])"
+
 # Such a file is as often about a loop, so a search passes over it. Whoever names one means a prompt.
 NAMED_FOR_A_SCHEDULE = Row(
     rf"(?<![a-z])(?:cron|heartbeat|(?:hourly|daily|nightly|weekly)[^/]*prompt)(?![a-z])[^/]*{_TEXT}",
     searched=False,
     may_be_ours=True,
+)
+# Most files of these names are pasted into a chat once, or belong to an application.
+PERHAPS_LOOPED = Row(
+    rf"[_-]prompt{_TEXT}|/loop\.md$|/(?-i:CRON_[A-Z_]+)\.md$",
+    unless=rf"{_WRITINGS}|{_APPLICATION}|{_ABOUT}[^/]*$",
+    may_be_ours=True,
+    if_it_says=_SPEAKS_OF_A_LOOP,
+)
+RALPH_STATE = Row(
+    r"/(?:\.|dot.?)claude/ralph-loop[^/]*\.md$|/\.?ralph-loop[^/]*\.local\.md$",
+    AS_WRITTEN,
+    unless=_MANUAL,
+    sender="the stop hook of Claude Code's Ralph plugin",
 )
 # The first row that matches a path decides.
 TABLE = (
@@ -64,10 +91,25 @@ TABLE = (
     Row(r"/crontab$|\.cron(?:tab)?$", reader="crontab"),
     Row(r"/crontab\.txt$|/cron\.d/[^/.]+$", reader="crontab", searched=False),
     Row(r"\.(?:ba|z)?sh$", reader="script", unless=_MANUAL + r"|/(?:tests?|fixtures|vendor)/"),
-    Row(r"/(?:\.|dot.?)claude/(?:loop|ralph-loop[^/]*)\.md$|/scheduled-tasks/[^/]+/SKILL\.md$"),
-    Row(r"/(?-i:HEARTBEAT)\.md$|/\.?ralph-loop[^/]*\.local\.md$", unless=_MANUAL),
+    Row(
+        SOURCE_CODE,
+        reader="program",
+        unless=rf"{_MANUAL}|/(?:vendor|dist|fixtures)/|(?<![a-z])(?:tests?|spec)(?![a-z])",
+    ),
+    Row(r"\.service$", reader="systemd", unless=_MANUAL),
+    Row(r"\.plist$", reader="launchd", unless=_MANUAL),
+    Row(r"/(?:\.|dot.?)claude/loop\.md$", AS_WRITTEN, sender="Claude Code's /loop"),
+    Row(r"/scheduled-tasks/[^/]+/SKILL\.md$", AS_WRITTEN, sender="a scheduled task of Claude Code"),
+    Row(r"/(?-i:HEARTBEAT)\.md$", AS_WRITTEN, unless=_MANUAL, sender="the heartbeat of OpenClaw or a similar host"),
+    RALPH_STATE,
     Row(r"/\.?opencode/commands?/", OPENCODE, searched=False),
-    Row(r"/\.claude/(?:commands|skills)/|/(?-i:SKILL)\.md$", CLAUDE_SKILL, searched=False),
+    Row(
+        r"/\.claude/(?:commands|skills)/|/(?-i:SKILL)\.md$",
+        CLAUDE_SKILL,
+        unless=r"(?<!\.md)$",
+        if_it_says=_LOOPS_ITSELF,
+        sender="Claude Code's /loop",
+    ),
     Row(r"(?-i:/payloads/.+\.md$)", PAYLOADLINT, unless=_README),
     Row(rf"/\.?ralph-loop[^/]*{_TEXT}", unless=rf"{_WRITINGS}|{_ABOUT}[^/]*$"),
     # A name that says both "loop" and "prompt" leaves no doubt if it is in capitals, and little if not.
@@ -82,11 +124,15 @@ TABLE = (
         unless=rf"{_WRITINGS}|{_APPLICATION}|{_ABOUT}[^/]*$|(?<!prompt).plan\.md$",
         may_be_ours=True,
     ),
+    PERHAPS_LOOPED,
     NAMED_FOR_A_SCHEDULE,
 )
 ANY_OTHER = Row("", PAYLOADLINT, searched=False)
 # Only these can match a row that is searched, which spares the rest of a large tree from the patterns.
-SEARCHED_ENDINGS = (".md", ".markdown", ".txt", ".json", ".toml", ".yml", ".yaml", "sh", ".cron", "crontab")
+SEARCHED_ENDINGS = (
+    *(".md", ".markdown", ".txt", "sh", ".cron", "crontab", ".service", ".plist"),
+    *("/jobs.json", "/scheduled_tasks.json", "/automation.toml"),
+)
 
 
 def slashed(path: str) -> str:
@@ -106,6 +152,19 @@ def matches(pattern: str, path: str) -> bool:
 def row_of(path: str) -> Row:
     """Return the first row of the table that matches a path, which must start with `/` and use forward slashes."""
     return next((row for row in TABLE if matches(row.path, path)), ANY_OTHER)
+
+
+def is_named_as_a_prompt(path: str) -> bool:
+    """Whether a file's own name, without its folders, is that of a prompt."""
+    name = f"/{os.path.basename(path)}"
+    row = row_of(name)
+    is_listed = row.searched and not (row.reader or row.if_it_says or (row.unless and matches(row.unless, name)))
+    return is_listed or matches("prompt|instruction", name)
+
+
+def is_named_as_a_record(path: str) -> bool:
+    """Whether a file's own name is that of something that an agent consults or writes, such as a plan or a log."""
+    return matches(rf"{_ABOUT}|(?<![a-z])(?:plan|tasks|agents|claude|skill|output)(?![a-z])", os.path.basename(path))
 
 
 def chosen_host(inferred: Host, name: str | None) -> Host:

@@ -1,5 +1,6 @@
 """A parsed payload. Every span is in offsets into `Payload.source.text`."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -74,9 +75,9 @@ class Options(NamedTuple):
 class Query(NamedTuple):
     """A command in a payload.
 
-    `form` is `line`, `inline` or `fence`. Skill hosts add `embedded` (inside an ordinary fence or a quote),
-    `attached` (with no space before it) and `braces`; a command from the settings has the form `alias`, or
-    the name of its setting.
+    `form` is `line`, `inline` or `fence`. Skill hosts add `embedded` (where Markdown would hide it), `attached`
+    (with no space before it) and `braces`. Claude Code does not run ours if they are `unmatched` by its patterns, or
+    are a fence with `options`. A command from the settings has the form `alias`, or the name of its setting.
     """
 
     command: str
@@ -122,17 +123,39 @@ class Step(NamedTuple):
 
 
 class Driver(NamedTuple):
-    """The crontab line, workflow step or script line that hands a file to an agent."""
+    """The crontab line, workflow step, job or script line that hands a prompt to an agent.
+
+    Whatever its file does not say is left empty.
+    """
 
     path: str
     line: int
-    agent: str  # its command, with `{prompt}` or `{prompt-file}` where an argument gave the prompt
+    when: str = ""  # its schedule, in words
+    recipient: str = ""  # the agent's name
+    agent: str = ""  # its command, with `{prompt}` or `{prompt-file}` where an argument gave the prompt
+    environment: str = ""  # the assignments before that command
+    folder: str = ""  # where the agent starts
+    every: str = ""
+    stop_on: str = ""
+    stop_after: int | None = None
+    timeout: str | None = None
+    notes: tuple[str, ...] = ()  # sentences on how `run_line` differs from it
 
-    def run_line(self, path: str) -> str:
-        """Return the `payloadlint run` command that would replace this driver's call of the agent."""
-        from shlex import quote
+    def noting(self, note: str) -> "Driver":
+        return self._replace(notes=(*self.notes, note))
 
-        return f"payloadlint run {quote(path)} -- {self.agent}"
+    def run_line(self, path: str, *options: str, cwd: str | None = None) -> str:
+        """Return the `payloadlint run` command that would replace this driver. `cwd` is that of the payload."""
+        from shlex import join
+
+        words = ["payloadlint", "run", f"./{path}" if path.startswith("-") else path, *options]
+        for field in ("every", "stop_on", "stop_after", "timeout"):
+            if value := getattr(self, field):
+                words += [f"--{field.replace('_', '-')}", str(value)]
+        words.append("--")
+        if cwd and self.folder and os.path.realpath(self.folder) != os.path.realpath(cwd):
+            words += ["env", "-C", os.path.relpath(os.path.realpath(self.folder), os.path.realpath(cwd))]
+        return f"{self.environment} {join(words)} {self.agent or 'YOUR-AGENT'}".lstrip()
 
 
 class Host(NamedTuple):
@@ -143,7 +166,18 @@ class Host(NamedTuple):
     prerun: bool = False  # it runs a script of its own before each tick
     templated: bool = False  # it fills variables or placeholders in the text before sending it
     fragment: bool = False  # this text is sent along with the prompt proper
-    driver: Driver | None = None
+    driver: Driver | None = None  # of a file that is sent word for word
+    identified: bool = False  # the sender is known, and not just supposed from a name such as PROMPT.md
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether something other than payloadlint sends the prompt."""
+        return self.name != "payloadlint"
+
+    @property
+    def leaves_placeholders(self) -> bool:
+        """Whether another sender is known to pass `{{name}}` and the like to the agent unfilled."""
+        return self.identified and not self.templated
 
 
 @dataclass

@@ -1,9 +1,7 @@
-"""Where a value is written in JSON or TOML, which the standard parsers do not say."""
+"""Where a value is written in TOML, which the standard parser does not say."""
 
-import json
 import tomllib
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator
 
 from tree_sitter import Language, Node, Parser
 
@@ -13,28 +11,6 @@ from payloadlint.text.source import Span
 def _tree(grammar: object, text: str) -> Node:
     # One byte for each character keeps tree-sitter's offsets equal to ours.
     return Parser(Language(grammar)).parse(text.encode("ascii", "replace") + b"\n").root_node
-
-
-class JsonPositions:
-    def __init__(self, text: str) -> None:
-        import tree_sitter_json
-
-        self._text = text
-        self._root = _tree(tree_sitter_json.language(), text).named_children[0]
-        self._members = lru_cache(maxsize=8)(self._read_members)
-
-    def string(self, keys: Sequence[str | int]) -> Span:
-        """Return the span between the quotes of the string that these keys lead to."""
-        node = self._root
-        for key in keys:
-            node = self._members(node).get(key, node)
-        return Span(node.start_byte + 1, node.end_byte - 1)
-
-    def _read_members(self, node: Node) -> dict[str | int, Node]:
-        if node.type == "array":
-            return dict(enumerate(node.named_children))
-        pairs = (pair.named_children for pair in node.named_children if pair.type == "pair")
-        return {json.loads(self._text[key.start_byte : key.end_byte]): value for key, *_, value in pairs}
 
 
 def toml_values(text: str) -> Iterator[tuple[tuple[str, ...], Span]]:

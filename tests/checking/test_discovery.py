@@ -98,6 +98,11 @@ def test_loop_prompts_are_found_and_what_is_written_about_them_is_not(box, in_gi
         "RALPH_LOOP_PLAN.md",
         "ralph-vs-others-compared.md",
         "prompting.md",
+        ".claude/agents/ralph-reviewer.md",
+        "work/2025.12.06 - ralph prompt.md",
+        "archive/LOOP_PROMPT.md",
+        "KICKOFF_PROMPT.md",
+        "ralph_prompt.py",
         "python/loop.md",
         ".claude/commands/prompt.md",
         ".github/prompts/a.prompt.md",
@@ -112,13 +117,26 @@ def test_loop_prompts_are_found_and_what_is_written_about_them_is_not(box, in_gi
     assert paths(box) == set(wanted)
 
 
-@pytest.mark.parametrize("name", ["jobs/news_cron.md", "HEARTBEAT-MAIL.md", "daily-prompt.md"])
+@pytest.mark.parametrize("name", ["KICKOFF_PROMPT.md", "jobs/news_cron.md", "HEARTBEAT-MAIL.md", "daily-prompt.md"])
 def test_a_file_named_for_a_schedule_is_a_plain_prompt_but_is_not_searched_for(box, name):
     box.write("PROMPT.md", PLAIN)
     box.write(name, "Read TASKS.md and do the first task.\n")
     assert [finding for finding in box.findings(name) if finding["severity"] == "error"] == []
     box.write(name, PLAIN)
     assert paths(box) == {"PROMPT.md"}
+
+
+def test_a_search_says_what_it_checked_and_what_it_left(box):
+    box.write("WORKER_PROMPT.md", f"Do one task in each iteration.\n{PLAIN}")
+    box.write("KICKOFF_PROMPT.md", PLAIN)
+    box.write("go.sh", 'while :; do\n  claude -p < "$1"\ndone\n')
+    assert box.cli("check").stderr.splitlines() == [
+        "payloadlint: checked WORKER_PROMPT.md",
+        "payloadlint: go.sh:2: not followed: cannot read the prompt that the agent is handed, `$1`; "
+        "check its file by name",
+        "payloadlint: not checked, since nothing shows that a loop sends them: KICKOFF_PROMPT.md",
+    ]
+    assert box.cli("check", "--quiet").stderr == ""
 
 
 def test_folders_above_the_project_say_nothing(box, monkeypatch):
@@ -201,6 +219,18 @@ def test_the_hook_takes_all_that_its_own_files_setting_chooses(box):
     for name in ("jobs/a.md", "jobs/b.md"):
         box.write(name, PLAIN)
     assert hooked(box, "jobs/a.md", "jobs/b.md") == {"jobs/a.md"}
+
+
+def test_the_hook_takes_what_prek_chooses(box):
+    box.write("prek.toml", '[[repos]]\nrepo = "."\nhooks = [{id = "payloadlint", files = "^jobs/"}]\n')
+    box.write("jobs/a.md", PLAIN)
+    assert hooked(box, "jobs/a.md") == {"jobs/a.md"}
+
+
+def test_the_hook_takes_a_file_whose_name_starts_with_a_dash(box):
+    for name in ("-notes.txt", "-a.payload.md"):
+        box.write(name, PLAIN)
+    assert hooked(box, "-notes.txt", "-a.payload.md") == {"-a.payload.md"}
 
 
 def test_the_hook_is_not_stopped_by_a_broken_file_that_did_not_change(box):

@@ -191,7 +191,8 @@ def test_a_payload_that_a_driver_sends_as_it_is(box, text, line):
     box.write("go.sh", loop('claude -p "$(cat payload.md)" --model opus'))
     (found,) = box.findings("--select", "inert-query")
     assert (found["path"], found["line"], found["severity"]) == ("payload.md", line, "error")
-    assert found["help"].endswith("at go.sh:4 write: payloadlint run payload.md -- claude -p {prompt} --model opus")
+    line = "payloadlint run payload.md --every 60s -- claude -p {prompt} --model opus"
+    assert found["help"].endswith(f"in place of the loop at go.sh:4 write: {line}")
 
 
 def test_a_frame_that_the_driver_fills_is_not_inert(box):
@@ -200,9 +201,9 @@ def test_a_frame_that_the_driver_fills_is_not_inert(box):
     assert box.findings("--select", "inert-query") == []
 
 
-@pytest.mark.parametrize("name", ["loop.sh", "loop", "loop.py"])
+@pytest.mark.parametrize("name", ["loop.sh", "loop", "loop.rst"])
 def test_only_markdown_and_text_are_fixed(box, name):
-    text = loop('claude -p "Write a poem"') if name != "loop.py" else "print('hi')\n"
+    text = loop('claude -p "Write a poem"') if name != "loop.rst" else "Write a poem.\n"
     box.write(name, text)
     assert not any(found["fixable"] for found in box.findings("--fix", "--unsafe-fixes", name))
     assert box.read(name) == text

@@ -56,6 +56,16 @@ CONTAINERS = {
         "automation.toml",
         f"id = 'watch'\na = {{prompt = 'no'}}\n'prompt' = '{CLAIM}'\n[b]\nprompt = 'no'",
     ),
+    "json5": (
+        "cron/jobs.json",
+        f"// jobs\n{{jobs: [{{enabled: false, payload: {{message: 'Run ls. It\\'s late. {CLAIM}'}}}},\n"
+        f"{{name: 'watch', /* message: 'no' */ payload: {{message: 'Run ls. It\\'s late. {CLAIM}',}},}},]}}",
+    ),
+    "hermes by id": ("jobs.json", f'{{"jobs": {{"watch": {{"prompt": "Run ls.\n\n{CLAIM}"}}}}}}'),
+    "workflow variable": (
+        ".github/workflows/a.yml",
+        f"{STEP}${{{{ env.P }}}}\n        env:\n          P: Run ls. {CLAIM}\n",
+    ),
     "crontab stdin": ("crontab", f"\n7 * * * * claude -p%Run ls.%{CLAIM}\n"),
 }
 
@@ -94,7 +104,8 @@ def test_standard_input_is_known_by_its_shape(box, container):
         ("a.toml", f'status = "PAUSED"\nprompt = "{CLAIM}"'),
         ("a.yml", f"on: push\njobs:\n  a:\n    with: {{prompt: {CLAIM}}}"),
         ("crontab", f'@reboot claude -p "{CLAIM}"\n* * * * * payloadlint run a.md -- claude -p "{CLAIM}"'),
-        (".claude/ralph-loop.local.md", f"---\nactive: false\n---\n{CLAIM}"),
+        ("a.json", json.dumps({"tasks": [{"prompt": CLAIM, "cron": "5 9 3 1 *", "createdAt": 1}]})),
+        ("a.json", json.dumps([{"payload": {"message": CLAIM}, "trigger": {"script": "x", "once": True}}])),
         ("HEARTBEAT.md", "# Nothing to do\n"),
     ],
 )
@@ -149,6 +160,57 @@ def test_a_skill_runs_queries_inside_ordinary_fences(box):
     text = FRAME + "!`ls`\n```\n!`git push`\n```\n"
     assert box.findings("-", stdin=text) == []
     assert [finding["rule"] for finding in box.findings("-", "--host", "skill", stdin=text)] == ["mutating-query"]
+
+
+@pytest.mark.parametrize(
+    ("text", "listed", "inert"),
+    [
+        ("<!-- !`ls a` -->", ["ls a"], 0),
+        ("Write `` !`ls a` `` to list.", ["ls a"], 0),
+        ("````markdown\n```!\nls a\n```\n````", ["ls a"], 0),
+        ("See !`ls\na` now.", ["ls\na"], 0),
+        ("1. Read:\n   ```!\n   ls a\n   ls b\n   ```", ["ls a\nls b"], 0),
+        ("````!\nls a\n````", ["ls a"], 0),
+        ("a=!`ls` and (!`ls`)\n\n~~~!\nls\n~~~", [], 0),
+        ("---\ndescription: runs !`ls`\n---\nGo.", [], 0),
+        ("See !``ls a`` now.", [], 1),
+        ("```! timeout=5\nls a\n```", ["timeout=5\nls a"], 1),
+    ],
+)
+def test_a_skill_is_read_as_claude_code_reads_it(box, text, listed, inert):
+    name = ".claude/skills/a/SKILL.md"
+    box.write(name, f"{text}\n")
+    assert [query["command"] for query in box.json_lines("check", "--list-queries", name)[0]["queries"]] == listed
+    assert [found["severity"] for found in box.findings(name, "--select", "inert-query")] == ["error"] * inert
+
+
+def test_a_ralph_state_file_is_checked_even_if_it_says_that_it_is_not_active(box):
+    box.write(".claude/ralph-loop.local.md", f"---\nactive: false\n---\n{CLAIM}")
+    assert [found["line"] for found in box.findings("--select", "hardcoded-state")] == [4]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\n{{#runtime-import .github/workflows/shared/a.md}}\n",
+        "---\n{{#runtime-import? shared/a.md}}\nWrite a poem.\n",
+        "imports:\n  - shared/a.md\n  - acme/app/b.md@v1\n---\nWrite a poem.\n",
+    ],
+)
+def test_an_agentic_workflow_leads_to_its_imports(box, text):
+    box.write(".github/workflows/watch.md", f"---\non: daily\n{text}")
+    box.write(".github/workflows/shared/a.md", f"---\nsteps:\n  - run: ls\n---\n{CLAIM}.\n")
+    found = [(each["path"], each["rule"]) for each in box.findings("--ignore", "missing-frame")]
+    assert found == [(".github/workflows/shared/a.md", "hardcoded-state")]
+
+
+@pytest.mark.parametrize(
+    ("name", "is_foreign", "leaves_placeholders"),
+    [("payload.md", False, False), ("PROMPT.md", True, False), ("HEARTBEAT.md", True, True)],
+)
+def test_a_host_says_whether_it_is_known_to_fill_nothing(box, name, is_foreign, leaves_placeholders):
+    host = payloadlint.parse(box.write(name, "Go.")).host
+    assert (host.is_foreign, host.leaves_placeholders) == (is_foreign, leaves_placeholders)
 
 
 def test_opencode_runs_a_query_with_no_space_before_it(box):
@@ -229,6 +291,7 @@ def test_a_skill_may_leave_its_frame_to_render(box):
         ({"prompt": "Write a poem.", "monitor_url": "https://example.com"}, True),
         ({"prompt": "Write a poem.", "context_from": ["a1"]}, True),
         ({"prompt": "Write a poem.", "context_from": None}, False),
+        ({"payload": {"message": "Write a poem."}, "trigger": {"script": "check()"}}, True),
         ({"payload": {"message": "Write a poem."}, "schedule": {"kind": "stream"}}, True),
     ],
 )

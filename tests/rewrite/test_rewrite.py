@@ -377,7 +377,7 @@ def test_queries_that_ran_before_still_run(clone):
     assert queries(clone, 'prompt = "Open:!{./mine.sh {{args}}}"', ".gemini/commands/a.toml") == ["./mine.sh <args>"]
     result = rewrite(clone, f"{FRAME}\nStep 1: think\nStep 2: !./mine.sh <repo>\n", "a.md")
     assert (commands(result.stdout), result.exit_code) == (["./mine.sh <repo>"], 0)
-    assert "run a.payload.md --set repo=VALUE -- claude -p" in result.stderr.splitlines()[-1]
+    assert "run a.payload.md --set repo=VALUE -- YOUR-AGENT" in result.stderr.splitlines()[-1]
 
 
 def test_a_gemini_query_runs_from_its_fence_or_is_named(clone):

@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from payloadlint.hosts.drivers import Surroundings, agent_calls, files_started, folders_around, may_call_an_agent
+from payloadlint.hosts.drivers import Surroundings, may_call_an_agent, sent_by
+from payloadlint.hosts.paths import folders_around
 from payloadlint.hosts.prompt import LITERAL, Prompt, PromptFile, units
 from payloadlint.shell.limits import require_small
 from payloadlint.shell.syntax import parse_script
@@ -27,7 +28,7 @@ def read_crontab(source: Source) -> Iterator[Prompt | PromptFile]:
         for found in re.finditer(r"""(?m)^(\w++) ?= ?(["']?)(.*?)\2$""", source.text)
     }
     around = Surroundings((*folders_around(source.path), os.path.expanduser("~")), variables)
-    for job in _cron_jobs(source):
+    for when, job in _cron_jobs(source):
         if user := _USER.match(source.text, *job):
             job = job._replace(start=user.end())
         # cron ends the command at the first bare %, even inside quotes, and sends the rest to standard input.
@@ -39,24 +40,23 @@ def read_crontab(source: Source) -> Iterator[Prompt | PromptFile]:
             if stdin and parse_script(command).error:
                 raise source.error(end, "cron ends the command at this %; write \\% instead")
         piped = Prompt(source, "\n".join(stdin).replace("\\%", "%"), Span(end + 1, job.end), _STDIN, "")
-        for call in agent_calls(code, around._replace(stdin=piped if stdin else None)):
-            yield from call.prompts
-        yield from files_started(code, around)
+        yield from sent_by(code, around._replace(stdin=piped if stdin else None, when=when))
 
 
 def read_slicc(source: Source) -> Iterator[Prompt]:
-    for job in _cron_jobs(source):
+    for when, job in _cron_jobs(source):
         if fields := _SLICC_FIELDS.match(source.text, *job):
             message = Span(fields.end(), job.end)
-            yield Prompt(source, source.text[message.start : message.end], message, LITERAL, fields[1])
+            prompt = Prompt(source, source.text[message.start : message.end], message, LITERAL, fields[1])
+            yield prompt.scheduled(when, "SLICC")
 
 
-def _cron_jobs(source: Source) -> Iterator[Span]:
-    """Yield the span of what follows the schedule on each recurring line."""
+def _cron_jobs(source: Source) -> Iterator[tuple[str, Span]]:
+    """Yield the schedule of each recurring line, and the span of what follows it."""
     for start, line in zip(source.starts, source.lines, strict=True):
         if re.match(r"\s*+(?:$|#|[A-Za-z_]\w*+\s*+=|-?@reboot)", line):
             continue
         schedule = _SCHEDULE.match(line)
         if schedule is None:
             raise source.syntax_error(start, "invalid crontab line: expected five time fields or @hourly, then the job")
-        yield Span(start + schedule.end(), start + len(line.rstrip()))
+        yield " ".join(schedule[0].split()).lstrip("-"), Span(start + schedule.end(), start + len(line.rstrip()))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from payloadlint.config.project import load_toml
 from payloadlint.hosts.prompt import ESCAPED, LITERAL, Prompt
-from payloadlint.hosts.table import GEMINI, VERBATIM
+from payloadlint.hosts.table import AS_WRITTEN, GEMINI
 from payloadlint.payload.model import Host
 from payloadlint.text.positions import toml_values
 from payloadlint.text.source import Source, Span
@@ -21,7 +21,8 @@ def read_codex(source: Source) -> Iterator[Prompt] | None:
     if not active or re.search(r"\bCOUNT=1\b", str(document.get("rrule"))):
         return iter(())
     name = document.get("name") or document.get("id") or os.path.basename(os.path.dirname(source.path))
-    return iter([_toml_prompt(source, document["prompt"], str(name or "automation"), VERBATIM)])
+    prompt = _toml_prompt(source, document["prompt"], str(name or "automation"), AS_WRITTEN)
+    return iter([prompt.scheduled(str(document.get("rrule", "")), "Codex")])
 
 
 def read_gemini(source: Source) -> Iterator[Prompt] | None:

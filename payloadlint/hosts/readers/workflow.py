@@ -3,20 +3,25 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from payloadlint.hosts.drivers import STEP_OUTPUT, Surroundings, agent_calls, existing, files_started, folders_around
+from payloadlint.errors import InputError
+from payloadlint.hosts.drivers import STEP_OUTPUT, Surroundings, sent_by
+from payloadlint.hosts.paths import existing, folders_around
 from payloadlint.hosts.prompt import ESCAPED, LITERAL, Prompt, PromptFile, units
-from payloadlint.hosts.table import VERBATIM
+from payloadlint.hosts.table import AS_WRITTEN
 from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.payload.model import Driver, Host
-from payloadlint.text.source import Source, Span
+from payloadlint.text.source import Source, Span, read_source
 from payloadlint.text.yamltree import Node, load_yaml
 
 _PROMPT_INPUTS = ("prompt", "direct_prompt", "override_prompt")
 _FILE_INPUTS = ("prompt_file", "prompt-file")
 _SPELLINGS = {'"': ESCAPED, "'": units(r"(''|\S)")}
 _EXPRESSION = r"\$\{\{[^{}]*\}\}"
+_IMPORT = r"\{\{#(?:runtime-)?import\??:? +([^\s{}:#]+\.md)(?:[:#][^{}\n]*)? *\}\}"
+_STEPS = r"(?m)^(?:pre-agent-)?steps:"
 _SCHEDULED = r"(?m)^[^#\n]{0,80}\bschedule\b|\A\W{0,4}(?:hourly|daily|(?:\w+-)?weekly|every)\b"
 
 
@@ -40,41 +45,43 @@ def _prompts(source: Source, document: Node, jobs: dict[str, Node]) -> Iterator[
                 if node is None or not isinstance(node.value, str) or node.span in seen or _is_disabled(step):
                     continue
                 seen.add(node.span)
+                around, value = _surroundings(source, document, job, step), _scalar(source, node, name)
                 if input_name == "run":
-                    yield from _run_step(_scalar(source, node, name), _surroundings(source, document, job, step))
-                else:
-                    yield _action_input(source, _scalar(source, node, name), is_path=input_name in _FILE_INPUTS)
+                    yield from sent_by(value, around)
+                    continue
+                driver = Driver(source.path, value.source.file_position(0)[0], around.when, _text(step, "uses"))
+                driver = driver.noting("The action starts the agent, so its command is not known.")
+                yield _action_input(value, around, driver, is_path=input_name in _FILE_INPUTS)
 
 
-def _action_input(source: Source, value: Prompt, is_path: bool) -> Prompt | PromptFile:
-    text = value.source.text.strip()
+def _action_input(value: Prompt, around: Surroundings, driver: Driver, is_path: bool) -> Prompt | PromptFile:
+    variable = re.fullmatch(r"\$\{\{ *env\.(\w+) *\}\}", value.source.text.strip())
+    held = around.variables.get(variable[1], value) if variable else value
+    text = held.source.text.strip()
     if not (is_path or re.fullmatch(_EXPRESSION, text)):
-        return value
-    paths = existing([re.sub(r"\$\{\{ *github\.workspace *\}\}", ".", text)], folders_around(source.path))
-    line, column = value.source.file_position(0)
-    return PromptFile(text, line, column, paths, VERBATIM._replace(driver=Driver(source.path, line, "AGENT")))
-
-
-def _run_step(code: Prompt, around: Surroundings) -> Iterator[Prompt | PromptFile]:
-    for call in agent_calls(code, around):
-        yield from call.prompts
-    yield from files_started(code, around)
+        return held.sent_by(driver, job=value.job)
+    paths = existing([re.sub(r"\$\{\{ *github\.workspace *\}\}", ".", text)], folders_around(driver.path))
+    return PromptFile(text, *value.source.file_position(0), paths, AS_WRITTEN, driver).sent_by(driver)
 
 
 def _surroundings(source: Source, *scopes: Node) -> Surroundings:
     """Collect the folders and variables of the workflow, the job and the step. The innermost of these wins."""
-    folders = folders_around(source.path)
+    folders = folders_around(source.path)[::-1]  # a step starts at the root of the repository
+    working_folder = ""
     variables = {"GITHUB_WORKSPACE": Prompt(source, ".", Span(0, 0), LITERAL, "")}
     for scope in scopes:
         if folder := _text(scope, "working-directory") or _text(scope, "defaults", "run", "working-directory"):
-            folders = (*(os.path.join(base, folder) for base in folders_around(source.path)), *folders)
+            working_folder = os.path.join(folders_around(source.path)[-1], folder)
         table = scope.get("env")
         if table is None or not isinstance(table.value, dict):
             continue
         for name, node in table.value.items():
             if isinstance(node.value, str):
                 variables[name] = _scalar(source, node, "")
-    return Surroundings(folders, variables)
+    when = ", ".join(_text(each, "cron") for each in scopes[0].children("on", "schedule"))
+    if not os.path.isdir(working_folder):
+        return Surroundings(folders, variables, when=when)
+    return Surroundings((working_folder, *folders), variables, working_folder=working_folder, when=when)
 
 
 def _text(node: Node, *keys: str) -> str:
@@ -98,18 +105,46 @@ def _scalar(source: Source, node: Node, job: str) -> Prompt:
 
 
 def _host(text: str) -> Host:
-    return VERBATIM._replace(prerun=re.search(STEP_OUTPUT, text) is not None)
+    return AS_WRITTEN._replace(prerun=re.search(STEP_OUTPUT, text) is not None)
 
 
-def read_agentic(source: Source) -> Iterator[Prompt] | None:
-    # Read by line, since the host accepts front matter that a YAML parser may not.
-    header = "\n".join(source.lines[row] for row in find_front_matter(source).rows)
+def read_agentic(source: Source) -> Iterator[Prompt | PromptFile] | None:
+    header = _header(source)
     trigger = re.search(r"""(?m)^["']?on["']?:(.*(?:\n(?:[ \t#].*|$))*)""", header)
     if trigger is None:
         return None
     if not re.search(_SCHEDULED, trigger[1]):
         return iter(())
     name = re.search(r"(?m)^name: *(\S.*)", header)
-    host = VERBATIM._replace(prerun=re.search(r"(?m)^(?:pre-agent-)?steps:", header) is not None)
     job = name[1].strip("\"' ") if name else Path(source.path).stem
-    return iter([Prompt(source, source.text, Span(0, len(source.text)), LITERAL, job, host)])
+    when = re.search(r"""\b(?:schedule: *|cron: *|\A *)["']?([\w*][^"'#\n]*)""", trigger[1])
+    engine = re.search(r"(?m)^engine:(?:\s+id:)? *([\w-]+)", header)
+    driver = Driver(source.path, 1, when[1].strip() if when else "", engine[1] if engine else "gh-aw")
+    imports = list(_imports(source, driver))
+    headers = [header]
+    for path in (path for each in imports for path in each.paths):
+        with suppress(InputError):
+            headers.append(_header(read_source(path)))
+    # The host replaces each macro with the file that it names, which is checked by itself.
+    text = re.sub(_IMPORT, lambda macro: " " * len(macro[0]), source.text)
+    host = AS_WRITTEN._replace(prerun=text != source.text or any(re.search(_STEPS, each) for each in headers))
+    prompt = Prompt(source, text, Span(0, len(text)), lambda _, span: LITERAL(text, span), job, host)
+    found: list[Prompt | PromptFile] = [prompt.sent_by(driver), *imports]
+    return iter(found)
+
+
+def _header(source: Source) -> str:
+    """Return the front matter as text, since the host accepts some that a YAML parser may not."""
+    return "\n".join(source.lines[row] for row in find_front_matter(source).rows)
+
+
+def _imports(source: Source, driver: Driver) -> Iterator[PromptFile]:
+    """Yield the files of this repository that an agentic workflow takes into its prompt."""
+    places = {found.start(): found[1] for found in re.finditer(_IMPORT, source.text)}
+    if listed := re.search(r"(?m)^imports:.*(?:\n[ \t#-].*)*", source.text):
+        names = re.compile(r"[\w./-]+\.md(?![\w@])").finditer(source.text, *listed.span())
+        places |= {name.start(): name[0] for name in names}
+    part = AS_WRITTEN._replace(prerun=True, fragment=True)
+    for start, name in sorted(places.items()):
+        if paths := existing([name.lstrip("/")], folders_around(source.path)):
+            yield PromptFile(name, *source.position(start), paths, part, driver)

@@ -15,6 +15,10 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     inert = [query for query in payload.queries if query.form not in host.forms]
     for query in inert:
         quoted = analysis.quote(query.span)
+        if query.form == "options":
+            advice = "remove the options, or keep them in a payload and write !`payloadlint render FILE` here"
+            yield Problem("error", query.span, "this host takes a fence's options for a command, and aborts", advice)
+            continue
         if host.forms:
             message = f"this host does not run the form of {quoted}"
         else:
@@ -54,4 +58,5 @@ def _sender(driver: Driver) -> str:
 
 
 def _run_it(driver: Driver, payload: Payload) -> str:
-    return f"let payloadlint send it; at {_sender(driver)} write: {driver.run_line(payload.source.path)}"
+    place = f"in place of the loop at {_sender(driver)}" if driver.every else f"at {_sender(driver)}"
+    return f"let payloadlint send it; {place} write: {driver.run_line(payload.source.path, cwd=payload.cwd)}"
