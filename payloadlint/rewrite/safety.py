@@ -1,6 +1,7 @@
 """Whether a claim can go, or become a condition, without changing what the prompt asks of the agent."""
 
 import re
+from itertools import pairwise
 
 from payloadlint.prose.claims.judge import Claim
 from payloadlint.prose.grammar.clauses import Clause
@@ -8,12 +9,15 @@ from payloadlint.prose.grammar.passages import Passage
 from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.prose.grammar.tokens import STATES, TOPICS, Token, has_word, is_specific, tags_of, text_of, wordset
 from payloadlint.prose.grammar.verbs import has_finite_verb
+from payloadlint.reads.vocabulary import words
 
 _LONGEST_DETAIL = 4  # words
 _REFERRING = wordset("it its it's they them their they're those")
 # After `the` or `that`, these mean the one just named, or its own.
 _DEFINITE = wordset("pr issue one author")
 _ASKS_SOMETHING = r"\b(?:your|for you|wants?)\b"
+_ONLY_WAITING = ("wait", "keep waiting")
+_MAY_HIDE_AN_ORDER = ("negation", "ban", "forbidding", "obliging", "conjunction", "ing")
 _CONTINUING = ("so", "therefore", "thus", "hence", "otherwise", "meanwhile", "this", "that", "these", "both", "but")
 
 
@@ -44,7 +48,7 @@ def _is_claimed(clause: Clause, claims: list[Claim]) -> bool:
 
 
 def premise_and_order(sentence: Sentence, claims: list[Claim]) -> tuple[list[Token], Clause] | None:
-    """The words of X and the first clause of Y, if a sentence is `Since X, do Y` or `X, so do Y` and Y is no ban."""
+    """The words of X and the first clause of Y, if a sentence is `Since X, do Y` or `X, so do Y` and Y bans nothing."""
     clauses = sentence.clauses
     index = next((index for index, clause in enumerate(clauses) if clause.is_order), 0)
     before, after = clauses[:index], clauses[index:]
@@ -60,13 +64,26 @@ def premise_and_order(sentence: Sentence, claims: list[Claim]) -> tuple[list[Tok
     if any(clause.link not in ("and", "comma") for clause in before[1:]):
         return None
     # Whatever follows falls under the condition too, so it must be more of the same order.
-    for clause in after:
-        holds_anyway = clause.is_ban or has_word(clause.tokens, ("always", "only")) or "negation" in clause.tags
-        if holds_anyway or _is_claimed(clause, claims) or (clause is not after[0] and clause.link == "stop"):
-            return None
-    if has_word(sentence.tokens, ("always",)):
+    if any(clause.link == "stop" for clause in after[1:]) or has_word(sentence.tokens, ("always",)):
+        return None
+    if any(_is_claimed(clause, claims) or not _is_surely_no_ban(clause) for clause in after):
         return None
     return [token for clause in before for token in clause.tokens], after[0]
+
+
+def _is_surely_no_ban(clause: Clause) -> bool:
+    """Whether a clause orders one known act and restricts nothing. Bans have too many wordings to be listed."""
+    tokens = [token for token in clause.tokens if not token.any("punct")]
+    if text_of(tokens) in _ONLY_WAITING:
+        return True
+    if clause.is_ban or clause.verb is None or clause.verb.text not in words("acting"):
+        return False
+    others = [token for token in tokens if token is not clause.verb]
+    if has_word(others, words("restricting")) or not tags_of(others).isdisjoint(_MAY_HIDE_AN_ORDER):
+        return False
+    # `Tell them to hold the release` passes on an order, which must be as harmless.
+    after_to = [following for token, following in pairwise(tokens) if token.text == "to"]
+    return all(token.text in words("acting") or token.any("determiner") for token in after_to)
 
 
 def carries_on(sentence: Sentence) -> bool:

@@ -75,12 +75,12 @@ def test_any_mixture_of_lines_settles_and_wakes_no_write(clone, seed):
     ("before", "after"),
     [
         ("Since PR 41 is blocked, keep waiting.", "If the output shows that PR 41 is blocked, keep waiting."),
-        ("Since PR 4 is merged, frobnicate it.", "If the output shows that PR 4 is merged, frobnicate it."),
+        ("Since PR 4 is merged, deploy it.", "If the output shows that PR 4 is merged, deploy it."),
         ("Staging is down, so tell Ann.", "If a fresh check shows that staging is down, tell Ann."),
         ("The API is down, so tell Ann.", "If a fresh check shows that the API is down, tell Ann."),
         ("**Note:** CI is still red, so wait.", "**Note:** If the output shows that CI is still red, wait."),
         ("**PR 4 is approved**, so merge it.", "If the output shows that **PR 4 is approved**, merge it."),
-        ("# PR 41 is blocked, so skip it", "# If the output shows that PR 41 is blocked, skip it"),
+        ("# PR 41 is blocked, so rebase it", "# If the output shows that PR 41 is blocked, rebase it"),
         (
             "3 PRs are waiting.\nSince PR #9 is blocked, ping its author.",
             "If the output shows that PR #9 is blocked, ping its author.",
@@ -110,6 +110,19 @@ def test_a_sure_claim_goes_and_the_instruction_stays(clone, before, after):
         "Since PR 41 is blocked, it must not be merged.",
         "Since PR 41 is blocked, ping Ann and never force-push.",
         "Do not merge: CI is currently red.",
+        "Since CI is red, stop merging.",
+        "Since CI is red, hold off on merging.",
+        "Since CI is red, keep away from main.",
+        "CI is red, so leave the queue alone.",
+        "PR 41 is blocked, so skip it.",
+        "Since CI is red, merge nothing.",
+        "Since CI is red, wait with the release.",
+        "Since CI is red, ask Ann before a merge.",
+        "Since CI is red, ping Ann and cease all merges.",
+        "Since CI is red, ping Ann instead of a merge.",
+        "Since CI is red, tell the workers to freeze merges.",
+        # A verb that is not known may be a ban.
+        "Since PR 4 is merged, frobnicate it.",
         # Nor is an order that did not rest on the claim.
         "Since PR 41 is blocked, ping Ann; always sign your name.",
         # What follows would lose its subject or its reason.
