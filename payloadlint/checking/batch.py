@@ -37,6 +37,7 @@ class CheckedFile(NamedTuple):
     queries: tuple[dict[str, Any], ...] = ()
     error: str | None = None
     changed: bool = False
+    lacks_a_frame: bool = False  # another host sends a prompt in it, and no rule has said that it has no frame
     output: bytes = b""  # a diff, or the fixed text of standard input
 
 
@@ -112,11 +113,20 @@ def _check(checker: Checker, source: Source, target: Target) -> CheckedFile | No
         if checker.fix and target.may_fix and part.takes_fixes:
             part, result = _fix(checker, source, target)
             source = part.payload.source
+        if _lacks_a_frame_unreported(part.payload):
+            result = result._replace(lacks_a_frame=True)
         findings += [shown(source, finding) for finding in findings_of(source, part)]
     findings.sort(key=lambda item: (item.finding.line, item.finding.column))
     return (
         result._replace(prompts=prompts, findings=tuple(findings), queries=tuple(queries)) if prompts or named else None
     )
+
+
+def _lacks_a_frame_unreported(payload: Payload) -> bool:
+    """Whether another host sends this prompt with no frame, and its owner has made no choice about `missing-frame`."""
+    has_chosen = payload.settings.select or "missing-frame" in payload.settings.ignore
+    has_one = payload.has_frame or "payloadlint render" in payload.source.text
+    return payload.host.is_foreign and not (has_chosen or has_one)
 
 
 def _fix(checker: Checker, source: Source, target: Target) -> tuple[Part, CheckedFile]:

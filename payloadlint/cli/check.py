@@ -24,6 +24,10 @@ from payloadlint.text.source import STDIN, decode, read_bytes
 _FILES_FOR_PROGRESS = 200
 _ERRORS_FOR_A_BASELINE = 4
 _PATHS_NAMED = 12
+_NO_FRAME = (
+    "A prompt that another host sends has no frame (the time and the tick's number). "
+    "`payloadlint run` adds one; `check --list-loops` gives the line."
+)
 _NOTHING = (
     "nothing to check: a folder is searched for payloads, loop prompts such as PROMPT.md and HEARTBEAT.md, "
     "schedulers' files and scripts that loop an agent. Name a file, or write one with `payloadlint init`"
@@ -288,6 +292,9 @@ def _summary(
     if changed := sum(result.changed for result in results):
         summary += f" {'Would fix' if options.diff else 'Fixed'} {counted(changed, 'file')}."
     searched = options.pre_commit or options.searches
+    lines = [summary]
+    if any(result.lacks_a_frame for result in results):
+        lines.append(_NO_FRAME)
     if searched and errors >= _ERRORS_FOR_A_BASELINE and not (hidden or options.no_baseline):
-        return [summary, "To accept these for now, and fail only on new ones: payloadlint check --write-baseline"]
-    return [summary]
+        lines.append("To accept these for now, and fail only on new ones: payloadlint check --write-baseline")
+    return lines

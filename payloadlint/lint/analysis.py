@@ -6,7 +6,7 @@ from functools import cached_property
 
 from payloadlint.lint.first_read import Opening, judge_opening
 from payloadlint.lint.gh import JSON_LIST
-from payloadlint.lint.problems import quoted
+from payloadlint.lint.problems import Severity, quoted
 from payloadlint.payload.model import Block, Payload, Query
 from payloadlint.prose.claims.judge import Claim, find_claims
 from payloadlint.prose.grammar.passages import Passage, Scope
@@ -19,6 +19,11 @@ from payloadlint.text.source import Span
 class Analysis:
     def __init__(self, payload: Payload) -> None:
         self.payload = payload
+
+    @property
+    def severity_of_a_guess(self) -> Severity:
+        """How to report a fault that rests on a reading of prose, which may not fail another host's prompt."""
+        return "warning" if self.payload.host.is_foreign else "error"
 
     @cached_property
     def passages(self) -> list[Passage]:

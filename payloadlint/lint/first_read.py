@@ -11,7 +11,8 @@ from payloadlint.payload.model import Block, Line, Payload, Query
 from payloadlint.prose.grammar.clauses import Mood
 from payloadlint.prose.grammar.passages import Passage
 from payloadlint.prose.grammar.sentences import Sentence
-from payloadlint.reads.vocabulary import matches, words
+from payloadlint.prose.grammar.tokens import tags_of
+from payloadlint.reads.vocabulary import is_english, matches, words
 from payloadlint.shell.effects import Effect, effect
 from payloadlint.shell.meaning import is_live
 from payloadlint.text.source import STDIN, Span
@@ -22,6 +23,11 @@ _MOST_LINES = 9
 _MOST_WORK = 1
 _MOST_WORK_IN_THE_FIRST_STEP = 2
 _ROWS_UNDER_A_START_TITLE = 4
+_UNSPOKEN = (Block.BLANK, Block.HEADING, Block.MARKUP)
+_HAS_A_STATE = ("pr", "queue", "issue", "ci", "git", "worker", "service", "status")
+_SLASH_COMMAND = r"/[a-z][\w:-]*(?: |$)"
+# An expression, a variable or an import, alone on its line.
+_STANDS_FOR_OTHER_TEXT = r"\$?\{\{.*\}\}|\{%.*%\}|\$\(.*\)|\$\{?\w+\}?|@(?:(?:import|include)\?? +)?\S+"
 _RENDER_FLAG_WITH_VALUE = r"--(?:set|arg|key|name|jobs|format|replay|[\w-]*timeout)"
 _RENDER = rf"""payloadlint render(?: +(?:{_RENDER_FLAG_WITH_VALUE} +\S+|-[^\s`]+))* +("[^"]+"|'[^']+'|[^\s`'"|;&)]+)"""
 
@@ -56,10 +62,33 @@ def judge_opening(payload: Payload, passages: list[Passage]) -> Opening:
         if by_query.fault is None and by_query.query and "payloadlint" not in by_query.query.command:
             return by_query
         return sound._replace(fault="missing", absent=rendered[0].strip("\"'").rstrip(".,"))
-    if by_query.fault is None or payload.host.name == "payloadlint":
+    if by_query.fault is None or not payload.host.is_foreign:
         return by_query
     by_prose = _judge_prose(payload, passages, sound)
-    return by_query if by_prose.fault and by_query.query else by_prose
+    if by_prose.fault is None or _cannot_be_judged(payload, passages):
+        return sound
+    # Whether prose orders a read is a guess, so it fails no check.
+    return (by_query if by_query.query else by_prose)._replace(severity="warning")
+
+
+def _cannot_be_judged(payload: Payload, passages: list[Passage]) -> bool:
+    """Whether the orders are in words that we cannot read, or are somewhere else, or need nothing to be read."""
+    said = [line.text.strip() for line in payload.lines if line.block not in _UNSPOKEN]
+    if all(re.fullmatch(_STANDS_FOR_OTHER_TEXT, line) for line in said):
+        return True
+    tokens = [token for passage in passages for token in passage.tokens]
+    if not is_english(tokens):
+        return True
+    sentences = [sentence for passage in passages for sentence in passage.sentences]
+    if any(map(_runs_a_slash_command, sentences[:1])):
+        return True
+    verbs = {clause.verb.text for sentence in sentences for clause in sentence.orders() if clause.verb}
+    return bool(verbs) and verbs <= words("answering") and tags_of(tokens).isdisjoint(_HAS_A_STATE)
+
+
+def _runs_a_slash_command(sentence: Sentence) -> bool:
+    """Whether a sentence opens by handing over to a slash command, whose own text may do the reading."""
+    return any(re.match(_SLASH_COMMAND, token.text) for token in sentence.affirmed()[:3])
 
 
 def _may_exist(name: str, payload: Payload) -> bool:
@@ -140,19 +169,20 @@ def _judge_prose(payload: Payload, passages: list[Passage], sound: Opening) -> O
     if read is None:
         return sound._replace(fault="missing")
     row = payload.source.row(read.offset)
-    severity = _lateness(payload, row, read.work_before)
-    if severity is None or _a_read_opens_the_tick(payload, passages):
+    if not _is_late(payload, passages, row, read.work_before) or _a_read_opens_the_tick(payload, passages):
         return sound
-    return sound._replace(fault="missing", late_read=row, severity=severity)
+    return sound._replace(fault="missing", late_read=row)
 
 
-def _lateness(payload: Payload, row: int, work_before: int) -> Severity | None:
+def _is_late(payload: Payload, passages: list[Passage], row: int, work_before: int) -> bool:
+    """Whether too much work or text stands before this row. Standing rules may come first at any length."""
+    from payloadlint.reads.wording import is_among_rules
+
     if payload.steps and row < payload.steps[0].end_row:
-        return "error" if work_before > _MOST_WORK_IN_THE_FIRST_STEP else None
+        return work_before > _MOST_WORK_IN_THE_FIRST_STEP
     lines = sum(line.block not in (Block.BLANK, Block.MARKUP, Block.FRAME) for line in payload.lines[:row])
-    if work_before > _MOST_WORK or lines > _MOST_LINES:
-        return "error"
-    return "warning" if payload.steps and work_before else None
+    rules = sum(each.end_row - each.row for each in passages if each.end_row <= row and is_among_rules(each))
+    return work_before > _MOST_WORK or lines - rules > _MOST_LINES
 
 
 def _a_read_opens_the_tick(payload: Payload, passages: list[Passage]) -> bool:

@@ -37,7 +37,7 @@ def queries_about(payload: Payload, text: str, offset: int) -> list[Suggestion]:
         return numbered
     for entry in data.table("suggestions")["query"]:
         found = re.search(entry["about"], text[:_LONGEST_TEXT], re.IGNORECASE)
-        if found and (payload.host.name == "payloadlint" or not PLACEHOLDER.search(entry["command"])):
+        if found and (not payload.host.is_foreign or not PLACEHOLDER.search(entry["command"])):
             suggestion = _filled(payload, entry, found.groupdict(), offset)
             return [suggestion] if suggestion else []
     return []

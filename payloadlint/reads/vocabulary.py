@@ -8,6 +8,11 @@ from payloadlint.prose.grammar.tokens import Token, wordset
 
 # A title is matched once for each item under it, which a bound keeps linear.
 _LONGEST_TEXT = 2000
+_FEWEST_WORDS = 6
+# These are shares of a text. Another language borrows some English words, and has others that look the same.
+_FEWEST_KNOWN_WORDS = 0.4
+_MOST_OTHER_LETTERS = 0.15
+_SHAPES = frozenset({"word", "plural", "past", "ing"})  # the tags of a word that is in no list
 
 
 @cache
@@ -39,3 +44,14 @@ def is_a_state_file(token: Token) -> bool:
 
 def _has_word_of(name: str, path: str) -> bool:
     return any(word in words(name) or word.removesuffix("s") in words(name) for word in re.findall("[a-z]+", path))
+
+
+def is_english(tokens: list[Token]) -> bool:
+    """Whether a text is in English, as far as its script and its commonest words can show."""
+    plain = [token for token in tokens if token.any("word") and not token.any("name")]
+    letters = "".join(token.text for token in plain)
+    if sum(not letter.isascii() for letter in letters) > len(letters) * _MOST_OTHER_LETTERS:
+        return False
+    english = words("reading") | words("changing") | words("harmless")
+    known = sum(not token.tags <= _SHAPES or token.text in english for token in plain)
+    return len(plain) < _FEWEST_WORDS or known >= len(plain) * _FEWEST_KNOWN_WORDS

@@ -61,11 +61,11 @@ def _is_ours(payload: Payload) -> bool:
     """Whether it was written for payloadlint, and not just given a name that we do not know."""
     path = payload.source.path
     marked = payload.has_frame or find_front_matter(payload.source).own or path.endswith("payload.md")
-    return payload.host.name == "payloadlint" and bool(marked)
+    return not payload.host.is_foreign and bool(marked)
 
 
 def _commands_that_ran(original: Payload) -> set[str]:
-    if original.host.name == "payloadlint" and not _is_ours(original):
+    if not original.host.is_foreign and not _is_ours(original):
         return set()
     return {_command_here(query) for query in original.running()}
 

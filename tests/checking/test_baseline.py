@@ -24,9 +24,9 @@ def recorded(box):
 def test_old_findings_are_hidden_and_counted(adopted):
     result = adopted.cli("check", "--strict")
     assert result.exit_code == 0
-    assert result.stdout.startswith("No new findings in 2 files. The baseline hid 3 findings")
-    assert json.loads(adopted.cli("check", "--format", "json").stdout)["hidden"] == 3
-    assert len(adopted.findings("--no-baseline")) == 3
+    assert result.stdout.startswith("No new findings in 2 files. The baseline hid 2 findings")
+    assert json.loads(adopted.cli("check", "--format", "json").stdout)["hidden"] == 2
+    assert len(adopted.findings("--no-baseline")) == 2
 
 
 def test_an_old_finding_may_move(adopted, monkeypatch):
@@ -52,7 +52,7 @@ def test_render_ignores_it(adopted):
 
 def test_writing_it_for_some_files_or_rules_keeps_the_rest(adopted):
     before = recorded(adopted)
-    adopted.cli("check", "--write-baseline", "--select", "missing-frame")
+    adopted.cli("check", "--write-baseline", "--select", "live-query-first")
     adopted.cli("check", "--write-baseline", "a")
     assert recorded(adopted) == before
     adopted.write("a/payload.md", CLEAN)

@@ -89,7 +89,7 @@ def test_an_extension_may_be_in_upper_case(box, container):
 @pytest.mark.parametrize("container", ["openclaw", "crontab", "agentic", "block scalar"])
 def test_standard_input_is_known_by_its_shape(box, container):
     found = {(finding["rule"], finding["severity"]) for finding in box.findings("-", stdin=CONTAINERS[container][1])}
-    assert found == {("hardcoded-state", "error"), ("missing-frame", "warning")}
+    assert found == {("hardcoded-state", "error")}
 
 
 @pytest.mark.parametrize(
@@ -277,7 +277,8 @@ def test_the_host_of_a_loop_prompt(box, name, text, host):
 
 def test_a_skill_may_leave_its_frame_to_render(box):
     box.write("a.payload.md", "")
-    assert "!`payloadlint render FILE`" in box.findings("-", "--host", "skill", stdin="!`ls`")[0]["help"]
+    (finding,) = box.findings("-", "--host", "skill", "--select", "missing-frame", stdin="!`ls`")
+    assert "!`payloadlint render FILE`" in finding["help"]
     assert box.findings("-", "--host", "skill", stdin="!`payloadlint render a.payload.md`") == []
 
 

@@ -9,7 +9,7 @@ def unfilled(text, host=None):
     return [text.split("\n")[each.line - 1][each.column - 1 : each.end_column - 1] for each in findings]
 
 
-@pytest.mark.parametrize("host", ["payloadlint", "skill", "verbatim"])
+@pytest.mark.parametrize("host", ["payloadlint", "skill"])
 @pytest.mark.parametrize(
     ("line", "slot"),
     [
@@ -44,7 +44,22 @@ def test_what_is_filled_or_is_the_agents_to_fill(line):
 
 def test_a_value_in_the_settings_fills_it_only_where_we_render():
     text = front_matter(vars={"team": "web"}) + "Brief {{team}}."
-    assert (unfilled(text), unfilled(text, "verbatim")) == ([], ["{{team}}"])
+    assert (unfilled(text), unfilled(text, "skill")) == ([], ["{{team}}"])
+
+
+@pytest.mark.parametrize(
+    ("name", "driver", "count"),
+    [
+        ("PROMPT.md", "", 0),
+        ("PROMPT.md", "sed s/{{PASS}}/1/ PROMPT.md | claude -p", 0),
+        ("PROMPT.md", "claude -p < PROMPT.md", 1),
+        ("HEARTBEAT.md", "", 1),
+    ],
+)
+def test_another_sender_must_be_known_not_to_fill_it(box, name, driver, count):
+    box.write(name, "This is pass {{PASS}}.")
+    box.write("loop.sh", f"while true; do\n  {driver or 'date'}\ndone\n")
+    assert len(box.findings("--select", "unfilled-placeholder")) == count
 
 
 @pytest.mark.parametrize(

@@ -71,16 +71,16 @@ def test_a_task_that_supervises_a_queue_is_warned():
         ("Run the health check: python3 bin/health.py. Then summarise it.", None),
         ("Your goal: build the exporter.\n\n1. Run `npm test`.\n2. Fix one failure.", None),
         ("Each iteration must run:\n  python3 -m pytest tests/", None),
-        ("1. Post a greeting.\n2. Run `gh pr list --limit 9`.", "warning"),
-        ("1. Decide which PR to nudge.\n2. Run `gh pr list --limit 9`.", "error"),
-        ("Build the importer. Add tests. Run `make test`.", "error"),
-        ("Be brief.\n" * 16 + "Read PLAN.md.", "error"),
-        ("Implement the roadmap. After each feature, run the full test suite.", "error"),
-        ("Read CLAUDE.md, then write a poem.", "error"),
-        ("Run `git push`.", "error"),
-        ("Never read the inbox.", "error"),
-        ("- [x] Review the parser\n- [ ] Add a lexer", "error"),
-        ("## Principles\n- Check your work\n\n## Task\nBuild a game.", "error"),
+        ("1. Post a greeting.\n2. Run `gh pr list --limit 9`.", None),
+        ("1. Decide which PR to nudge.\n2. Run `gh pr list --limit 9`.", "warning"),
+        ("Build the importer. Add tests. Run `make test`.", "warning"),
+        ("Be brief.\n" * 16 + "Read PLAN.md.", "warning"),
+        ("Implement the roadmap. After each feature, run the full test suite.", "warning"),
+        ("Read CLAUDE.md, then write a poem.", "warning"),
+        ("Run `git push`.", "warning"),
+        ("Never read the inbox.", "warning"),
+        ("- [x] Review the parser\n- [ ] Add a lexer", "warning"),
+        ("## Principles\n- Check your work\n\n## Task\nBuild a game.", "warning"),
     ],
 )
 @pytest.mark.parametrize("host", ["verbatim", "skill"])
@@ -89,9 +89,8 @@ def test_where_the_agent_does_the_reading(host, text, severity):
     assert [finding.severity for finding in found] == [severity] * bool(severity)
 
 
-def opening_errors(text):
-    found = payloadlint.check(text, host="verbatim", select=["live-query-first"])
-    return any(finding.severity == "error" for finding in found)
+def opens_blind(text):
+    return bool(payloadlint.check(text, host="verbatim", select=["live-query-first"]))
 
 
 @pytest.mark.parametrize(
@@ -130,12 +129,13 @@ def opening_errors(text):
         "Read `docs/tickets/README.md`.",
         "Read inspections.md.",
         "Read reagents.csv.",
+        "Run `/tidy-up` and report.",
         "Look after the merge queue.",
         "Run `git log <branch name> -3`.",
     ],
 )
 def test_the_ways_to_order_a_read(text):
-    assert not opening_errors(text)
+    assert not opens_blind(text)
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,6 @@ def test_the_ways_to_order_a_read(text):
         "Read the style guide, then write a poem.",
         "## Last checks\n- Mail: quiet\n- Calendar: free",
         "Read jobs/digest-prompt.md and do as it says.",
-        "Run `/tidy-up` and report.",
         "Run `git status && git push`.",
         "```sh\ngit status && git push\n```",
         "Read specs.md, then write a poem.",
@@ -159,7 +158,7 @@ def test_the_ways_to_order_a_read(text):
     ],
 )
 def test_what_only_looks_like_a_read(text):
-    assert opening_errors(text)
+    assert opens_blind(text)
 
 
 @pytest.mark.parametrize(
@@ -174,12 +173,12 @@ def test_what_only_looks_like_a_read(text):
     ],
 )
 def test_a_read_that_opens_the_procedure_is_in_time_after_any_goals(procedure, late):
-    assert opening_errors("## Goals\n" + "- Build a game.\n" * 20 + f"\n{procedure}\n") == late
+    assert opens_blind("## Goals\n" + "- Build a game.\n" * 20 + f"\n{procedure}\n") == late
 
 
 @pytest.mark.parametrize(("lines", "late"), [(7, False), (8, True)])
 def test_a_read_in_a_later_step_must_come_soon(lines, late):
-    assert opening_errors("## Notes\n" + "- Be brief.\n" * lines + "## Plan\nRead PLAN.md.\n") == late
+    assert opens_blind("## Notes\n" + "- Be brief.\n" * lines + "## Plan\nRead PLAN.md.\n") == late
 
 
 def test_a_long_prompt_that_opens_with_a_read_is_sound():

@@ -15,7 +15,8 @@ PAGE = ROOT / "docs/rules.md"
 TABLE = r"(?m)^\| Rule \|.*\n(?:\|.*\n)+"
 # These show levels that no page has an example of.
 MORE_EXAMPLES = [
-    front_matter(host="verbatim") + "1. Post a greeting.\n2. Run `gh pr list --limit 9`.\n" + "\nBe brief.\n" * 30,
+    front_matter(host="verbatim") + "Post a greeting.\n" + "\nBe brief.\n" * 30,
+    front_matter(host="verbatim") + "A worker is idle if its token count is unchanged.",
     front_matter(kind="monitor") + FRAME,
     "! git status --short\n",
 ]

@@ -33,12 +33,19 @@ _NEARBY = 200
 def review_orders(analysis: Analysis) -> Iterator[Span]:
     previous = {later.row: earlier.tokens for earlier, later in pairwise(analysis.passages)}
     for passage, sentence in analysis.sentences_with("review", "reviewer"):
+        if analysis.payload.host.is_foreign and _explains_a_term(sentence):
+            continue
         leans_back = passage.line.marker or len(sentence.tokens) < 8
         earlier = previous.get(passage.row, [])[:_NEARBY] if leans_back else []
         nearby = any(map(_names_a_change, [*passage.tokens[:_NEARBY], *lead_up(passage, sentence), *earlier]))
         clause = next((clause for clause in sentence.clauses if _orders_review(sentence, clause, nearby)), None)
         if clause:
             yield clause.span
+
+
+def _explains_a_term(sentence: Sentence) -> bool:
+    """Whether a sentence is an entry in a list of usages or labels, which opens with its term in backticks."""
+    return sentence.tokens[0].any("code") and has_word(sentence.tokens[1:2], ("—", ":", "when", "if", "means"))
 
 
 def _names_a_change(token: Token) -> bool:

@@ -11,12 +11,11 @@ from payloadlint.text.splice import Edit
 def check(analysis: Analysis) -> Iterator[Problem]:
     for field in analysis.payload.frame:
         if field.literal and field.name not in ("now", "park-threshold"):
+            message = f"`{field.name}` is frozen at {analysis.quote(field.value)}"
+            if analysis.payload.host.is_foreign:
+                advice = "delete the line, since this host sends the same value for ever"
+                yield Problem("warning", field.value, message, advice)
+                continue
             placeholder = placeholder_for(field.name)
-            rendered = analysis.payload.host.name == "payloadlint"
-            yield Problem(
-                "warning",
-                field.value,
-                f"`{field.name}` is frozen at {analysis.quote(field.value)}",
-                f"write `{field.name}: {placeholder}`, which `payloadlint render` and `run` fill on each tick",
-                Fix((Edit(field.value, placeholder),)) if rendered else None,
-            )
+            advice = f"write `{field.name}: {placeholder}`, which `payloadlint render` and `run` fill on each tick"
+            yield Problem("warning", field.value, message, advice, Fix((Edit(field.value, placeholder),)))

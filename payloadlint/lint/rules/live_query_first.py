@@ -40,7 +40,7 @@ def check(analysis: Analysis) -> Iterator[Problem]:
         "decision": f"comes after the decision {analysis.quote(opening.decision or opening.query.span)}",
     }[opening.fault]
     yield Problem(
-        "error",
+        opening.severity,
         opening.query.span,
         f"the first live query, {quoted(opening.query.command)}, {reason}",
         f"move it to the top of {where}, so that the agent reads before it reasons",
@@ -63,7 +63,7 @@ def _why_none(analysis: Analysis, own_read: Suggestion | None) -> tuple[str, str
     advice = _opening_advice(analysis, own_read)
     if constant := next(iter(payload.running()), None):
         return f"no live query: {quoted(constant.command)} only reads the clock or prints constants", advice
-    if payload.host.name != "payloadlint":
+    if payload.host.is_foreign:
         return "the first step does not tell the agent to run a command or read a source", advice
     if payload.fences:
         number = _line_number(payload, payload.fences[0].start)

@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator
 
 from payloadlint.errors import nearest
+from payloadlint.hosts.table import ANY_OTHER, PAYLOADLINT, row_of, slashed
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Fix, Problem
 from payloadlint.lint.suggestions import written_for
 from payloadlint.payload.frame import placeholder_for
 from payloadlint.payload.model import BASIC_FIELDS, FIELDS, MONITOR_FIELDS, Block, Payload
 from payloadlint.prose.grammar.tokens import text_of
-from payloadlint.text.source import Span
+from payloadlint.text.source import STDIN, Span
 from payloadlint.text.splice import Edit, insertion
 
+_OUR_SETTINGS = r"""\bpayloadlint["']?\s*:"""
 _LONG_LABEL = r"[|*_` ]{0,4}([A-Za-z][A-Za-z _-]{10,30}?)[*_`]{0,3} *[:|]"
 _TENDING_VERBS = ("babysit", "supervis", "shepherd", "monitor", "watch", "drain", "oversee", "look after", "keep")
 _LEAD_UP = r"(?:\S+ ){0,2}|your \w+ is to "
@@ -25,6 +27,8 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     payload = analysis.payload
     if analysis.opening.delegates or payload.host.fragment:
         return
+    if payload.host.is_foreign and "missing-frame" not in (payload.settings.select or ()):
+        return  # that host could not fill one
     present = {field.name for field in payload.frame}
     missing = [name for name in (FIELDS if payload.kind == "monitor" else BASIC_FIELDS) if name not in present]
     fixed = [field for field in payload.frame if field.name == "now" and field.literal]
@@ -35,7 +39,7 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     if missing:
         faults.append(f"{'the frame lacks' if present else 'there is no frame: it needs'} {', '.join(missing)}")
     span = fixed[0].value if fixed else payload.frame[0].label if payload.frame else analysis.first_words()
-    if payload.host.name != "payloadlint":
+    if payload.host.is_foreign:
         host = payload.host
         start = f"start with: {written_for(host, 'payloadlint render FILE')}"
         advice = f"this host cannot count ticks; {start}"
@@ -43,6 +47,13 @@ def check(analysis: Analysis) -> Iterator[Problem]:
             send = f"send that with: {host.driver.run_line('FILE')}" if host.driver else start
             advice = f"this host cannot count ticks; `payloadlint rewrite` makes a payload FILE of it. Then {send}"
         yield Problem("warning", span, ", and ".join(faults), advice)
+        return
+    if not _is_meant_as_a_payload(payload):
+        advice = (
+            "if this is a prompt to be sent word for word, add --host verbatim, and `run` adds the frame itself; "
+            "if it is a payload, name it NAME.payload.md or give it a query, and --fix writes the frame"
+        )
+        yield Problem("error", span, ", and ".join(faults), advice)
         return
     if garbled := _garbled_field(payload, missing):
         # A second line for the field would hide the author's own value behind a default.
@@ -58,6 +69,15 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     if any("last-action-timestamp" in payload.lines[row].text for rows in payload.fences for row in rows):
         advice += " outside any code fence"
     yield Problem("error", span, ", and ".join(faults), advice, Fix(tuple(edits)))
+
+
+def _is_meant_as_a_payload(payload: Payload) -> bool:
+    """Whether anything shows that a frame belongs in this text, which could otherwise be any document."""
+    if payload.queries or payload.frame or payload.settings.host or payload.source.path == STDIN:
+        return True
+    row = row_of(slashed(payload.source.path))
+    is_named_as_one = row.host is PAYLOADLINT and row is not ANY_OTHER
+    return is_named_as_one or re.search(_OUR_SETTINGS, payload.source.text[: payload.body_start]) is not None
 
 
 def _garbled_field(payload: Payload, missing: list[str]) -> tuple[int, str] | None:

@@ -4,14 +4,18 @@ import re
 from collections.abc import Iterator
 
 from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.problems import Problem, Severity
-from payloadlint.payload.model import OUTCOMES
+from payloadlint.lint.problems import Fix, Problem, Severity
+from payloadlint.payload.model import OUTCOMES, Payload
 from payloadlint.prose.grammar.endorsement import is_endorsed
 from payloadlint.prose.grammar.passages import Passage, Scope
 from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.prose.grammar.tokens import Token, Vocabulary, has_word, tags_of, text_of, vocabulary, wordset
+from payloadlint.text.splice import insertion
 
 _ADVICE = "end each tick in dispatch, verify-and-decrement or escalate-park"
+_LAST_STEP = """\
+End each tick in one outcome: dispatch if you started or did work, verify-and-decrement if you checked and
+there was nothing to do, or escalate-park if only a person can help."""
 _NAMES_AN_OUTCOME = rf"(?i)(?<![\w-])(?:{'|'.join(OUTCOMES).replace('-', '[-_ ]')})(?![\w-])"
 _SILENCE_TOKENS = ("HEARTBEAT_OK", "NO_REPLY", "[SILENT]")
 _SPEAKERS = wordset("you you're you'll i i'm i'll we we're")
@@ -41,11 +45,12 @@ _NO_REPLY = (
 
 def check(analysis: Analysis) -> Iterator[Problem]:
     monitor = analysis.payload.kind == "monitor"
-    severity: Severity = "error" if monitor else "warning"
+    severity: Severity = analysis.severity_of_a_guess if monitor else "warning"
     if monitor and not re.search(_NAMES_AN_OUTCOME, analysis.without_queries):
         last = next((passage for passage in reversed(analysis.passages) if passage.sentences), None)
         span = last.sentences[-1].span if last else analysis.first_words()
-        yield Problem("error", span, f"this monitor names none of {', '.join(OUTCOMES)}", f"add a last step: {_ADVICE}")
+        message = f"this monitor names none of {', '.join(OUTCOMES)}"
+        yield Problem(severity, span, message, f"add a last step: {_ADVICE}", _add_last_step(analysis.payload))
     words = vocabulary(analysis.payload.settings.words)
     for _, sentence in analysis.sentences_with("passive", "vigil", "quote", "code"):
         if _orders_passive_output(sentence, words):
@@ -57,6 +62,16 @@ def check(analysis: Analysis) -> Iterator[Problem]:
         if _orders_silence(sentence) and not _is_a_branch(passage, sentence):
             message = f"{analysis.quote(sentence.span)} orders silence whatever the queries show"
             yield Problem(severity, sentence.span, message, f"make silence the last branch of a decision, or {_ADVICE}")
+
+
+def _add_last_step(payload: Payload) -> Fix | None:
+    """Append the step as a paragraph of its own. Only payloadlint reads an outcome, so no other host gets one."""
+    if payload.host.is_foreign:
+        return None
+    text = payload.source.text
+    gap = "\n" * (2 - min(2, len(text) - len(text.rstrip("\n"))))
+    edit = insertion(len(text), f"{gap}{_LAST_STEP}\n")
+    return Fix((edit,))
 
 
 def _orders_passive_output(sentence: Sentence, words: Vocabulary) -> bool:

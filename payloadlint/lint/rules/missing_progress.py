@@ -13,15 +13,17 @@ from payloadlint.shell.meaning import is_live
 
 def check(analysis: Analysis) -> Iterator[Problem]:
     payload = analysis.payload
-    if payload.kind != "monitor" or payload.host.name != "payloadlint" or payload.settings.park_threshold == NEVER:
+    if payload.kind != "monitor" or payload.host.is_foreign or payload.settings.park_threshold == NEVER:
         return
     if payload.progress is None:
+        example = f", such as `progress: {command}`" if (command := progress_of(payload)) else ""
         yield Problem(
             "warning",
             next((field.label for field in payload.frame if field.name in MONITOR_FIELDS), analysis.first_words()),
             "this monitor has no `progress` command, so it parks however much gets done",
-            "under `payloadlint:` in the front matter, set `progress` to a command that prints an id for each "
-            "finished piece of work" + (f": `progress: {command}`" if (command := progress_of(payload)) else ""),
+            "if it is healthy when nothing happens, write `park-threshold: never` in the frame; otherwise, under "
+            "`payloadlint:` in the front matter, set `progress` to a command that prints an id for each finished "
+            f"piece of work{example}",
         )
     elif _reads_only_the_clock(payload.progress.command):
         yield Problem(

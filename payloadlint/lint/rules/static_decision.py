@@ -11,6 +11,7 @@ from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.prose.grammar.tokens import TOPICS, Token, has_word, is_next, tags_of, wordset
 from payloadlint.text.source import Span
 
+_QUERIED = ("pr", "queue", "ci", "worker", "ref")
 _BLAMING = ("due to", "because of", "owing to")
 _LOOKING = wordset("check verify confirm re-check recheck see")
 _RULING_OUT = wordset("instead_of rather ignore discard over than distrust forget")
@@ -21,6 +22,8 @@ _OF_A_COMPUTER = wordset("evict load free unload flush drop remove delete cache 
 def check(analysis: Analysis) -> Iterator[Problem]:
     premised = dict(_premised(analysis))
     for severity, span in premised.values():
+        if severity == "warning" and analysis.payload.host.is_foreign:
+            continue  # a doubt about the premise is for `hardcoded-state` to raise, once
         advice = 'make it a condition on query output: "If the query shows …, then …"'
         yield Problem(severity, span, f"{analysis.quote(span)} acts on a premise that no query checks", advice)
     recalling = [each for _, each in analysis.sentences_with("memory") if _relies_on_memory(each)]
@@ -28,7 +31,8 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     for sentence in dict.fromkeys(recalling + assuming):
         if sentence not in premised:
             message = f"{analysis.quote(sentence.span)} relies on what the agent remembers or assumes"
-            yield Problem("error", sentence.span, message, "query it on each tick, and refer to the query's output")
+            severity = analysis.severity_of_a_guess if sentence.tags.isdisjoint(_QUERIED) else "error"
+            yield Problem(severity, sentence.span, message, "query it on each tick, and refer to the query's output")
 
 
 def _premised(analysis: Analysis) -> Iterator[tuple[Sentence, tuple[Severity, Span]]]:
@@ -84,7 +88,7 @@ def _assumes_a_state(sentence: Sentence) -> bool:
     supposed = [token for token in sentence.tokens if token.start > verb.start and token.text != "that"][:10]
     tags = tags_of(supposed)
     particular = not tags.isdisjoint((*TOPICS, "ref", "negation")) and not supposed[0].any("generic")
-    return particular and not tags.isdisjoint(("state", "now", "since")) and "habit" not in tags
+    return particular and not tags.isdisjoint(("state", "now", "since")) and tags.isdisjoint(("habit", "modal"))
 
 
 def _is_modifier(tokens: list[Token], index: int) -> bool:

@@ -23,9 +23,9 @@ _GIVES_A_FORM = (
 
 def check(analysis: Analysis) -> Iterator[Problem]:
     payload = analysis.payload
-    if payload.host.templated:
-        return
-    if payload.host.name != "payloadlint":
+    if payload.host.is_foreign and not payload.host.leaves_placeholders:
+        return  # a script that we have not seen may fill it
+    if payload.host.is_foreign:
         yield from _in_commands(analysis)
     if "{{" not in payload.source.text and "$(" not in payload.source.text:
         return
@@ -64,7 +64,7 @@ def _is_for_the_agent(payload: Payload, passage: Passage, sentence: Sentence, of
 
 
 def _filled_names(payload: Payload) -> set[str]:
-    if payload.host.name != "payloadlint":
+    if payload.host.is_foreign:
         return {"args"} if "braces" in payload.host.forms else set()
     # A name that a query uses must be given with --set, which fills the prose too.
     queries = (*payload.queries, *payload.setting_queries)
@@ -73,12 +73,12 @@ def _filled_names(payload: Payload) -> set[str]:
 
 
 def _is_filled(payload: Payload, name: str, filled: set[str]) -> bool:
-    return name in filled or (payload.host.name == "payloadlint" and field_named(name) is not None)
+    return name in filled or (not payload.host.is_foreign and field_named(name) is not None)
 
 
 def _how_to_fill(payload: Payload, name: str) -> str:
     is_a_time = re.fullmatch(_A_TIME, name) is not None
-    if payload.host.name != "payloadlint":
+    if payload.host.is_foreign:
         return f"ask for it instead: {written_for(payload.host, 'date')}" if is_a_time else "write the value itself"
     return "write `<now>`, which the frame fills" if is_a_time else f"give `{name}` a value under `vars`"
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.gh import JSON_LIST, add_fields
-from payloadlint.lint.problems import Problem
+from payloadlint.lint.problems import Problem, Severity
 from payloadlint.lint.rules._review_orders import first_merge_order, review_orders
 from payloadlint.prose.grammar.clauses import Mood
 from payloadlint.prose.grammar.tokens import text_of
+from payloadlint.text.source import Span
 
 _NAMES = {
     "headRefOid": "the head SHA",
@@ -29,6 +30,7 @@ _WRITTEN = {
     "baseRefName": r"baseRefName\W{1,4}\w|\b(?:base|target)(?: branch| ref)?(?: is)?[ :=`*]{1,5}[\w<{]"
     r"|(?:\b(?:into|against|onto|targeting)|→|->) `?(?:main|master|develop|trunk|release|<)",
 }
+_ONE_CHANGE = r"(?i)[#!]\d|\b(?:pr|mr|request) \d|/pull/\d|\bbranch `?[\w.-]+/\w"
 _TIES_IT = r"(?i)headRefOid|\bsha\b|head commit|\boid\b|(?:that|exact) (?:commit|head)"
 _HEAD_SHA = r"headrefoid|\bhead[ _-]?(?:sha|commit)|\bsha\b"
 _COMPARED = r"\b(?:still|same|moved|changed|differs?|matches|advanced)\b"
@@ -52,15 +54,25 @@ def _reviews(analysis: Analysis) -> Iterator[Problem]:
     if unfetched:
         advice = f"fetch `gh pr view <pr> --json {','.join(_NAMES)}`, and {advice}"
         fix = add_fields(analysis.calls, unfetched)
+    severities: dict[Span, Severity] = {
+        span: "error" if re.search(_ONE_CHANGE, analysis.payload.text_at(span)) else analysis.severity_of_a_guess
+        for span in reviews
+    }
+    if analysis.payload.host.is_foreign:
+        # One sentence pins them all, so the surest stands for the rest.
+        reviews = [next((span for span in reviews if severities[span] == "error"), reviews[0])]
     for span in reviews:
         message = f"{analysis.quote(span)} orders a review without {', '.join(_NAMES[field] for field in lacking)}"
-        yield Problem("error", span, message, advice, fix)
+        yield Problem(severities[span], span, message, advice, fix)
 
 
 def _merges(analysis: Analysis) -> Iterator[Problem]:
     merge = first_merge_order(analysis)
     if merge is None:
         return
+    line = analysis.payload.lines[analysis.payload.source.row(merge.start)]
+    if analysis.payload.host.is_foreign and "approv" not in line.text.lower():
+        return  # most such loops merge their own work, whose head nobody else moves
     flag = re.search(_PINNING_FLAG, analysis.without_queries)
     if flag is None:
         advice = "fetch headRefOid, and merge with `--match-head-commit` and that SHA"

@@ -26,6 +26,7 @@ _HEDGED = r"candidate|suspect|\bhint|payloadlint panes|\bmay\b|\bmight\b"
 _ALL_SCREENS = (
     r"\b(?:every|all|each)\b(?: \S+){0,3} (?:pane|screen|surface|terminal|window|scroll|worker|agent|session)"
 )
+_WHAT_IS_SHOWN = r"pane|screen|surface|terminal|window|scroll|session|output|buffer|transcript|history|\blogs?\b"
 _WHOLE = ("full", "entire", "whole", "complete ", "completely", "scrollback", "read_screen", "top to bottom")
 _READING = r"read|capture|dump|scrape|pull|grab|fetch"
 _SPARING = r"\bone\b(?! by)|at most|rotat|cheap|\bonly\b|wast|expensive|instead of"
@@ -44,7 +45,8 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 def check(analysis: Analysis) -> Iterator[Problem]:
     for sentence, fault in dict(_faults(analysis)).items():
-        yield Problem("error", sentence.span, f"{analysis.quote(sentence.span)} {fault}", _FAULTS[fault])
+        message = f"{analysis.quote(sentence.span)} {fault}"
+        yield Problem(analysis.severity_of_a_guess, sentence.span, message, _FAULTS[fault])
 
 
 def _faults(analysis: Analysis) -> Iterator[tuple[Sentence, str]]:
@@ -110,7 +112,7 @@ def _has_both_proofs(words: list[Token]) -> bool:
 
 def _reads_every_pane(sentence: Sentence) -> bool:
     text = text_of(sentence.affirmed())
-    if not all(re.search(part, text) for part in (_READING, _ALL_SCREENS, "|".join(_WHOLE))):
+    if not all(re.search(part, text) for part in (_READING, _ALL_SCREENS, _WHAT_IS_SHOWN, "|".join(_WHOLE))):
         return False
     # `Each time you wake` and `whether or not` pick out no panes.
     openers = [clause.opener for clause in sentence.clauses if clause.link in ("condition", "relative")]

@@ -21,13 +21,20 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     for passage, sentence in analysis.sentences_with("reset", "counter"):
         if not _resets_a_counter(passage, sentence):
             continue
+        if analysis.payload.host.is_foreign and not _names_a_loop_counter(passage):
+            continue  # such a prompt is as likely to describe a counter of the product that it builds
         triggers = list(_triggers(analysis, passage, sentence))
         if signal := next(filter(None, map(_weak_signal, triggers)), None):
             fault = f'resets a counter on "{signal.raw[:40]}", which proves no progress'
-            yield Problem("error", sentence.span, f"{analysis.quote(sentence.span)} {fault}", _ADVICE)
+            message = f"{analysis.quote(sentence.span)} {fault}"
+            yield Problem(analysis.severity_of_a_guess, sentence.span, message, _ADVICE)
         elif _has_no_proof(sentence, triggers):
             message = f"{analysis.quote(sentence.span)} resets a counter without any finished work"
             yield Problem("warning", sentence.span, message, _ADVICE)
+
+
+def _names_a_loop_counter(passage: Passage) -> bool:
+    return any(name in token.text for token in passage.tokens for name in (*_LOOP_COUNTERS, "counter"))
 
 
 def _resets_a_counter(passage: Passage, sentence: Sentence) -> bool:
