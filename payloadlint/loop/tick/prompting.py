@@ -1,4 +1,4 @@
-"""The prompt of one loop's tick."""
+"""This writes the prompt of one loop's tick, and makes sure that the agent can run the outcome command."""
 
 import os
 import shlex
@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from payloadlint.loop.request import Request
 from payloadlint.payload.model import Payload
+from payloadlint.prompt.attachments import Attachments
 from payloadlint.prompt.briefing import Briefing, write_prompt
 from payloadlint.queries.running import too_large
 from payloadlint.store import location
@@ -16,8 +17,13 @@ _PROGRAM = "payloadlint"
 
 
 def prompt_for(request: Request, payload: Payload, loop_id: str, briefing: Briefing, agent: Sequence[str] = ()) -> str:
+    """Return the whole prompt, or raise an error if it is over `max-prompt-bytes`."""
     command = _outcome_command(loop_id)
     for_gemini = any("gemini" in word for word in agent)
+    # A query's command is shown too, and its `@me` or `@token.txt` must attach no more than its output may.
+    escaped = Attachments(payload.cwd, for_gemini).escaped
+    outputs = tuple(output._replace(command=escaped(output.command)) for output in briefing.outputs)
+    briefing = briefing._replace(outputs=outputs)
     prompt = write_prompt(payload, request.values_for(payload, briefing.frame), briefing, command, for_gemini)
     size = len(prompt.encode(errors="replace"))
     if size > payload.settings.max_prompt_bytes:
