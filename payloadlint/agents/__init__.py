@@ -1,1 +1,1 @@
-"""Starting an agent, and reading what its client prints."""
+"""This package starts an agent, and reads what its client prints."""

@@ -1,14 +1,15 @@
-"""Hand the agent its prompt, pass its reply through, and say how it ended."""
+"""This hands the agent its prompt, passes its reply through, and says how the call ended."""
 
 import re
 import sys
 import time
 from typing import NamedTuple, TextIO
 
-from payloadlint.agents.command import with_prompt
+from payloadlint.agents.clients import claude
+from payloadlint.agents.command import is_known_client, with_prompt
 from payloadlint.agents.lifetime import KILLED_STATUSES, Launch, run_agent
 from payloadlint.agents.replies import unwrap
-from payloadlint.agents.reply import Reply
+from payloadlint.agents.reply import CUT_SHORT, Reply
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.masking import KEY_BEGIN, KEY_END, mask
 
@@ -18,6 +19,8 @@ _LONGEST_LINE = 8 * 1024 * 1024
 
 
 class Answer(NamedTuple):
+    """This is how one call of the agent ended."""
+
     reply: Reply
     stderr: str
     seconds: float
@@ -27,7 +30,7 @@ class Answer(NamedTuple):
 
 
 class _Relay:
-    """Passes a stream on in whole lines, since only those can be masked, and keeps its end."""
+    """A relay passes a stream on in whole lines, since only those can be masked, and keeps its end."""
 
     def __init__(self, stream: TextIO, limit: int) -> None:
         self._stream = stream
@@ -66,25 +69,35 @@ class _Relay:
 
 
 def ask(launch: Launch, prompt: str, scratch: str) -> Answer:
+    """Run the agent on this prompt, and judge from its status and its output whether the call failed."""
+    # A wrapper may hide which client it starts, so every agent gets these. The user's own values come first.
+    environment = {**claude.ONE_TURN, **launch.environment}
     out, err = _Relay(sys.stdout, STDOUT_KEPT), _Relay(sys.stderr, _STDERR_KEPT)
     started = time.monotonic()
     try:
         with with_prompt(launch.command, prompt, launch.cwd, scratch) as (command, stdin):
-            status = run_agent(launch._replace(command=command), stdin, out, err)
+            status = run_agent(launch._replace(command=command, environment=environment), stdin, out, err)
     except OSError as error:
         return Answer(Reply(""), "", 0, f"the agent could not be started: {error}")
     finally:
         out.flush()
         err.flush()
-    reply = unwrap(out.kept.decode(errors="replace"), is_whole=not out.overflowed)
-    answer = Answer(reply, err.kept.decode(errors="replace"), time.monotonic() - started)
+    stderr = err.kept.decode(errors="replace")
+    reply = unwrap(out.kept.decode(errors="replace"), stderr, is_whole=not out.overflowed)
+    answer = Answer(reply, stderr, time.monotonic() - started)
     if isinstance(status, str):
         return answer._replace(failure=status, interrupted=True)
     if status:
         last_words = reply.error or clean(answer.stderr).strip() or clean(reply.text[-16384:]).strip()
         failure = f"the agent exited with status {status}: {excerpt(last_words[-300:], 300)}".rstrip(": ")
-        return answer._replace(failure=failure, interrupted=status in KILLED_STATUSES)
+        # Gemini CLI exits with the HTTP status modulo 256, so its 401 would read as a signal.
+        has_said_why = reply.error not in (None, CUT_SHORT)
+        return answer._replace(failure=failure, interrupted=status in KILLED_STATUSES and not has_said_why)
     if reply.error:
         return answer._replace(failure=f"the agent reported an error: {reply.error}")
+    if reply.denied and reply.acted is False:
+        return answer._replace(failure="every tool call of the agent was denied")
+    if not reply.text.strip() and (reply.is_from_client or is_known_client(launch.command)):
+        return answer._replace(failure="the agent's reply is empty")
     lost = out.error and f"the agent ran, but its reply could not be written: {out.error.strerror}"
     return answer._replace(lost=lost or None)

@@ -1,4 +1,4 @@
-"""The agent's command line: finding its program, and putting the prompt where it wants it."""
+"""This finds the program of the agent's command line, and puts the prompt where that line wants it."""
 
 import contextlib
 import os
@@ -10,9 +10,17 @@ from payloadlint.text.cleaning import clean
 
 _PROMPT, _PROMPT_FILE = "{prompt}", "{prompt-file}"
 _LONGEST_ARGUMENT = 131_071  # Linux's
+_CLIENTS = ("claude", "codex", "copilot", "gemini", "opencode")
+
+
+def is_known_client(agent: Sequence[str]) -> bool:
+    """Return whether the command starts a client that always answers in words, directly or through `env`."""
+    programs = [os.path.basename(word) for word in agent if "=" not in word]
+    return next((program for program in programs if program != "env"), None) in _CLIENTS
 
 
 def why_it_cannot_start(agent: Sequence[str], prompt: str, cwd: str) -> str | None:
+    """Return what would keep the agent from starting with this prompt, or None if nothing would."""
     if not agent:
         return None
     program = agent[0]
@@ -30,7 +38,7 @@ def why_it_cannot_start(agent: Sequence[str], prompt: str, cwd: str) -> str | No
 
 @contextlib.contextmanager
 def with_prompt(agent: Sequence[str], prompt: str, cwd: str, scratch: str) -> Iterator[tuple[list[str], bytes]]:
-    """The command to run, and its standard input."""
+    """Give the command to run and its standard input. A file made for the prompt is removed afterwards."""
     file, encoded = Path(scratch, "prompt.md"), prompt.encode(errors="replace")
     filled = {_PROMPT: os.fsdecode(encoded), _PROMPT_FILE: str(file)}
     command = [_locate(agent[0], cwd) or agent[0], *(filled.get(word, word) for word in agent[1:])]

@@ -1,4 +1,4 @@
-"""The agent's process. It starts only once it is on record, and a loop never has two.
+"""This runs the agent's process. It starts only once it is on record, and a loop never has two.
 
 When an agent exits by itself, what it leaves running is a worker, and lives on. When it is killed or times out, what it
 has started may be the real agent behind a wrapper, or a tool call, and is ended too. A daemon lives in either case.
@@ -20,7 +20,7 @@ KILLED_STATUSES = range(129, 160)
 
 
 class Launch(NamedTuple):
-    """How to start an agent, and when to end it."""
+    """A launch says how to start an agent, and when to end it."""
 
     command: Sequence[str]
     cwd: str
@@ -69,7 +69,7 @@ def _reason_to_end(launch: Launch, deadline: float) -> str | None:
 
 
 def survivor(agent: tuple[int, str]) -> int | None:
-    """The number of a process that still runs for a killed tick's agent: the agent, or one that it started."""
+    """Return a process that still runs for a killed tick's agent: the agent, or one that it started."""
     known = liveness.ProcessId(*agent)
     if liveness.is_alive(known):
         return known.pid

@@ -1,33 +1,35 @@
-"""The reply inside what an agent printed. A client's JSON is known by its shape, and all else is plain text."""
+"""This finds the reply in what an agent printed. A client's JSON is known by its shape; all else is plain text."""
 
 import json
 import re
+from functools import partial
 
 from payloadlint.agents.clients import claude, codex, copilot, gemini, opencode
 from payloadlint.agents.reply import Event, Reply, of_type
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.jsontext import json_objects
 
-_READERS = (claude.read, codex.read, opencode.read, copilot.read, gemini.read)
 _STRAY_LINES = 3
 _SIGN_OF_PROSE = "```|OUTCOME"
 _MOST_DENIALS = 10
 _TOO_LARGE = "its JSON is too large to read, so whether it succeeded is unknown"
 
 
-def unwrap(stdout: str, is_whole: bool = True) -> Reply:
-    """`is_whole` is False if only the end of the output was kept."""
-    events = _events(stdout)
-    for read in _READERS if events else ():
-        if reply := read(events):
-            return _cleaned(reply)
+def unwrap(stdout: str, stderr: str = "", is_whole: bool = True) -> Reply:
+    """Return the reply in an agent's output. `is_whole` is False if only the end of stdout was kept."""
+    if events := _events(stdout):
+        for read in (claude.read, codex.read, opencode.read, copilot.read, partial(gemini.read, stderr=stderr)):
+            if reply := read(events):
+                return _cleaned(reply)
+    if not stdout.strip() and (reply := gemini.read_failure(stderr)):
+        return _cleaned(reply)
     if not is_whole and not events and re.search(r"\}\s*\]?\s*\Z", stdout[-200:]):
         return Reply("", _TOO_LARGE)
     return Reply(stdout)
 
 
 def _events(stdout: str) -> list[Event]:
-    """A client or its wrapper may print other lines too. A reply in prose that only quotes some JSON has none."""
+    """Return the JSON events, past any stray lines of a wrapper. Prose that only quotes some JSON has no events."""
     start = re.match(rf"(?:.*\n){{0,{_STRAY_LINES}}}?(?=[{{\[])", stdout)
     if start and (whole := json_objects(stdout[start.end() :])) and not re.search(_SIGN_OF_PROSE, start[0]):
         return whole
@@ -52,4 +54,4 @@ def _event(line: str) -> Event | None:
 def _cleaned(reply: Reply) -> Reply:
     denied = dict.fromkeys(excerpt(clean(call[:4096]), 100) for call in reply.denied)
     error = reply.error and (excerpt(clean(reply.error[:16384]), 300) or "with no message")
-    return reply._replace(error=error, denied=tuple(denied)[:_MOST_DENIALS])
+    return reply._replace(error=error, denied=tuple(denied)[:_MOST_DENIALS], is_from_client=True)

@@ -1,4 +1,4 @@
-"""Agents' command lines, and each client's output in its documented shape. No real client is run."""
+"""Agents' command lines, and made-up output for what the recordings of test_recorded.py do not show."""
 
 import json
 import os
@@ -10,6 +10,7 @@ import pytest
 
 from payloadlint.agents import calling
 from payloadlint.agents.replies import unwrap
+from payloadlint.agents.reply import Reply
 from tests.support import TOKEN, Monitor, Task
 
 SAID = "Merged.\nOUTCOME: dispatch merged 7"
@@ -26,103 +27,61 @@ def claude(**fields):
     return {"type": "result", "subtype": "success", "is_error": False, "result": SAID, **usage, **fields}
 
 
-def codex(kind, **fields):
-    return {"type": "item.completed", "item": {"id": "i", "type": kind, **fields}}
-
-
-def gemini(text, role="assistant"):
-    return {"type": "message", "role": role, "content": text, "delta": True}
-
-
-def opencode(kind, **fields):
-    return {"type": kind, "timestamp": 1, "sessionID": "s", **fields}
-
-
 INIT = {"type": "system", "subtype": "init"}
 THREAD = {"type": "thread.started", "thread_id": "t"}
+MESSAGE = {"type": "item.completed", "item": {"id": "i", "type": "agent_message", "text": SAID}}
 TURN = {"type": "turn.completed", "usage": {"input_tokens": 9, "cached_input_tokens": 5, "output_tokens": 3}}
-GEMINI = {"session_id": "s", "response": SAID, "stats": {"models": {"m": {"tokens": {"total": 12}}}}}
-GEMINI_RESULT = {"type": "result", "status": "success", "stats": {"total_tokens": 12}}
-STEP = opencode("step_finish", part={"cost": 0.125, "tokens": {"input": 3, "output": 1, "cache": {"read": 2}}})
-COPILOT = {"type": "assistant.message", "data": {"content": SAID, "outputTokens": 12}}
 
 
 @pytest.mark.parametrize(
     ("output", "cost"),
     [
-        (lines(claude()), 0.25),
         (json.dumps([INIT, claude(), UNKNOWN], indent=1), 0.25),
-        (lines(INIT, claude(result="first"), claude(), {"type": "prompt_suggestion"}), 0.25),
-        ("a wrapper\nsays\nthings\n" + lines(claude()), 0.25),
-        (
-            lines(THREAD, codex("agent_message", text="Hm"), codex("error"), codex("agent_message", text=SAID), TURN),
-            None,
-        ),
-        (
-            lines(THREAD, {"type": "error", "message": "Reconnecting 1/5"}, codex("agent_message", text=SAID), TURN),
-            None,
-        ),
+        (lines(INIT, claude(), {"type": "prompt_suggestion"}), 0.25),
         (lines(claude()) + "and says\nmore\nthings\nafter it\n", 0.25),
-        (json.dumps(GEMINI, indent=2), None),
-        ("Loaded credentials.\n" + json.dumps(GEMINI, indent=2), None),
-        (
-            lines(
-                gemini("Go", "user"),
-                gemini("Merged."),
-                {"type": "tool_use"},
-                gemini(SAID[8:12]),
-                gemini(SAID[12:]),
-                GEMINI_RESULT,
-            ),
-            None,
-        ),
-        (
-            lines(
-                opencode("text", part={"text": "Merged."}),
-                STEP,
-                opencode("text", part={"text": SAID[8:]}),
-                STEP,
-                UNKNOWN,
-            ),
-            0.25,
-        ),
-        ("a warning\n" + lines(UNKNOWN, COPILOT, {"type": "result", "exitCode": 0, "usage": {}}), None),
+        (lines(THREAD, {"type": "error", "message": "Reconnecting 1/5"}, MESSAGE, TURN), None),
     ],
 )
-def test_a_reply(output, cost):
-    assert unwrap(output) == (SAID, None, 12, cost, ())
+def test_a_reply_among_other_output(output, cost):
+    assert unwrap(output)[:5] == (SAID, None, 12, cost, ())
 
 
 @pytest.mark.parametrize(
     ("output", "error"),
     [
         (lines(claude(is_error=True, result="no credit"), UNKNOWN), "no credit"),
-        (lines({"type": "result", "subtype": "error_max_turns", "errors": ["too many"]}), "too many"),
-        (lines(INIT, {"type": "assistant"}), "ended before its result"),
-        (
-            lines(THREAD, codex("agent_message", text=SAID), {"type": "turn.failed", "error": {"message": "quota"}}),
-            "quota",
-        ),
-        (lines({"type": "error", "message": "quota"}), "quota"),
-        (lines(THREAD, codex("agent_message", text=SAID)), "ended before its result"),
-        (lines({"error": {"type": "E", "message": "quota", "code": 1}}), "quota"),
-        (lines(gemini(SAID), {"type": "result", "status": "error", "error": {"message": "quota"}}), "quota"),
-        ("warn: x\n" + lines(opencode("error", error={"name": "quota"})), "quota"),
+        (lines(claude(is_error=True, result="no credit"), claude()), "no credit"),
         (lines(claude(is_error=True, result="no credit")) + "wrapper: done", "no credit"),
-        (lines(gemini(SAID)), "ended before its result"),
-        (
-            lines(opencode("text", part={"text": SAID}), opencode("error", error={"data": {"message": "quota"}})),
-            "quota",
-        ),
-        (lines(COPILOT, {"type": "session.error", "data": {"message": "quota"}}), "quota"),
-        (lines(COPILOT, {"type": "result", "exitCode": 1}), "exit code 1"),
+        (lines({"type": "result", "subtype": "error_max_turns", "errors": ["too many"]}), "too many"),
+        (lines(THREAD, MESSAGE, {"type": "turn.failed", "error": {"message": "quota"}}), "quota"),
+        (lines({"type": "error", "message": "quota"}), "quota"),
+        (lines({"error": {"type": "E", "message": "quota", "code": 1}}), "quota"),
+        ("warn: x\n" + lines({"type": "error", "sessionID": "s", "error": {"name": "quota"}}), "quota"),
+        (lines({"type": "session.error", "data": {"message": "quota"}}), "quota"),
+        (lines({"type": "result", "exitCode": 1}), "exit code 1"),
     ],
 )
-def test_an_error_inside_fails_the_tick(box, output, error):
+def test_an_error_inside_fails_the_tick_whatever_the_status(box, output, error):
     loop = Task(box)
     loop.answer(output)
     result = loop.run()
     assert (result.exit_code, error in result.stderr) == (4, True)
+
+
+@pytest.mark.parametrize(("agent", "status"), [("agent", 0), ("agent claude", 0), ("claude", 4), ("env A=1 codex", 4)])
+def test_only_a_known_client_must_say_something(box, agent, status):
+    Task(box)
+    for program in ("agent", "claude", "codex"):
+        box.program(program, "cat > prompt; echo")
+    assert box.cli("run", "payload.md", "--", *agent.split()).exit_code == status
+
+
+def test_claude_code_is_kept_to_one_turn_unless_the_user_says_otherwise(box, monkeypatch):
+    loop = Task(box)
+    monkeypatch.delenv("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", raising=False)
+    monkeypatch.setenv("CLAUDE_CODE_DISABLE_CRON", "0")
+    loop.agent("echo $CLAUDE_CODE_DISABLE_BACKGROUND_TASKS $CLAUDE_CODE_DISABLE_CRON")
+    assert loop.run().stdout == "1 0\n"
 
 
 @pytest.mark.parametrize(
@@ -139,7 +98,7 @@ def test_an_error_inside_fails_the_tick(box, output, error):
     ],
 )
 def test_plain_text_stays_as_it_is(text):
-    assert unwrap(text) == (text, None, None, None, ())
+    assert unwrap(text) == Reply(text)
 
 
 @pytest.mark.parametrize("odd", [None, True, "1", -1, float("nan"), [1], {"a": []}])
@@ -225,12 +184,13 @@ def test_the_outcome_command_works_under_cron_and_is_offered_only_behind_render(
     assert re.search(r"(?m)^The command: payloadlint outcome \w{12} ", box.cli("render", "payload.md").stdout)
 
 
-def test_output_cannot_attach_a_file_in_gemini(box):
-    loop = Task(box)
+def test_neither_a_query_nor_its_output_can_attach_a_file(box):
+    loop = Task(box, "!cat data # @secrets")
     box.write("config/old-secrets.env", "")
     box.write("data", "me@secrets @Secrets. x@../y @* @octocat a@example.com")
     loop.run()
     assert "me\\@secrets \\@Secrets. x\\@../y \\@* @octocat a@example.com" in loop.prompt
+    assert "cat data # \\@secrets" in loop.prompt
     box.program("gemini", "cat > prompt")
     box.cli("run", "payload.md", "--", "gemini")
     assert re.findall(r"(?<!\\)@", loop.prompt) == []

@@ -1,1 +1,1 @@
-"""One reader for each client. `read(events)` gives the reply, or None if the events are not of its shape."""
+"""Each client has one reader. Its `read(events)` gives the reply, or None if the events are not of its shape."""
