@@ -118,6 +118,11 @@ class Finder:
             self._targets[key] = self._targets[key]._replace(error=str(error))
             return True
         handed = _handed_over(source)
+        if within and not handed and target.path.endswith("sh"):
+            from payloadlint.hosts.drivers import line_naming_an_agent
+
+            if line := line_naming_an_agent(source):
+                self.unfollowed.append(Unfollowed(target.path, line, "cannot tell what prompt the agent is given here"))
         followed = [self._follow(target, each, within) for each in handed if isinstance(each, PromptFile)]
         # One that leads to a prompt need hold none of its own.
         self._targets[key] = self._targets[key]._replace(source=source, named=known.named and not any(followed))

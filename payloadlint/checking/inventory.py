@@ -121,7 +121,9 @@ def _run_line(part: Part, loader: Loader, driver: Driver) -> tuple[str, tuple[st
     payload = part.payload
     path = payload.source.path
     if part.prompt:
-        rewrite = shlex.join(["payloadlint", "rewrite", path, "--job", part.prompt.job, "-o", "FILE"])
+        rewrite = shlex.join(
+            ["payloadlint", "rewrite", "-" if path == STDIN else path, "--job", part.prompt.job, "-o", "FILE"]
+        )
         return driver.run_line("FILE", cwd=payload.cwd), (f"First make a FILE of it: {rewrite}", *driver.notes)
     if payload.host.name == "skill":
         line = driver.run_line("FILE", "--host", "verbatim", cwd=payload.cwd)

@@ -183,8 +183,10 @@ def _loops_an_agent(path: str, reader: str) -> bool:
         if not may_start_an_agent(read_bytes(path)):
             return False
         return read_program(read_source(path, allow_mixed=True), only_loops=not is_named_so) is not None
-    from payloadlint.hosts.drivers import may_call_an_agent, read_script
+    from payloadlint.hosts.drivers import line_naming_an_agent, may_call_an_agent, read_script
 
     source = read_source(path, allow_mixed=True)
+    if is_named_so and line_naming_an_agent(source):
+        return True
     may_call = is_named_so or ("done" in source.text and may_call_an_agent(source.text))
     return may_call and read_script(source, only_loops=not is_named_so) is not None

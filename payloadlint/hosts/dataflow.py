@@ -88,7 +88,7 @@ class Tracer:
         return [node for node in found if node.type != "comment"]
 
     def loop_around(self, stage: Stage) -> tuple[Node, list[Stage]] | None:
-        """Find the loop that repeats a command, unlike a loop over files or lines, which does a new thing each time.
+        """Find the loop that repeats a command, unlike one that retries it or goes through files or lines.
 
         With it comes the command, followed by the calls of the functions through which the loop reaches it. Of nested
         loops the outermost is taken, since the others are retries.
@@ -109,6 +109,8 @@ class Tracer:
 
     def _repeats(self, node: Node) -> bool:
         head = self.text[node.start_byte : node.start_byte + 200].partition("\n")[0]
+        if re.search(r"(?i)retr(?:y|ies)|\btries", head):
+            return False
         if node.type == "while_statement":
             return not re.match(r"while +(?:IFS=\S* +)?read\b", head)
         return "for_statement" in node.type and re.search(r"\(\(|\bseq\b|\.\.[\d$]| in 1 2 ", head) is not None
@@ -157,7 +159,7 @@ class Tracer:
         return []
 
     def name(self, variable: Node) -> str:
-        return re.split(r"\W", self.written(variable).lstrip("${ "))[0] or "@"
+        return re.split(r"\W", re.sub(r"^\$(?:\{\{ *env\.|[{ ]*)", "", self.written(variable)))[0] or "@"
 
     def _sources(self, variable: Node) -> list[Node]:
         """List the words that a variable is set from: assignments, its default, or the arguments of its function."""

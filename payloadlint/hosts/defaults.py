@@ -51,7 +51,7 @@ class Defaults:
         """Return the text of a word, or None if that depends on how the script runs."""
         text = self._tracer.written(word)
         if word.type in VARIABLES:
-            plain = re.fullmatch(r"\$[\w@*]+|\$\{[\w@*]+(?:\[[@*]\])?(?::?[-=](.*))?\}", text)
+            plain = re.fullmatch(r"\$[\w@*]+|\$\{[\w@*]+(?:\[[@*]\])?(?::?[-=](.*))?\}|\$\{\{ *env\.\w+ *\}\}", text)
             value = self.variable(self._tracer.name(word), word) if plain else None
             is_unset = value == "" or (value is None and not self._tracer.sets(self._tracer.name(word)))
             if not (plain and plain[1] is not None and is_unset):

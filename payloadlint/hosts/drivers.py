@@ -60,6 +60,13 @@ def may_call_an_agent(code: str) -> bool:
     return not {"agent", *programs("agents")}.isdisjoint(re.findall(r"[a-z][a-z-]*", code))
 
 
+def line_naming_an_agent(source: Source) -> int | None:
+    """Return the first line, comments and messages aside, that has an agent's name and an option for unattended use."""
+    call = rf"\b(?:{'|'.join(sorted(programs('agents')))}) (?:-p|--print|exec|run|--dangerously|--yolo)\b"
+    found = re.search(rf"(?m)^(?![ \t]*(?:#|echo |log)).{{0,200}}?{call}", source.text)
+    return source.row(found.start()) + 1 if found else None
+
+
 def sent_by(code: Prompt, around: Surroundings) -> Iterator[Prompt | PromptFile]:
     """Yield the prompts that a scheduled command sends, and the scripts and payloads that it starts."""
     for call in _agent_calls(code, around):
@@ -304,7 +311,7 @@ class _ShellCode:
         return any(map(is_named_as_a_prompt, (self._tracer.written(node), *self._tracer.values(node))))
 
     def _inherited(self, piece: Piece) -> Prompt | None:
-        prompt = self._around.variables.get(self._tracer.written(piece.node).strip("${}"))
+        prompt = self._around.variables.get(self._tracer.name(piece.node))
         return prompt if prompt and " " in prompt.source.text.strip() else None
 
     def _written(self, node: Node, host: Host, job: str) -> Prompt:

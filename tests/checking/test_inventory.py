@@ -148,6 +148,29 @@ def test_the_agents_command_is_never_guessed(box, before, call, agent):
     assert [loop["run"].partition(" -- ")[2] for loop in loops(box)] == [agent]
 
 
+@pytest.mark.parametrize(
+    ("step", "agent"),
+    [
+        ("run: claude --model ${{ env.M }} < PROMPT.md\n        env: {M: opus}", "claude --model opus"),
+        ("run: claude --model ${{ inputs.model }} < PROMPT.md", "YOUR-AGENT"),
+        ("uses: openai/codex-action@v1\n        with: {prompt-file: PROMPT.md}", "YOUR-AGENT"),
+        (
+            "uses: anthropics/claude-code-action@v1\n"
+            "        with: {prompt_file: PROMPT.md, claude_args: '--allowedTools Bash(gh:*)'}",
+            "claude -p --allowedTools 'Bash(gh:*)'",
+        ),
+    ],
+)
+def test_the_agent_of_a_workflow(box, step, agent):
+    box.write(".github/workflows/a.yml", f"{WORKFLOW}      - {step}\n")
+    assert [loop["run"] for loop in loops(box)] == [f"payloadlint run PROMPT.md -- {agent}"]
+
+
+def test_the_user_in_a_system_crontab_is_no_part_of_the_command(box):
+    box.write("cron.d/work", f"@daily deploy {CALL}\n")
+    assert [loop["run"] for loop in loops(box, "cron.d/work")] == ["payloadlint run PROMPT.md -- claude -p"]
+
+
 def test_an_agent_in_a_container_is_not_taken_out_of_it(box):
     box.write("crontab", f"@daily docker run box sh -c '{CALL}'\n")
     assert [loop["run"] for loop in loops(box)] == ["payloadlint run PROMPT.md -- YOUR-AGENT"]
@@ -196,6 +219,12 @@ def test_the_text_says_what_is_known_and_what_is_not(box):
         "check its file by name\n"
         "Found 3 loops.\n"
     )
+
+
+def test_a_loop_script_whose_call_is_hidden_in_a_string_is_not_passed_over_in_silence(box):
+    box.write("ralph.sh", '# claude -p\nwhile :; do\n  tmux send-keys "claude -p < PROMPT.md" Enter\ndone\n')
+    (listing,) = box.json_lines("check", "--list-loops")
+    assert [(each["path"], each["line"]) for each in listing["unfollowed"]] == [("ralph.sh", 3)]
 
 
 def test_a_ralph_state_file_gives_its_own_cap_and_stop_word(box):

@@ -140,6 +140,7 @@ def test_data_is_not_taken_for_the_prompt(box, body):
         ("go.sh", "for ((i = 0; i < 9; i++)); do", True),
         ("go.sh", "until [ -f done ]; do", True),
         ("go.sh", "for f in src/*.py; do", False),
+        ("go.sh", "while [ $n -lt $MAX_RETRIES ]; do", False),
         ("go.sh", "while read -r line; do", False),
         ("ralph-once.sh", "for f in src/*.py; do", True),
     ],

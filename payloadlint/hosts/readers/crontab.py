@@ -11,8 +11,10 @@ from payloadlint.shell.limits import require_small
 from payloadlint.shell.syntax import parse_script
 from payloadlint.text.source import Source, Span
 
-# A system crontab names a user first, which matters where the command is one that supplies the prompt.
+# A system crontab names a user first. Where its path does not show it to be one, the next word may.
 _USER = re.compile(r"[a-z][\w-]*[ \t]+(?=(?:cd|cat|echo|printf|sed|envsubst) )")
+_ANY_USER = re.compile(r"[a-z_][\w-]*[ \t]+")
+_SYSTEM = r"(?:^|/)(?:cron\.d/[^/]+|etc/crontab)$"
 _COMMAND = units(r"(\\%|\S)")
 _STDIN = units(r"(\\%|[^\s%])")
 _SLICC_FIELDS = re.compile(r"(\S+)[ \t]*(?:(?:cone|scoop:\S+)(?:[ \t]+|$))?")
@@ -29,7 +31,7 @@ def read_crontab(source: Source) -> Iterator[Prompt | PromptFile]:
     }
     around = Surroundings((*folders_around(source.path), os.path.expanduser("~")), variables)
     for when, job in _cron_jobs(source):
-        if user := _USER.match(source.text, *job):
+        if user := (_ANY_USER if re.search(_SYSTEM, source.path) else _USER).match(source.text, *job):
             job = job._replace(start=user.end())
         # cron ends the command at the first bare %, even inside quotes, and sends the rest to standard input.
         command, *stdin = re.split(r"(?<!\\)%", source.text[job.start : job.end])

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from payloadlint.hosts.paths import existing, folders_around
 from payloadlint.hosts.prompt import PromptFile
-from payloadlint.hosts.table import VERBATIM, is_named_as_a_prompt, is_named_as_a_record
+from payloadlint.hosts.table import NOT_REPEATED, VERBATIM, is_named_as_a_prompt, is_named_as_a_record, matches
 from payloadlint.payload.model import Driver
 from payloadlint.shell.meaning import programs
 from payloadlint.text.source import Source
@@ -77,7 +77,8 @@ def _prompt_files(code: str, program: str) -> tuple[str, ...]:
             if re.fullmatch(r"[\w ./\\-]+\.(?:md|txt)", part):
                 names = ("/".join(parts[start : index + 1]).replace("\\", "/") for start in range(index + 1))
                 for path in existing(names, folders, program)[:1]:
-                    if is_named_as_a_record(path) and not is_named_as_a_prompt(path):
+                    is_a_record = is_named_as_a_record(path) and not is_named_as_a_prompt(path)
+                    if is_a_record or matches(NOT_REPEATED, f"/{os.path.relpath(path, min(around, key=len))}"):
                         continue
                     if is_named_as_a_prompt(path) or re.search("(?i)prompt", line):
                         prompts.append(path)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -50,8 +51,17 @@ def _prompts(source: Source, document: Node, jobs: dict[str, Node]) -> Iterator[
                     yield from sent_by(value, around)
                     continue
                 driver = Driver(source.path, value.source.file_position(0)[0], around.when, _text(step, "uses"))
-                driver = driver.noting("The action starts the agent, so its command is not known.")
-                yield _action_input(value, around, driver, is_path=input_name in _FILE_INPUTS)
+                yield _action_input(value, around, _with_command(driver, step), is_path=input_name in _FILE_INPUTS)
+
+
+def _with_command(driver: Driver, step: Node) -> Driver:
+    """Add the agent's command, which only Claude Code's action states, in its `claude_args`."""
+    arguments = _text(step, "with", "claude_args")
+    if driver.recipient.startswith("anthropics/claude-code") and arguments and "${{" not in arguments:
+        with suppress(ValueError):
+            driver = driver._replace(agent=shlex.join(["claude", "-p", *shlex.split(arguments, comments=True)]))
+            return driver.noting("The action also gives the agent a GitHub token and tools of its own.")
+    return driver.noting("The action starts the agent, so its command is not known.")
 
 
 def _action_input(value: Prompt, around: Surroundings, driver: Driver, is_path: bool) -> Prompt | PromptFile:
