@@ -54,19 +54,18 @@ def see_to_agent(ledger: Ledger, kill: bool) -> str:
     from payloadlint.agents import lifetime
 
     pending, identity = ledger.loop.pending, ledger.identity
-    if pending is None:
+    if pending is None or pending.verifying:
         return ""
     has_orphan = _ticks_here(ledger) and pending.agent and lifetime.survivor(pending.agent)
     if not has_orphan and not ledger.store.is_running(identity.id, pending):
         return ""
-    what = "`verify` command" if pending.verifying else "agent"
     if not _ticks_here(ledger):
-        return f"Its {what} is still running on {identity.machine}, and can only be ended there."
+        return f"Its agent is still running on {identity.machine}, and can only be ended there."
     if not kill:
-        return f"Its {what} is still running, and may go on acting. To end it: payloadlint park {identity.id} --kill"
+        return f"Its agent is still running, and may go on acting. To end it: payloadlint park {identity.id} --kill"
     if pending.agent:
         lifetime.end_orphan(pending.agent)
-    return f"Its {what} was ended."
+    return "Its agent was ended."
 
 
 def _ticks_here(ledger: Ledger) -> bool:

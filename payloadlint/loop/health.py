@@ -79,16 +79,17 @@ def health_of(ledger: Ledger) -> Health:
 
     concerns = list(_escalations(loop))
     if loop.done is not None:
+        concerns += _undelivered(loop)
         removed = f"; open items removed: {loop.removed}" if loop.removed else ""
         concerns.append(Concern(State.DONE, ("the agent said: " if loop.stop_word else "") + loop.done + removed))
     else:
         is_expected = is_running or sending.has_ended_its_repeater(loop)
         if journal and not is_expected and (silence := _why_overdue(_end_of(journal[-1]), gaps, usual, loop.clock)):
             concerns.append(Concern(State.OVERDUE, silence, "start its schedule, or: payloadlint forget {}"))
-        concerns += [*_parking(loop), *_failures(loop, is_running)]
+        concerns += [*_parking(loop), *_failures(loop, is_running), *_undelivered(loop)]
     concerns += _other_troubles(loop)
-    if journal and journal[-1].result is Result.HELD:
-        concerns.append(Concern(State.HELD, journal[-1].reason))
+    if loop.held:
+        concerns.append(Concern(State.HELD, loop.held))
     if loop.doubt:
         concerns.append(Concern(State.OK, loop.doubt))
 
@@ -138,15 +139,18 @@ def _other_troubles(loop: Loop) -> Iterator[Concern]:
     if loop.denied:
         remedy = "grant them to the agent, then: payloadlint resume {}"
         yield Concern(State.DENIED, "denied: " + ", ".join(loop.denied), remedy)
-    if loop.set_aside:
-        keys = listed(item.key for item in loop.set_aside)
-        yield Concern(State.STUCK, f"set aside, since the agent keeps failing on it: {keys}", "payloadlint resume {}")
+    for is_escalated, why in ((False, "the agent keeps failing on it"), (True, "the agent escalated")):
+        if keys := listed(item.key for item in loop.set_aside if item.escalated == is_escalated):
+            yield Concern(State.STUCK, f"set aside, since {why}: {keys}", "payloadlint resume {}")
     if loop.stuck:
         cause = "stuck: " + describe_stuck(loop.stuck, loop.steady_time).replace("\n", "; ")
         yield Concern(State.STUCK, cause, "payloadlint show {}")
+
+
+def _undelivered(loop: Loop) -> Iterator[Concern]:
     if loop.notify_error:
         cause = f"`notify` fails, so notices are waiting ({len(loop.notices)}): {loop.notify_error}"
-        yield Concern(State.FAILING, cause, "mend the `notify` command; the next tick tries again")
+        yield Concern(State.FAILING, cause, "mend the `notify` command, and any tick will deliver them")
 
 
 def _why_overdue(last: float, gaps: list[tuple[float, float]], usual: float | None, now: float) -> str | None:

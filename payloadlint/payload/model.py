@@ -89,8 +89,8 @@ class Query(NamedTuple):
 
     @property
     def is_shown(self) -> bool:
-        """Whether the agent sees its output. Only the loop reads that of `progress` and `until`."""
-        return self.form not in ("progress", "until")
+        """Whether the agent sees its output. Only the loop reads that of `progress`, `until` and `verify`."""
+        return self.form not in ("progress", "until", "verify")
 
     @property
     def is_shown_whole(self) -> bool:

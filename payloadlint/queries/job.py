@@ -25,6 +25,7 @@ from payloadlint.text.times import format_duration
 # Read past a cut, so that a secret across it is whole when it is masked.
 _SLACK = 8192
 _LIMIT_IF_NOT_SHOWN = 16 * 1024 * 1024
+SHOWN_OF_A_FAILURE = 4000  # in a prompt
 _STDERR_BYTES = 2000
 _STDERR_LINES = 10
 # What `time` reports, in bash's, GNU's and BSD's words.
@@ -203,7 +204,7 @@ class Job:
             return
         command, said = clean(self.prepared.shown), failure.said.strip()[-_STDERR_BYTES:]
         if self.options.optional:
-            text = f"{failure.reason}\n{said}".rstrip()
+            text = f"{failure.reason}\n{failure.said.strip()[-SHOWN_OF_A_FAILURE:]}".rstrip()
             self.output = Output(self.query, command, text, self.prepared.since_last, failed=True, unmasked=text)
             return
         # The cause comes first, since `log` and `status` have room for one line.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from payloadlint.store.schema import (
+    BatchItem,
     Escalation,
     ItemTrouble,
     LoggedTick,
@@ -15,7 +16,6 @@ from payloadlint.store.schema import (
     PendingTick,
     RememberedOutcome,
     Result,
-    SetAsideItem,
     Spending,
     StuckItem,
     Verification,
@@ -87,7 +87,7 @@ _READERS: dict[type, dict[str, Callable[[Any], object]]] = {
         "outcomes": _each(RememberedOutcome),
         "escalations": _each(Escalation),
         "notices": _each(Notice),
-        "set_aside": _each(SetAsideItem),
+        "set_aside": _each(BatchItem),
         "verification": lambda row: Verification(*row),
         "spending": _each(Spending),
         "stuck": _each(StuckItem),

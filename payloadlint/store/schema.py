@@ -36,7 +36,7 @@ class PendingTick(NamedTuple):
     deadline: float
     log_number: int
     owner: tuple[int, str]  # our process
-    agent: tuple[int, str] | None = None  # the process that it waits for; None until that starts, and behind `render`
+    agent: tuple[int, str] | None = None  # None until it has started, and behind `render`
     counts: bool = True  # it moves the counters
     escalating: bool = False  # the loop parks after it
     resumed: bool = False  # the loop was resumed while it ran
@@ -64,11 +64,12 @@ class StuckItem(NamedTuple):
     since: float  # in steady time
 
 
-class SetAsideItem(NamedTuple):
-    """An item of a batch query that keeps failing, and is left out until `resume`."""
+class BatchItem(NamedTuple):
+    """An item of a query with `batch=`."""
 
     id: str
     key: str
+    escalated: bool = False  # it is set aside because its tick asked for a person, and not for failing
 
 
 class Escalation(NamedTuple):
@@ -142,9 +143,10 @@ class Loop(NamedTuple):
     earlier_escalations: int = 0  # how many more there were, which have been told
     answers: tuple[str, ...] = ()  # the owner's, until a tick that showed them completes
     stuck: tuple[StuckItem, ...] = ()
-    set_aside: tuple[SetAsideItem, ...] = ()
+    set_aside: tuple[BatchItem, ...] = ()  # left out until `resume`
     removed: int = 0  # how many open items have left a checklist without being ticked
     denied: tuple[str, ...] = ()  # the tool calls that the agent's client refused
+    held: str = ""  # why the last tick was held
     doubt: str = ""  # why a queue that printed nothing was not taken for empty
 
     failures: int = 0  # in a row, of any kind
@@ -181,8 +183,8 @@ class ItemTrouble(NamedTuple):
 
     failures: int = 0  # how many failed ticks held it
     failed_alone: bool = False
-    others_worked: bool = False  # a tick has completed since it first failed, and none has failed without it since
-    strikes: int = 0  # how often it failed alone while others worked
+    others_worked: bool = False  # a tick has completed since it last failed alone, and none has failed without it
+    strikes: int = 0  # how often it then failed alone
 
 
 class Memory(NamedTuple):

@@ -26,7 +26,7 @@ def test_each_key_is_handled_once_and_edits_wake_nothing(box, clock, kind):
         assert (loop.tick(), loop.status()["stuck"], loop.events) == ("empty", [], [])
 
 
-@pytest.mark.parametrize("bad", [{1}, {5}, {12}, {36}, {40}, {13, 14}, {7, 27}])
+@pytest.mark.parametrize("bad", [{1}, {5}, {12}, {36}, {39}, {13, 14}, {7, 27}])
 def test_an_item_that_keeps_failing_alone_is_set_aside_until_resume(box, clock, bad):
     loop = Triage(box, 40, crashing=bad)
     loop.drain(clock)
@@ -49,6 +49,28 @@ def test_an_outage_sets_nothing_aside(box, clock, items):
     loop.crash_on(())
     loop.drain(clock)
     assert (sorted(loop.handled), loop.events) == (list(range(1, items + 1)), ["failing", "recovered"])
+
+
+def test_an_item_that_fails_with_no_other_to_compare_is_a_failing_loop_until_there_is(box, clock):
+    loop = Triage(box, 5, crashing=[5])
+    assert [loop.tick("--force") for _ in range(8)][-4:] == ["failed"] * 4
+    assert (loop.status()["state"], loop.status()["set_aside"]) == ("failing", [])
+    box.write("data", box.read("data").replace("]", ', {"number": 6}]'))
+    loop.drain(clock)
+    assert (loop.handled, loop.status()["set_aside"]) == ([1, 2, 3, 4, 6], ["5"])
+
+
+def test_a_batch_that_the_agent_escalates_comes_back_with_the_answer(box):
+    script = 'if [ ! -s "$PAYLOADLINT_CURSOR" ]; then cat data; fi; echo 1 > "$PAYLOADLINT_CURSOR"'
+    loop = Task(box, fence(script, "key=id batch=2"))
+    box.write("data", '{"id": 1} {"id": 2} {"id": 3}')
+    loop.answer("OUTCOME: escalate-park token revoked")
+    assert [loop.tick() for _ in range(3)] == ["escalated", "escalated", "empty"]
+    assert (loop.status()["set_aside"], "set-aside" in loop.events) == (["1", "2", "3"], False)
+    box.cli("resume", "payload.md", "-m", "It is renewed.")
+    loop.answer("Done.")
+    assert (loop.tick(), '{"id": 1}\n{"id": 2}' in loop.prompt, "It is renewed." in loop.prompt) == ("sent", True, True)
+    assert [loop.tick(), loop.tick()] == ["sent", "empty"]
 
 
 def test_max_bytes_limits_what_is_shown_and_not_the_list(box):

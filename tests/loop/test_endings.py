@@ -91,7 +91,10 @@ def test_forget(box, each_store):
 @pytest.mark.parametrize(
     ("until", "no", "yes"),
     [
-        *(("cat answer", no, "true") for no in ("", "[]", "{ }", "null", "false", "False", "0", '""', "true\nfalse")),
+        *(
+            ("cat answer", no, "true")
+            for no in ("", "[]", "{ }", "null", "false", "False", "no", "0", '""', "true\nfalse")
+        ),
         ("cat answer", "[\n]", "[0]"),
         ("grep -c ready answer", "waiting", "ready"),
         ("test -s answer", "", "x"),

@@ -238,3 +238,23 @@ def test_the_log_of_several_loops_is_in_order_of_time(box, clock):
         ["b", "2"],
     ]
     assert len({tick["loop"] for tick in box.json_lines("log", "a", "b")}) == 2
+
+
+def test_an_answer_reaches_the_agent_before_until_finishes_the_loop(box):
+    loop = Task(box, until="test -f data")
+    assert loop.tick() == "done"
+    box.cli("resume", "payload.md", "-m", "Also add a README.")
+    assert ([loop.tick(), loop.tick()], "Also add a README." in loop.prompt) == (["sent", "done"], True)
+
+
+def test_a_done_loop_whose_notice_is_undelivered_needs_attention(box):
+    loop = Monitor(box, until="test -f data", notify=ONLINE)
+    assert (loop.tick(), loop.status()["state"]) == ("done", "failing")
+    box.write("online", "")
+    assert (loop.tick(), loop.status()["state"], loop.events) == ("done", "done", ["done"])
+
+
+def test_park_reaches_a_loop_in_the_queries_of_its_first_tick(box):
+    loop = Task(box, "!sh query")
+    box.write("query", f"{shlex.join(PROGRAM)} park --all")
+    assert (loop.tick(), loop.calls) == ("parked", 0)

@@ -8,6 +8,7 @@ from payloadlint.loop.policy.closing import AgentReport
 from payloadlint.loop.policy.outbox import Event
 from payloadlint.loop.policy.sending import Ending, Observation, TickOptions
 from payloadlint.store.schema import (
+    BatchItem,
     Escalation,
     Loop,
     Notice,
@@ -15,7 +16,6 @@ from payloadlint.store.schema import (
     PendingTick,
     RememberedOutcome,
     Result,
-    SetAsideItem,
     Spending,
     StuckItem,
     Verification,
@@ -27,6 +27,7 @@ SETTINGS = Settings(park_threshold=3)
 SAME = Observation("a")
 DISPATCH, ESCALATE = Outcome("dispatch", "x"), Outcome("escalate-park", "help")
 ITEM = StuckItem("prs", "7", 1)
+BATCH = (BatchItem("id", "13"),)
 RED = Verification(failure="exit status 1", failures=1)
 UNTOLD, TOLD = (Escalation(NOW, "help"),), (Escalation(NOW, "help", told=True),)
 PENDING = PendingTick(cycle=5, started=NOW - 9, deadline=NOW + 9, log_number=12, owner=(1, "b"))
@@ -54,7 +55,7 @@ def events(loop):
         ({}, SAME, {"render_only": True}, ("sent", "rendered")),
         ({}, Observation("b"), {}, ("sent", "the payload or its output changed")),
         ({}, Observation("a", news=True), {}, ("sent", "a query found something since the last tick")),
-        ({}, Observation("a", has_batch=True), {}, ("sent", "items are waiting")),
+        ({}, Observation("a", batch=BATCH), {}, ("sent", "items are waiting")),
         ({"seen": None}, SAME, {}, ("sent", "no tick has completed yet")),
         ({"owed": "why"}, SAME, {}, ("sent", "why")),
         ({"last_action": NOW - HOUR + 5}, SAME, {}, ("sent", "no change, but resend-after (1h) has passed")),
@@ -77,7 +78,7 @@ def events(loop):
         ({"parked": "stall"}, SAME, {"force": True}, ("sent", "forced")),
         ({"parked": "stall", "last_action": NOW - DAY}, SAME, {}, ("sent", "parked, but a day has passed")),
         (SENT_TWICE, Observation("b"), {}, ("parked", "changed, but already sent twice in 1h")),
-        (SENT_TWICE, Observation("a", has_batch=True), {}, ("sent", "parked, but items are waiting")),
+        (SENT_TWICE, Observation("a", batch=BATCH), {}, ("sent", "parked, but items are waiting")),
         (
             SENT_TWICE | {"parked": "agent"},
             Observation("b", items_changed=True),
@@ -110,7 +111,7 @@ def test_the_backoff_doubles_up_to_an_hour(kind, failures, wait):
         ({}, Observation("b"), True),
         ({}, Observation("b", empty=True), False),
         ({"verification": RED}, Observation("b", empty=True), True),
-        ({}, Observation("b", has_batch=True), False),
+        ({}, Observation("b", batch=BATCH), False),
         ({}, Observation("b", only_arrivals=True), False),
         ({"last_action": NOW - HOUR}, Observation("b", only_arrivals=True), True),
     ],
@@ -168,7 +169,7 @@ def test_overrun():
 def test_how_often_a_loop_ticks(starts, every, is_rare):
     loop = QUIET
     for start in starts:
-        loop = transitions.note_tick(transitions.note_tick(loop, start, every), start, every)
+        loop = transitions.note_tick(loop, start, every)
     assert clock.ticks_rarely(loop) == is_rare
 
 
@@ -211,7 +212,7 @@ def test_observe():
 def test_a_stuck_or_set_aside_item_is_told_once():
     loop = QUIET._replace(agent_failures=3)
     for _ in range(2):
-        loop = transitions.observe(loop, Observation("a", stuck=(ITEM,), set_aside=(SetAsideItem("id", "13"),)), NOW)
+        loop = transitions.observe(loop, Observation("a", stuck=(ITEM,), set_aside=(BatchItem("id", "13"),)), NOW)
         loop = notices.queue_due(loop, SETTINGS)
     assert (events(loop), loop.stuck, loop.agent_failures) == ([("set-aside", False), ("stuck", False)], (ITEM,), 0)
 
@@ -219,7 +220,11 @@ def test_a_stuck_or_set_aside_item_is_told_once():
 def test_pass_over():
     before = QUIET._replace(failures=5, agent_failures=4, busy_since=1)
     skipped = {"calls_saved": 1, "busy_since": None}
-    assert changed(before, transitions.pass_over(before, Ending(Result.HELD, ""))) == {"failures": 4, **skipped}
+    assert changed(before, transitions.pass_over(before, Ending(Result.HELD, "why"))) == {
+        "failures": 4,
+        "held": "why",
+        **skipped,
+    }
     assert changed(before, transitions.pass_over(before, Ending(Result.EMPTY, ""))) == {"failures": 0, **skipped}
     assert transitions.pass_over(before, Ending(Result.DONE, "")) == before
 
@@ -239,7 +244,7 @@ def test_begin(fields, counts, options, pending, sends):
     loop = transitions.begin(QUIET._replace(awaited_log_number=3, **fields), PENDING, counts, SETTINGS, options)
     assert (loop.pending, loop.sends) == (PENDING._replace(**pending), (PENDING.started,) * sends)
     assert (loop.calls, loop.calls_since_resume, loop.awaited_log_number) == (1, 1, None)
-    started = transitions.process_started(loop, (2, "c"), 60)
+    started = transitions.agent_started(loop, (2, "c"), 60)
     assert changed(loop, started) == {"pending": loop.pending._replace(agent=(2, "c"), deadline=NOW + 60)}
 
 
@@ -371,7 +376,7 @@ def test_resume_and_finish():
     told = {"max-sends": 1, "max-cost": 1, "cost-unreported": 1}
     troubles = {"failures": 3, "agent_failures": 3, "parked_by_hand": True}
     waiting = {"denied": ("Edit",), "done": "x", "stop_word": "x", "escalations": TOLD, "earlier_escalations": 1}
-    waiting |= {"set_aside": (SetAsideItem("id", "13"),), "removed": 1, "calls_since_resume": 5}
+    waiting |= {"set_aside": (BatchItem("id", "13"),), "removed": 1, "held": "why", "calls_since_resume": 5}
     before = PARKED._replace(**troubles, **waiting, pending=PENDING, notified={**told, "parked": 1, "done": 1})
     assert changed(before, interventions.resume(before, "Yes.")) == {
         **{name: getattr(Loop(), name) for name in troubles | waiting},

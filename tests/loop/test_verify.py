@@ -75,9 +75,29 @@ def test_progress_is_held_back_unless_it_has_never_passed(box, has_passed, count
     assert seen == counts
 
 
-@pytest.mark.parametrize("script", ["false; true", "false | cat", "no-such-command", "sleep 60"])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "false; true",
+        "false | cat",
+        "no-such-command",
+        "sleep 60",
+        "test -f absent",
+        "test -f absent; true",
+        "! true",
+        "test -f absent && true",
+        "grep -q x data || false",
+        "ls absent && true; rm -f x",
+        "ls absent & true & wait",
+    ],
+)
 def test_any_failure_inside_it_fails_it(box, script):
     assert Task(box, verify=script, timeout="1s").run().exit_code == 8
+
+
+@pytest.mark.parametrize("script", ["ls absent || true", "! grep -q TODO data", "yes | head -n 1", "echo slow >&2"])
+def test_what_is_no_failure_passes(box, script):
+    assert Task(box, verify=script).run().exit_code == 0
 
 
 def test_it_runs_in_cwd_with_the_loops_values_as_text(box):

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from payloadlint.loop.change.digests import digest, sealed
 from payloadlint.prompt.query_output import Output
-from payloadlint.store.schema import Fields, ItemTrouble, Memory, SetAsideItem
+from payloadlint.store.schema import BatchItem, Fields, ItemTrouble, Memory
 from payloadlint.text.cleaning import clean
 
 HANDLED_REMEMBERED = 10_000  # besides those that are still listed
-_STRIKES_TO_SET_ASIDE = 3
+_STRIKES_TO_SET_ASIDE = 2
 _NO_TROUBLE = ItemTrouble()
 
 
@@ -29,13 +29,13 @@ class Batch(NamedTuple):
     """The items that one tick takes, from all of its batch queries."""
 
     outputs: tuple[Output, ...]  # a batch query's text holds only the taken items, and its items are all that wait
-    taken: tuple[str, ...]
+    taken: tuple[BatchItem, ...]
     listed: frozenset[str] | None  # None if a batch query failed, so that no item is known to be gone
-    set_aside: tuple[SetAsideItem, ...]
+    set_aside: tuple[BatchItem, ...]
     unfinished: tuple[Output, ...]  # the queries that must list some of their items again
 
 
-def choose_batch(outputs: Sequence[Output], memory: Memory, set_aside: Sequence[SetAsideItem], max_bytes: int) -> Batch:
+def choose_batch(outputs: Sequence[Output], memory: Memory, set_aside: Sequence[BatchItem], max_bytes: int) -> Batch:
     handled = set(memory.handled)
     listed = list(_listed_items(outputs))
     unhandled = [item for item in listed if item.id not in handled]
@@ -53,15 +53,14 @@ def choose_batch(outputs: Sequence[Output], memory: Memory, set_aside: Sequence[
             shown[index] = output._replace(
                 text=text, unmasked=text, cut=is_cut, items=items, waiting=len(items) - count
             )
-            taken += [item.id for item in own[:count]]
+            taken += [BatchItem(item.id, sealed(item.key)) for item in own[:count]]
             if sum(item.output == index for item in unhandled) > count:
                 unfinished.append(output)
 
-    aside = {item.id: SetAsideItem(item.id, sealed(item.key)) for item in unhandled if item.id in aside_ids}
-    if any(output.query.options.batch and output.failed for output in outputs):
-        aside |= {item.id: item for item in set_aside}
-        return Batch(tuple(shown), tuple(taken), None, tuple(aside.values()), tuple(unfinished))
-    ids = frozenset(item.id for item in listed)
+    has_failed = any(output.query.options.batch and output.failed for output in outputs)
+    aside = {item.id: BatchItem(item.id, sealed(item.key)) for item in unhandled if item.id in aside_ids}
+    aside |= {item.id: item for item in set_aside if has_failed or item.id in aside}
+    ids = None if has_failed else frozenset(item.id for item in listed)
     return Batch(tuple(shown), tuple(taken), ids, tuple(aside.values()), tuple(unfinished))
 
 
@@ -125,31 +124,34 @@ def without_gone_items(memory: Memory, batch: Batch) -> Memory:
 
 def after_failure(memory: Memory, batch: Batch) -> Memory:
     """Return the memory for the case that the tick with this batch fails."""
-    is_alone = len(batch.taken) == 1
+    taken = [item.id for item in batch.taken]
+    is_alone = len(taken) == 1
     # A failure without an item is a sign that the item is not the cause.
     troubles = {item: trouble._replace(others_worked=False) for item, trouble in memory.troubles.items()}
-    for item in batch.taken:
+    for item in taken:
         before = memory.troubles.get(item, _NO_TROUBLE)
-        troubles[item] = before._replace(
-            failures=before.failures + 1,
+        troubles[item] = ItemTrouble(
+            before.failures + 1,
             failed_alone=before.failed_alone or is_alone,
+            others_worked=before.others_worked and not is_alone,
             strikes=before.strikes + (is_alone and before.others_worked),
         )
-    return memory._replace(troubles=troubles, failed_alone=batch.taken[0] if is_alone else "")
+    return memory._replace(troubles=troubles, failed_alone=taken[0] if is_alone else "")
 
 
 def after_success(memory: Memory, batch: Batch) -> Memory:
     """Return the memory for the case that the tick with this batch completes."""
-    if not batch.taken:
+    taken = [item.id for item in batch.taken]
+    if not taken:
         return memory
     # An item that failed alone and now works shows that there was an outage, which says nothing against the others.
-    was_outage = any(memory.troubles.get(item, _NO_TROUBLE).failed_alone for item in batch.taken)
+    was_outage = any(memory.troubles.get(item, _NO_TROUBLE).failed_alone for item in taken)
     troubles = {
         item: trouble._replace(others_worked=True)
         for item, trouble in memory.troubles.items()
-        if item not in batch.taken and (trouble.strikes or not was_outage)
+        if item not in taken and (trouble.strikes or not was_outage)
     }
     gone = [item for item in memory.handled if batch.listed is not None and item not in batch.listed]
     forgotten = set(gone[:-HANDLED_REMEMBERED])
-    handled = (*(item for item in memory.handled if item not in forgotten), *batch.taken)
+    handled = (*(item for item in memory.handled if item not in forgotten), *taken)
     return memory._replace(handled=handled, troubles=troubles, failed_alone="")

@@ -75,7 +75,10 @@ def close(loop: Loop, observation: Observation, report: AgentReport) -> tuple[Lo
     last = next((one for one in outcomes if escalates(one)), outcomes[-1] if outcomes else None)
     if last:
         loop = take_outcome(loop, last)
-    if report.stop_word and not (last and escalates(last)):
+    if last and escalates(last):  # the agent may not have handled them, so they wait for the owner
+        waiting = [item._replace(escalated=True) for item in observation.batch]
+        loop = loop._replace(set_aside=(*loop.set_aside, *waiting))
+    elif report.stop_word:
         loop = _finish_if_verified(loop._replace(stop_word=report.stop_word))
     if stalls:
         return loop, Ending(Result.ESCALATED, f"no progress in {no_change} ticks", PARKED, last)

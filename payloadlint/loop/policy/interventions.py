@@ -29,6 +29,7 @@ def resume(loop: Loop, answer: str | None = None) -> Loop:
         earlier_escalations=0,
         set_aside=(),
         removed=0,
+        held="",
         denied=(),
         failures=0,
         agent_failures=0,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from payloadlint.config.settings import Settings
 from payloadlint.loop.policy.clock import has_passed
-from payloadlint.store.schema import Loop, Outcome, Result, SetAsideItem, Spending, StuckItem
+from payloadlint.store.schema import BatchItem, Loop, Outcome, Result, Spending, StuckItem
 from payloadlint.text.times import DAY, HOUR, MINUTE, format_duration
 
 FAILURES_TO_HOLD = 3
@@ -23,9 +23,9 @@ class Observation(NamedTuple):
     progress: int | None = None  # how many ids were never seen before; None if `progress` was not read
     items_changed: bool = False
     only_arrivals: bool = False  # the only change is that items have arrived
-    has_batch: bool = False
+    batch: tuple[BatchItem, ...] = ()  # what this tick would hand over
     stuck: tuple[StuckItem, ...] = ()
-    set_aside: tuple[SetAsideItem, ...] = ()
+    set_aside: tuple[BatchItem, ...] = ()
 
 
 class TickOptions(NamedTuple):
@@ -67,7 +67,7 @@ def decide(loop: Loop, observation: Observation, settings: Settings, now: float,
 
 def counts_towards_parking(loop: Loop, observation: Observation, settings: Settings, now: float) -> bool:
     """A tick that is sent to hand over new work says nothing about whether the loop gets anywhere."""
-    if is_idle(loop, observation) or observation.has_batch:
+    if is_idle(loop, observation) or observation.batch:
         return False
     return not observation.only_arrivals or _why_sent_anyway(loop, settings, now) is not None
 
@@ -78,7 +78,7 @@ def has_reached_threshold(loop: Loop) -> bool:
 
 def is_idle(loop: Loop, observation: Observation) -> bool:
     """Whether every queue is empty, and nothing else needs the agent."""
-    return observation.empty and not _what_the_agent_must_hear(loop)
+    return observation.empty and not what_the_agent_must_hear(loop)
 
 
 def is_out_of_calls(loop: Loop) -> bool:
@@ -130,7 +130,7 @@ def _why_held(loop: Loop, settings: Settings, now: float) -> str | None:
 
 
 def _why_changed(loop: Loop, observation: Observation) -> str | None:
-    if observation.has_batch:
+    if observation.batch:
         return "items are waiting"
     if loop.seen is None:
         return "no tick has completed yet"
@@ -139,14 +139,15 @@ def _why_changed(loop: Loop, observation: Observation) -> str | None:
     return "a query found something since the last tick" if observation.news else None
 
 
-def _what_the_agent_must_hear(loop: Loop) -> str | None:
+def what_the_agent_must_hear(loop: Loop) -> str | None:
+    """Return what must reach the agent even if its queues are empty or `until` says yes."""
     if loop.answers:
         return "the owner has answered"
     return "`verify` failed" if loop.verification.failure else None
 
 
 def _why_sent_anyway(loop: Loop, settings: Settings, now: float) -> str | None:
-    if reason := _what_the_agent_must_hear(loop) or loop.owed:
+    if reason := what_the_agent_must_hear(loop) or loop.owed:
         return reason
     if loop.kind == "task":
         return "a task is sent on every tick"
@@ -164,7 +165,7 @@ def _decide_parked(loop: Loop, observation: Observation, settings: Settings, now
     change = _why_changed(loop, observation)
     if not change:
         return Ending(Result.PARKED, "no change since it parked")
-    is_urgent = loop.parked == "stall" and (observation.items_changed or observation.has_batch)
+    is_urgent = loop.parked == "stall" and (observation.items_changed or bool(observation.batch))
     window = min(settings.resend_after, HOUR)
     recent = [sent for sent in loop.parked_sends if not has_passed(window, sent, now)]
     if len(recent) >= _PARKED_SENDS and not is_urgent:

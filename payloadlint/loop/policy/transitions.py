@@ -34,8 +34,7 @@ def configure(loop: Loop, kind: str, settings: Settings, text_digest: str) -> Lo
 
 def note_tick(loop: Loop, steady_start: float, every: float | None) -> Loop:
     """Keep what shows how often the loop ticks."""
-    earlier = [start for start in loop.recent_ticks if start != steady_start]
-    return loop._replace(recent_ticks=(*earlier[-2:], steady_start), every=every)
+    return loop._replace(recent_ticks=(*loop.recent_ticks[-2:], steady_start), every=every)
 
 
 def found_busy(loop: Loop) -> Loop:
@@ -64,6 +63,7 @@ def finish(loop: Loop, evidence: str) -> Loop:
         parked_by_hand=False,
         stuck=(),
         stuck_untold=(),
+        held="",
         doubt="",
         busy_since=None,
     )
@@ -108,7 +108,8 @@ def pass_over(loop: Loop, ending: Ending) -> Loop:
         return loop
     # Only the agent's failures still stand, and those only while it is needed.
     failures = loop.agent_failures if ending.result is Result.HELD else 0
-    return loop._replace(failures=failures, calls_saved=loop.calls_saved + 1, busy_since=None)
+    held = ending.reason if ending.result is Result.HELD else ""
+    return loop._replace(failures=failures, held=held, calls_saved=loop.calls_saved + 1, busy_since=None)
 
 
 def begin(loop: Loop, pending: PendingTick, counts: bool, settings: Settings, options: TickOptions) -> Loop:
@@ -122,6 +123,7 @@ def begin(loop: Loop, pending: PendingTick, counts: bool, settings: Settings, op
     )
     return loop._replace(
         pending=pending,
+        held="",
         awaited_log_number=None,
         verification=loop.verification._replace(due=settings.verify is not None),
         stop_word=None,
@@ -136,8 +138,7 @@ def parks_after(loop: Loop, counts: bool) -> bool:
     return counts and not loop.parked and sending.has_reached_threshold(loop)
 
 
-def process_started(loop: Loop, process: tuple[int, str], timeout: float) -> Loop:
-    """Record the process of the agent, or of `verify`."""
+def agent_started(loop: Loop, process: tuple[int, str], timeout: float) -> Loop:
     return loop._replace(pending=loop.pending and loop.pending._replace(agent=process, deadline=loop.clock + timeout))
 
 

@@ -6,7 +6,7 @@ from payloadlint.prompt.query_output import Output
 from payloadlint.shell.answers import answers_by_status
 from payloadlint.text.cleaning import excerpt
 
-_NO = re.compile(r"""(?im)^[ \t]*+(?:(?:\[\s*+\]|\{\s*+\})++|null|false|0|"")[ \t]*+$""")
+_NO = re.compile(r"""(?im)^[ \t]*+(?:(?:\[\s*+\]|\{\s*+\})++|null|none|false|no|0(?:\.0)?|"")[ \t]*+$""")
 
 
 def evidence_of_done(until: Output) -> str:

@@ -116,14 +116,13 @@ def _claimed(store: Store, loaded: LoadedPayload, wait: float) -> Iterator[tuple
 
 
 def _settle_killed_tick(ledger: Ledger) -> str | None:
-    """Record the end of a tick that was killed. Return why the loop is busy, if what that tick started still runs."""
+    """Record the end of a tick that was killed. Return why the loop is busy, if its agent still runs."""
     pending = ledger.loop.pending
     if pending is None:
         return None
     from payloadlint.agents import lifetime
 
-    # An agent may be in the middle of its work, but nobody is left to read the answer of `verify`.
-    if pending.agent and (pending.verifying or ledger.loop.clock >= pending.deadline):
+    if pending.agent and ledger.loop.clock >= pending.deadline:
         lifetime.end_orphan(pending.agent)
     if pending.agent and (orphan := lifetime.survivor(pending.agent)):
         return f"the agent of a killed tick still runs, as process {orphan}"
@@ -151,7 +150,10 @@ def _attempt(tick: Tick, act: Callable[[Tick], Ending], ledger: Ledger, notifier
         ending = act(tick)
     except (InputError, LintError, QueryError, Interrupted, OSError) as error:
         # A mistyped command must not leave a loop behind that fails for ever in `status`.
-        if not (ledger.is_new and isinstance(error, InputError) and ledger.loop.pending is None):
+        if ledger.is_new and isinstance(error, InputError) and not tick.entry.logged:
+            with ledger.store.transaction(ledger.identity.id):
+                ledger.store.forget(ledger.identity.id)
+        else:
             tick.record_failure(error)
             signals.check()
             notifier.deliver(ledger)

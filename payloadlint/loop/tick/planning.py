@@ -1,6 +1,7 @@
 """From a loop's state and what its queries gave, to what this tick does and tells the agent. Nothing here runs."""
 
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from payloadlint.config.settings import Settings
@@ -14,6 +15,7 @@ from payloadlint.loop.policy.sending import Ending, Observation, TickOptions
 from payloadlint.loop.tick.gathering import Gathered, names_cursor
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.briefing import Briefing
+from payloadlint.prompt.query_output import Output
 from payloadlint.prompt.values import Frame
 from payloadlint.store.schema import Loop, Memory, Result, StuckItem
 from payloadlint.text.cleaning import excerpt
@@ -27,6 +29,7 @@ class Plan(NamedTuple):
     observation: Observation
     memory: Memory  # from now on, which is as if the tick had failed, since it may be killed
     memory_once_complete: Memory
+    memory_once_escalated: Memory  # the same, but with the batch not handled
     new_ids: int = 0  # the progress that it found
     briefing: Briefing | None = None  # None unless it is sent
     counts: bool = False  # towards parking
@@ -42,10 +45,10 @@ def plan_tick(
     memory = memory._replace(checklists=gathered.checklists or memory.checklists)
     if gathered.finished:
         loop = transitions.until_said_yes(loop, gathered.finished)
-        return Plan(loop, Ending(Result.DONE, transitions.why_done(loop)), Observation(""), memory, memory)
+        return Plan(loop, Ending(Result.DONE, transitions.why_done(loop)), Observation(""), memory, memory, memory)
 
     batch = batches.choose_batch(gathered.outputs, memory, loop.set_aside, settings.max_bytes)
-    gathered = gathered._replace(outputs=batch.outputs, cursor=_cursor_after(memory, gathered, batch))
+    gathered = gathered._replace(outputs=batch.outputs, cursor=_cursor_after(memory, gathered, batch.unfinished))
     volatile = snapshots.Volatile(settings, gathered.asides)
     steady_now = now + loop.rewound
     watched = snapshots.take_snapshot(
@@ -59,7 +62,7 @@ def plan_tick(
     shown = read._replace(snapshot=watched.snapshot, shown_items=watched.compared_items(), cursor=gathered.cursor)
     observation = _compare(memory, shown, gathered, bool(watched.news), settings)._replace(
         progress=new_ids,
-        has_batch=bool(batch.taken),
+        batch=batch.taken,
         stuck=_stuck_items(loop, watched, settings, steady_now),
         set_aside=batch.set_aside,
     )
@@ -72,11 +75,18 @@ def plan_tick(
         # What comes after an empty queue is compared with that.
         kept = shown if ending.result is Result.EMPTY else read
         kept = kept._replace(cursor=memory.cursor if _is_cursor_ahead(memory, gathered) else gathered.cursor)
-        return Plan(loop, _with_remarks(ending, gathered), observation, kept, kept, found)
+        return Plan(loop, _with_remarks(ending, gathered), observation, kept, kept, kept, found)
 
     frame = frame_of(loop, settings, now)
-    unfinished = [*batch.unfinished, *(output for output in gathered.outputs if output.failed)]
-    shown = shown._replace(places=places.places_kept(unfinished, frame, loop, memory.places))
+    failed = [output for output in gathered.outputs if output.failed]
+    batched = [output for output in gathered.outputs if output.query.options.batch]
+    if_complete = batches.after_success(shown, batch)._replace(
+        places=places.places_kept([*failed, *batch.unfinished], frame, loop, memory.places)
+    )
+    if_escalated = shown._replace(
+        places=places.places_kept([*failed, *batched], frame, loop, memory.places),
+        cursor=_cursor_after(memory, gathered, batched),
+    )
     counts = options.force or sending.counts_towards_parking(loop, observation, settings, now)
     changes = differences(memory, shown, watched.news) if loop.kind == "monitor" else item_differences(memory, shown)
     briefing = Briefing(
@@ -92,10 +102,10 @@ def plan_tick(
         failed_replies=loop.failed_replies,
         verify_failure=loop.verification.failure,
         answers=loop.answers,
-        has_batch=observation.has_batch,
+        has_batch=bool(batch.taken),
     )
-    if_failed, if_complete = batches.after_failure(read, batch), batches.after_success(shown, batch)
-    return Plan(loop, ending, observation, if_failed, if_complete, found, briefing, counts)
+    if_failed = batches.after_failure(read, batch)
+    return Plan(loop, ending, observation, if_failed, if_complete, if_escalated, found, briefing, counts)
 
 
 def frame_of(loop: Loop, settings: Settings, now: float) -> Frame:
@@ -132,10 +142,10 @@ def _stuck_items(loop: Loop, watched: snapshots.Watched, settings: Settings, now
     return tuple(sorted(stuck, key=lambda item: (item.since, item.query, len(item.key), item.key)))
 
 
-def _cursor_after(memory: Memory, gathered: Gathered, batch: batches.Batch) -> str:
+def _cursor_after(memory: Memory, gathered: Gathered, unfinished: Sequence[Output]) -> str:
     """The cursor stays where it was while a query that may use it has items left to list again."""
     is_named = any(map(names_cursor, gathered.outputs))
-    is_needed = any(names_cursor(output) or not is_named for output in batch.unfinished)
+    is_needed = any(names_cursor(output) or not is_named for output in unfinished)
     return memory.cursor if is_needed else gathered.cursor
 
 

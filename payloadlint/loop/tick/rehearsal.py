@@ -7,7 +7,7 @@ from payloadlint.agents.command import why_it_cannot_start
 from payloadlint.errors import AGENT_FAILED, InputError
 from payloadlint.loop import control, lineage, records
 from payloadlint.loop.ledger import Ledger
-from payloadlint.loop.policy import closing, interventions, transitions
+from payloadlint.loop.policy import closing, interventions, sending, transitions
 from payloadlint.loop.policy.sending import Ending, TickOptions
 from payloadlint.loop.request import LoadedPayload, Request
 from payloadlint.loop.tick.gathering import gather
@@ -56,7 +56,7 @@ def rehearse(
         memory = ledger.memory()
         with location.scratch_folder(loop_id) as scratch:
             surroundings = prepare(loaded, ledger, memory, environment, scratch, dry_run=True)
-            gathered = gather(payload, surroundings, memory.cursor, lambda: not loop.verification.failure)
+            gathered = gather(payload, surroundings, memory.cursor, lambda: not sending.what_the_agent_must_hear(loop))
     plan = plan_tick(payload, loop, memory, gathered, loop.clock, options)
     if plan.briefing is None:
         proviso = ", if `verify` passes" if gathered.finished and payload.settings.verify else ""

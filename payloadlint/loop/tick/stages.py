@@ -64,6 +64,7 @@ class Tick:
         self._options = options
         self._announce = announce
         self._steady_start = ledger.loop.steady_time
+        self._is_noted = False
         self._verified: bool | None = None
         self.entry = LogEntry(ledger, loaded.settings.keep)
         self.messages: list[str] = []  # for stderr
@@ -123,6 +124,9 @@ class Tick:
         ledger, payload = self._ledger, self._loaded.require_payload()
         memory = ledger.memory()
         self._run_context = prepare(self._loaded, ledger, memory, os.environ, self._scratch, dry_run=False)
+        if ledger.is_new:
+            with self._change():  # stored from now on, so that `park --all` finds it
+                pass
         # The last tick was killed before it could verify, or its agent ran behind `render`.
         if ledger.loop.verification.due and payload.settings.verify and not ledger.loop.parked_by_hand:
             self._verify()
@@ -144,7 +148,9 @@ class Tick:
         return ending
 
     def _may_finish(self) -> bool:
-        """Whether a yes from `until` stands. A loop that is parked by hand runs nothing that may write."""
+        """Whether a yes from `until` stands. The owner's answer is sent first, and no parked loop runs `verify`."""
+        if self._ledger.loop.answers:
+            return False
         if self._loaded.settings.verify and self._verified is None and not self._ledger.loop.parked_by_hand:
             self._verify()
         return not self._loaded.settings.verify or bool(self._verified)
@@ -209,7 +215,8 @@ class Tick:
         self._was_killed_by_owner = bool(ledger.loop.pending and ledger.loop.pending.killed_by_owner)
         ledger.loop, ending = closing.close(ledger.loop, self._plan.observation, report)
         if self._is_complete:
-            ledger.save_memory(self._plan.memory_once_complete)
+            is_escalated = ending.outcome is not None and closing.escalates(ending.outcome)
+            ledger.save_memory(self._plan.memory_once_escalated if is_escalated else self._plan.memory_once_complete)
             if self._loaded.request.check:
                 ledger.loop = closing.mark_checked(ledger.loop, fingerprint(self._loaded.require_payload()))
         if ending.reason:
@@ -230,7 +237,7 @@ class Tick:
         self._announce(self._run_context.values.frame.cycle, "verify")
         with ledger.change():
             ledger.loop = closing.begin_verifying(ledger.loop, self._pending())
-        failure = why_verify_fails(self._loaded.require_payload(), self._run_context, self._launch)
+        failure = why_verify_fails(self._loaded.require_payload(), self._run_context)
         self._verified = failure is None
         with self._change() if self.entry.logged else ledger.change():
             ledger.loop = closing.end_verifying(ledger.loop, failure)
@@ -239,14 +246,14 @@ class Tick:
                 self.entry.keep(self.entry.record._replace(verify_failure=failure))
 
     def _launch(self, command: Sequence[str], environment: Mapping[str, str]) -> "Launch":
-        """Describe a process that is on record before it starts, so that a later tick or `park` can find it."""
+        """Describe the agent's process. It is recorded before it starts, so that a later tick can find it."""
         from payloadlint.agents.lifetime import Launch
 
         ledger, payload = self._ledger, self._loaded.require_payload()
 
         def before_start(process: liveness.ProcessId) -> None:
             with ledger.change():
-                ledger.loop = transitions.process_started(ledger.loop, process, payload.settings.timeout)
+                ledger.loop = transitions.agent_started(ledger.loop, process, payload.settings.timeout)
 
         def reason_to_end() -> str | None:
             was_killed = ledger.loop.pending and ledger.loop.pending.killed_by_owner
@@ -264,10 +271,12 @@ class Tick:
         """Change the loop, and in the same transaction queue the notices that this calls for."""
         ledger = self._ledger
         with ledger.change():
-            ledger.loop = transitions.note_tick(ledger.loop, self._steady_start, self._options.every)
+            if not self._is_noted:
+                ledger.loop = transitions.note_tick(ledger.loop, self._steady_start, self._options.every)
             yield
             if ledger.loop.pending is None:
                 ledger.loop = notices.queue_due(ledger.loop, self._loaded.settings)
+        self._is_noted = True
 
     def _log(self, ending: Ending, **fields: Any) -> None:
         cycle = self._ledger.loop.cycle

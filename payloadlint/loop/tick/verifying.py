@@ -1,34 +1,25 @@
 """Running `verify`, the command that checks the agent's work."""
 
-from collections.abc import Callable
+import dataclasses
 
-from payloadlint.agents.lifetime import Launch, run_agent
-from payloadlint.loop.records import end_of
 from payloadlint.loop.tick.gathering import RunContext
-from payloadlint.payload.model import Payload
+from payloadlint.payload.model import Options, Payload
+from payloadlint.queries.job import SHOWN_OF_A_FAILURE
 from payloadlint.queries.running import Runner
-from payloadlint.system import process
-
-_BYTES_READ = 64 * 1024
-_SHOWN = 4000
 
 
-def why_verify_fails(payload: Payload, run_context: RunContext, describe: Callable[..., Launch]) -> str | None:
-    """Run it as an agent is run. Return how it failed, above the end of its output, or None if it passed."""
-    output = bytearray()
+def why_verify_fails(payload: Payload, run_context: RunContext) -> str | None:
+    """Return how it failed, above the end of its output, or None if it passed.
 
-    def keep(chunk: bytes) -> None:
-        output.extend(chunk)
-        del output[:-_BYTES_READ]
-
+    It is watched as a query is, so that no failure inside it is hidden. Unlike in a query, a test's "no" fails it too.
+    """
     assert payload.verify is not None
+    options = Options(timeout=payload.settings.timeout, truncate="tail", optional=True)
+    script = payload.verify._replace(command=f"set -e; exec 2>&1; {payload.verify.command}\nexit $?", options=options)
+    commands = [script if command.form == "verify" else command for command in payload.setting_commands]
+    payload = dataclasses.replace(payload, setting_commands=commands)
     with Runner(payload, run_context.values, run_context.environment) as runner:
-        prepared = runner.prepared[payload.verify]
-        # Any command of the script that fails, in a pipeline too, fails the whole.
-        bash = [process.bash(), "-e", "-o", "pipefail", "-c", f"exec 2>&1; {prepared.script}", "verify"]
-        call = describe([*bash, *run_context.values.arguments], {**runner.environment, **prepared.variables})
-        status = run_agent(call, b"", keep, keep)
-    if status == 0:
-        return None
-    reason = f"exit status {status}" if isinstance(status, int) else status.replace("the agent", "it", 1)
-    return f"{reason}\n{end_of(output.decode(errors='replace'), _SHOWN)}".rstrip()
+        (output,) = runner.run([script])
+    if output.failed:
+        return output.text
+    return f"exit status {output.status}\n{output.text[-SHOWN_OF_A_FAILURE:]}".rstrip() if output.status else None
