@@ -3,9 +3,17 @@
 import json
 import re
 
+# payloadlint, with its clock set some days ahead.
+_LATER = """
+import datetime, sys, freezegun, payloadlint.__main__
+with freezegun.freeze_time(datetime.timedelta(days=float(sys.argv.pop(1))), tick=True):
+    payloadlint.__main__.main()
+"""
+
 
 class GitHubLoop:
     def __init__(self, sandbox, starter, *values):
+        self.days_passed = 0
         self._sandbox = sandbox
         self._flags = [f"--set={value}" for value in ("repo=acme/app", "pr=7", *values)]
         sandbox.program("agent", "cat > prompt; echo 'OUTCOME: dispatch acted'")
@@ -13,7 +21,7 @@ class GitHubLoop:
 
     def run(self):
         (self._sandbox.work / "prompt").unlink(missing_ok=True)
-        return self._sandbox.run("payloadlint", "run", "payload.md", *self._flags, "--", "agent")
+        return self._payloadlint("run", "payload.md", *self._flags, "--", "agent")
 
     def is_sent(self):
         """Run a tick, which must succeed, and return whether it called the agent."""
@@ -45,11 +53,15 @@ class GitHubLoop:
         return self._sandbox.shell(command)
 
     def status(self):
-        return json.loads(self._sandbox.run("payloadlint", "status", "--format", "json").stdout)["loops"][0]
+        return json.loads(self._payloadlint("status", "--format", "json").stdout)["loops"][0]
 
     @property
     def prompt(self):
         return self._sandbox.read("prompt")
+
+    def _payloadlint(self, *arguments):
+        program = ["python", "-c", _LATER, str(self.days_passed)] if self.days_passed else ["payloadlint"]
+        return self._sandbox.run(*program, *arguments)
 
     def _data(self):
         return self.prompt.split("```data\n")[1].split("\n```")[0].split("\n")
