@@ -19,10 +19,11 @@ QUERY = "\n!git status\n"
             "| now | <x> |\n| cycle | <N> |\n| last-action-timestamp | <ISO-8601> |\n" + QUERY,
         ),
         (FRAME + "!gh pr view acme/app 12 --json url", FRAME + "!gh pr view 12 -R acme/app --json url"),
-        (FRAME + "!gh pr list --json url | wc -l", FRAME + "!gh pr list --json url --limit 100 | wc -l"),
+        (FRAME + "!gh pr list --json url | wc -l", FRAME + "!gh pr list --json url --limit 100000 | wc -l"),
         (
             FRAME + "!gh pr list --json 'url'\nIf isDraft or baseRefName is set, stop.",
-            FRAME + "!gh pr list --json 'url,isDraft,baseRefName' --limit 100\nIf isDraft or baseRefName is set, stop.",
+            FRAME + "!gh pr list --json 'url,isDraft,baseRefName' --limit 100000\n"
+            "If isDraft or baseRefName is set, stop.",
         ),
         (CLEAN + "PR 41 is blocked.", CLEAN + "PR 41 is blocked."),
         (FRAME + "Step 1: run `git status`.", FRAME + "Step 1: run `git status`."),

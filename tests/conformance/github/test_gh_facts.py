@@ -32,11 +32,22 @@ def test_the_values_of_fields(github):
             assert set(enum.values) <= set(GH["values"][subject][name].split())
 
 
-@pytest.mark.parametrize("options", ["", "--label bug"])
-def test_the_limit_that_fix_writes_reads_every_pr(sandbox, github, options):
+def test_the_limit_that_fix_writes_reads_every_pr_or_fails(sandbox, github):
     for number in range(1, 251):
-        github.add_pr(number, labels=["bug"])
-    sandbox.write("payload.md", f"{FRAME}\n!gh pr list -R acme/app {options} | wc -l\n")
+        github.add_pr(number)
+    sandbox.write("payload.md", f"{FRAME}\n!gh pr list -R acme/app | wc -l\n")
     sandbox.shell("payloadlint check --fix payload.md")
-    result = sandbox.shell("payloadlint render payload.md")
-    assert ("```data\n250\n```" in result.stdout, "stderr" in result.stdout) == (True, False), result.stdout
+    assert "```data\n250\n```" in sandbox.shell("payloadlint render payload.md").stdout
+    github.later_pages_fail = True
+    assert sandbox.shell("payloadlint render payload.md").returncode == 3
+
+
+@pytest.mark.parametrize("command", ["pr list", "issue list"])
+def test_the_options_that_make_a_list_a_search(sandbox, github, command):
+    github.add_pr(1)
+    github.add_issue(2)
+    filters = ["--base x", "--head x", "--draft"] if command == "pr list" else ["--mention x", "--type x"]
+    for option in (*filters, "--search x", "--label x", "--author x", "--app x", "--assignee x"):
+        result = sandbox.shell(f"gh {command} -R acme/app --limit 100000 {option}")
+        is_listed = option.split()[0] in GH["search-options"][command].split()
+        assert (option, result.returncode, "capped at 1000" in result.stderr) == (option, 0, is_listed)
