@@ -105,12 +105,12 @@ def test_a_merge_is_pinned_only_to_a_sha_that_is_fetched():
     assert rules(CLEAN.replace("number,", "number,headRefOid,") + merge) == []
 
 
-def test_every_released_word_list_is_accepted():
+def test_the_word_lists_that_settings_name_are_accepted():
     released = """pr issue ci git service queue worker file task figure state weak-state event state-verb status setting
     meta lasting participle chosen faint provisioned bound used-up now habit latest be have do modal negation ban
     determiner generic pronoun person preposition conjunction relative adverb filler number condition otherwise reason
     result contrast factive checking verb criteria sample configuration range decision-column memory query-output speech
-    passive vigil silence reset counter chatter proof idle hang long-operation idle-hint review reviewer reviewable"""
+    passive vigil silence reset counter chatter proof idle hang long-operation review reviewer reviewable"""
     assert rules(front_matter(words={name: ["zorp"] for name in released.split()}) + CLEAN) == []
 
 

@@ -1,8 +1,8 @@
 """Fit the numbers in rules/data/weights.toml to the corpus and to labelled public prompts. It needs scipy.
 
 The fit is a logistic regression, in which a claim counts as caught if any statement on its line is. Each weight stays
-positive or negative as it is in the file, so add a new one as 1 or -1. A weight that decides the verdict of at most one
-line is removed from the file.
+positive or negative as it is in the file, so add a new one as 1 or -1. A weight that decides no line's verdict is
+removed from the file.
 """
 
 import math
@@ -29,10 +29,10 @@ POINTS = 5  # for each unit of log odds
 MARGIN = 3  # the points over even odds that a warning needs
 BESIDE_A_CLAIM = 4  # this many fewer are enough next to another claim
 FOLDS = 5
-# How much a line matters, where a line of a real prompt that is no claim counts as 1.
-SNIPPET, INVENTED_FILE = 2, 0.5
-HOSTED_SNIPPET = 15  # each of these stands for a kind that must come right
-REAL_CLAIM = 5  # divided by the square root of the number of claims in its file
+# How much a line matters in each kind of text. These and the penalties were chosen by cross-validation.
+REAL_PROMPT, SNIPPET, INVENTED_FILE = 3, 4, 0.5
+HOSTED_SNIPPET = 20  # each of these stands for a kind that must come right
+CLAIM_IN_A_FILE = 5  # times as much as another line, divided by the square root of the number of claims in its file
 SQUARED_PENALTY, ABSOLUTE_PENALTY = 0.25, 0.1
 
 
@@ -73,7 +73,7 @@ def corpus_examples():
             importance, worth = HOSTED_SNIPPET if "host" in case else SNIPPET, 1
         else:
             claims, others = signs_by_line(case["text"], case.get("host"), case["claim_lines"], case["unsure_lines"])
-            importance, worth = INVENTED_FILE, REAL_CLAIM / math.sqrt(len(claims) or 1)
+            importance, worth = INVENTED_FILE, CLAIM_IN_A_FILE / math.sqrt(len(claims) or 1)
         yield from (Example(line, True, importance * worth) for line in claims)
         yield from (Example([signs], False, importance) for signs in others)
 
@@ -95,8 +95,9 @@ def fold_of(label):
 def prompt_examples(prompts):
     for label, text in prompts:
         claims, others = signs_by_line(text, "verbatim", label["claim_lines"], label["unsure_lines"])
-        yield from (Example(line, True, REAL_CLAIM / math.sqrt(len(claims)), fold_of(label)) for line in claims)
-        yield from (Example([signs], False, 1, fold_of(label)) for signs in others)
+        worth = CLAIM_IN_A_FILE / math.sqrt(len(claims) or 1)
+        yield from (Example(line, True, REAL_PROMPT * worth, fold_of(label)) for line in claims)
+        yield from (Example([signs], False, REAL_PROMPT, fold_of(label)) for signs in others)
 
 
 class Regression:
@@ -142,17 +143,16 @@ class Regression:
         return np.bincount(self.example_of, points >= enough) > 0
 
     def fit_and_prune(self, weights):
-        """Fit, drop the weights that decide least, and fit again, until each decides more than one verdict."""
+        """Fit, drop weights that decide no verdict, and fit again, until each one decides some."""
         while True:
             weights, enough = self.fit(weights)
             weights = {sign: weight for sign, weight in weights.items() if weight}
             verdicts = self.verdicts(weights, enough)
-            decided = {sign: (self.verdicts({**weights, sign: 0}, enough) != verdicts).sum() for sign in weights}
-            idle = sorted((decided[sign], abs(weights[sign]), sign) for sign in weights if decided[sign] <= 1)
+            idle = [sign for sign in weights if (self.verdicts({**weights, sign: 0}, enough) == verdicts).all()]
             if not idle and self.fit(weights) == (weights, enough):
                 return weights, enough
             # Only a few at a time, since two signs that stand in for each other both look idle.
-            for _, _, sign in idle[:4]:
+            for sign in sorted(idle, key=lambda sign: (abs(weights[sign]), sign))[:4]:
                 del weights[sign]
 
 
@@ -160,10 +160,10 @@ def cross_validate(examples, prompts, before):
     """Judge each prompt with weights that were fitted without its owner's prompts."""
     count, table = Counter(), data.table("weights")
     for fold in range(FOLDS):
-        weights, enough = Regression([each for each in examples if each.fold != fold], before).fit(before)
+        weights, enough = Regression([each for each in examples if each.fold != fold], before).fit_and_prune(before)
         table.update({"enough": enough, "enough-beside-a-claim": enough - BESIDE_A_CLAIM})
-        for (name, sign), weight in weights.items():
-            table[name][sign] = weight
+        for name, sign in before:
+            table[name][sign] = weights.get((name, sign), 0)
         for label, text in prompts:
             if fold_of(label) == fold:
                 found = payloadlint.check(text, host="verbatim", select=["hardcoded-state"])

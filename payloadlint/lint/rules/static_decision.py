@@ -20,19 +20,18 @@ _OF_A_COMPUTER = wordset("evict load free unload flush drop remove delete cache 
 
 
 def check(analysis: Analysis) -> Iterator[Problem]:
-    premised = dict(_premised(analysis))
-    for severity, span in premised.values():
-        if severity == "warning" and analysis.payload.host.is_foreign:
-            continue  # a doubt about the premise is for `hardcoded-state` to raise, once
-        advice = 'make it a condition on query output: "If the query shows …, then …"'
-        yield Problem(severity, span, f"{analysis.quote(span)} acts on a premise that no query checks", advice)
     recalling = [each for _, each in analysis.sentences_with("memory") if _relies_on_memory(each)]
     assuming = [each for _, each in analysis.sentences_containing("assume") if _assumes_a_state(each)]
-    for sentence in dict.fromkeys(recalling + assuming):
-        if sentence not in premised:
-            message = f"{analysis.quote(sentence.span)} relies on what the agent remembers or assumes"
-            severity = analysis.severity_of_a_guess if sentence.tags.isdisjoint(_QUERIED) else "error"
-            yield Problem(severity, sentence.span, message, "query it on each tick, and refer to the query's output")
+    unread = dict.fromkeys(recalling + assuming)
+    for sentence in unread:
+        message = f"{analysis.quote(sentence.span)} relies on what the agent remembers or assumes"
+        severity = analysis.severity_of_a_guess if sentence.tags.isdisjoint(_QUERIED) else "error"
+        yield Problem(severity, sentence.span, message, "query it on each tick, and refer to the query's output")
+    for sentence, (severity, span) in dict(_premised(analysis)).items():
+        # In another host's prompt, a doubt about the premise is for `hardcoded-state` to raise, once.
+        if sentence not in unread and (severity == "error" or not analysis.payload.host.is_foreign):
+            advice = 'make it a condition on query output: "If the query shows …, then …"'
+            yield Problem(severity, span, f"{analysis.quote(span)} acts on a premise that no query checks", advice)
 
 
 def _premised(analysis: Analysis) -> Iterator[tuple[Sentence, tuple[Severity, Span]]]:

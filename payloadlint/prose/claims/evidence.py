@@ -8,6 +8,7 @@ from payloadlint.payload.steps import label_end
 from payloadlint.prose.claims.patterns import is_no_change
 from payloadlint.prose.claims.statements import AFTER_A_STATE, Statement
 from payloadlint.prose.grammar.clauses import Clause, Mood
+from payloadlint.prose.grammar.passages import Scope
 from payloadlint.prose.grammar.tokens import STATES, TOPICS, Tags, Token, has_word, is_next, is_specific, tags_of
 
 # Each table of weights, with the signs to look up in it.
@@ -60,8 +61,8 @@ def _wording(statement: Statement) -> Iterator[str]:
     if "number" in tags_of(words[:2]) and has_word(words[1:3], ("of", "/")) and "number" in tags_of(words[2:5]):
         yield "share"
     yield from _timing(statement)
-    if "negation" in tags:
-        yield from _shortfall(statement)
+    if "negation" in tags and any(_falls_short(word, after) for word, after in pairwise(words)):
+        yield "falls-short"
     if has_word(words, ("=",)):
         yield "equation"
     if "number" not in sentence.tags and _offers_a_choice(statement):
@@ -74,7 +75,7 @@ def _wording(statement: Statement) -> Iterator[str]:
     elif head and _tense(statement, statement.verb) == "present" and _is_an_adjective(head, statement.after_head):
         yield "adjective"
     elif not statement.tells_how:
-        yield from (f"later-{tag}" for tag in tags_of(statement.after_head) & {*STATES, "trouble"})
+        yield from (f"later-{tag}" for tag in tags_of(statement.after_head) & set(STATES))
 
 
 def _marking(statement: Statement) -> Iterator[str]:
@@ -85,7 +86,7 @@ def _marking(statement: Statement) -> Iterator[str]:
             yield "mark-is-named"
     elif statement.form == "value" and statement.clause:
         yield "value-opens-with-a-mark"
-    elif statement.topic is None and statement.sentence.tags.isdisjoint(_REPORTING):
+    elif statement.passage.scope is not Scope.STATUS and statement.sentence.tags.isdisjoint(_REPORTING):
         yield "mark-is-a-bullet"
 
 
@@ -93,25 +94,14 @@ def _timing(statement: Statement) -> Iterator[str]:
     tags, head, sentence = statement.tags, statement.head, statement.sentence
     if "date" in tags and "edited" in tags and statement.topic and "latest" not in sentence.tags:
         yield "edit-stamp"
-    elif "date" in sentence.tags and "past" in tags:
-        yield "dated-event"
-    if head and head.any("past", "achieved") and has_word(statement.words, ("already",)):
-        yield "already-done"
     if head and head.any("switched-off"):
         yield "switched-off"
-    if statement.words[0].text in ("before", "after", "until") and tags.isdisjoint(("date", "number", "latest")):
-        yield "names-an-occasion"
     if statement.has_a_proviso:
         yield "proviso"
 
 
-def _shortfall(statement: Statement) -> Iterator[str]:
-    """The signs of something that is absent or does not work, which a prompt mentions so that it will change."""
-    words, predicate = statement.words, statement.predicate
-    if statement.verb and has_word(predicate[:1], ("no",)) and not tags_of(predicate[:4]).isdisjoint(TOPICS):
-        yield "absent"
-    elif any(word.any("negation") and after.any("achieved", "functioning") for word, after in pairwise(words)):
-        yield "falls-short"
+def _falls_short(word: Token, after: Token) -> bool:
+    return word.any("negation") and after.any("achieved", "functioning")
 
 
 def _is_a_shouted_state(words: list[Token], index: int) -> bool:
@@ -235,14 +225,11 @@ def _names_work(statement: Statement) -> bool:
 def _place(statement: Statement, clause: Clause) -> Iterator[str]:
     sentence = statement.sentence
     yield f"after-{clause.link}"
-    if statement.is_passed_on or sentence.tokens[0].any("factive"):
-        yield "announced"
-    elif statement.passage.line.checkbox != "x":
+    is_announced = statement.is_passed_on or sentence.tokens[0].any("factive")  # `Mention that…`, `Note that…`
+    if not is_announced and statement.passage.line.checkbox != "x":
         yield clause.mood.name.lower()
     if sentence is not next((each for each in statement.passage.sentences if "word" in each.tags), sentence):
         yield "later-sentence"
-    if (following := statement.following) and not (clause.tokens[0].any("tick") and clause.mood is Mood.STATEMENT):
-        if following[0].link in ("colon", "arrow"):
-            yield "is-a-label"
-        if following[0].verb and not statement.verb:
-            yield "heads-an-order"
+    is_checked_off = clause.tokens[0].any("tick") and clause.mood is Mood.STATEMENT
+    if not is_checked_off and any(following.link in ("colon", "arrow") for following in statement.following[:1]):
+        yield "is-a-label"

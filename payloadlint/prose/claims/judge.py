@@ -47,6 +47,17 @@ def find_claims(passages: list[Passage]) -> Iterator[Claim]:
         yield from _merged([each.claim for each in found if in_a_block or each.reaches(enough)])
 
 
+def one_warning_a_sentence(claims: list[Claim]) -> list[Claim]:
+    """Join the warnings that follow each other in a sentence, since they are one thing to mend."""
+    joined: list[Claim] = []
+    for claim in claims:
+        if joined and joined[-1].sentence is claim.sentence and not (claim.sure or joined[-1].sure):
+            joined[-1] = joined[-1]._replace(tokens=joined[-1].tokens + claim.tokens)
+        else:
+            joined.append(claim)
+    return joined
+
+
 def weigh(evidence: Evidence) -> int:
     weights = data.table("weights")
     return sum(weights[table].get(sign, 0) for table, signs in evidence for sign in signs)

@@ -75,8 +75,6 @@ def _line(passage: Passage) -> Iterator[str]:
         yield "opens-with-a-date"
     if "~~" in line.text:
         yield "struck-out"
-    if any("slot" in sentence.tags for sentence in passage.sentences):
-        yield "has-a-blank"
     if passage.cells:
         yield "row"
         if len(passage.cells[-1]) > 1 and imperative_verb(passage.cells[-1])[0]:

@@ -71,6 +71,8 @@ def _says_where_or_since_when(rest: list[Token]) -> bool:
 
 def _is_a_count_with_a_state(statement: Statement) -> bool:
     """Match `3 PRs blocked`, `there are 9 jobs waiting` and `Open PRs: 6`."""
+    if "setting" in tags_of(statement.label):
+        return False  # `Budget: 200 tokens idle`
     said = statement.predicate if has_word(statement.subject[-1:], ("there",)) else statement.words
     words = list(dropwhile(lambda word: word.any("now"), said))
     if not is_next(words, 0, "number") or words[0].any("ratio", "moment", "open-ended") or words[0].text == "one":

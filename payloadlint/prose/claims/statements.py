@@ -132,7 +132,7 @@ def _statements_in_prose(passage: Passage, ticked: bool) -> Iterator[Statement]:
                 reports = ticked or not clause.tags.isdisjoint(("dated", "switched-off"))
                 if not reports and supposes_its_value(previous.tokens):
                     break
-                if _is_a_value(clause):
+                if _is_a_value(clause, previous):
                     yield Statement(passage, sentence, clause, clause.tokens, label, topic=previous.tokens)
             elif (ticked and is_first and not previous) or _may_be_a_claim(passage, sentence, clause):
                 topic = previous.tokens[-3:] if previous and clause.link == "open" else None
@@ -151,16 +151,15 @@ def _asserts_nothing(passage: Passage, sentence: Sentence) -> bool:
         return "person" not in sentence.tags
     if not sentence.tags.isdisjoint(_LEAD_TO_A_STATEMENT) or has_word(tokens, (":", ";", "—", "(", "|", "·", "which")):
         return False
-    if tokens[-1].text == "?" or not _hints_at_state(passage, sentence.tags):
+    if tokens[-1].text == "?" or (sentence.tags.isdisjoint(_HINTS) and not _may_report(passage)):
         return True
     runs_on = not sentence.tags.isdisjoint(("be", "have", "now")) and has_word(tokens, (",", "and"))
     return not runs_on and imperative_verb(tokens)[0] is not None
 
 
-def _hints_at_state(passage: Passage, tags: Tags) -> bool:
-    """Whether the words could report state, by what they are or by where they stand."""
-    listed = bool(passage.line.marker and (passage.lead or passage.heading))
-    return listed or passage.scope is Scope.STATUS or not tags.isdisjoint(_HINTS)
+def _may_report(passage: Passage) -> bool:
+    """Whether it stands where any words may be a report: under a status heading, or in a list with a title."""
+    return passage.scope is Scope.STATUS or bool(passage.line.marker and (passage.lead or passage.heading))
 
 
 def _is_label(clause: Clause, following: Clause) -> bool:
@@ -170,10 +169,12 @@ def _is_label(clause: Clause, following: Clause) -> bool:
     return short and clause.mood not in _UNREAL and clause.tags.isdisjoint(("be", "have", "modal"))
 
 
-def _is_a_value(clause: Clause) -> bool:
-    """Whether a clause is a value, though its label may make it look supposed, as in `Test status: red`."""
+def _is_a_value(clause: Clause, label: Clause) -> bool:
+    """Whether a clause after a label is a fixed value, as even `clean` is in `Git: clean up to date`."""
+    if clause.tokens[0].any("slot", "command") and clause.tags.isdisjoint(STATES):
+        return False
     if clause.mood is Mood.SUPPOSED:
-        return not has_finite_verb(clause.tokens)
+        return not (label.is_order or has_finite_verb(clause.tokens))  # `Look for: failed jobs` reports none
     reports = clause.tokens[0].any(*STATES) or "tick" in clause.tags
     return clause.mood is Mood.STATEMENT or (clause.mood is Mood.ORDER and reports)
 
@@ -186,7 +187,9 @@ def _is_a_run_in_title(passage: Passage) -> bool:
 
 def _may_be_a_claim(passage: Passage, sentence: Sentence, clause: Clause) -> bool:
     """Whether a clause hints at state and asserts it, as even `✅ Add a cache` and `Say that CI is red` do."""
-    if not _hints_at_state(passage, clause.tags):
+    # Its place makes a report of a list item's opening words, but not of each aside after them.
+    opens_an_item = bool(passage.line.marker) and clause is passage.sentences[0].clauses[0]
+    if clause.tags.isdisjoint(_HINTS) and not (_may_report(passage) and (opens_an_item or has_finite_verb(clause.tokens))):
         return False
     if clause.mood is Mood.STATEMENT or "tick" in clause.tags:
         return clause.mood not in _UNREAL

@@ -71,6 +71,8 @@ def _strip_factive(clause: Clause) -> None:
 def _is_condition(clause: Clause, following: Clause | None, is_order: bool) -> bool:
     if clause.link == "condition":
         return not _is_a_date(clause)
+    if clause.tokens[0].text == "if not" and len(clause.tokens) > 1:
+        return True  # in `if not running`, the first two words are one token
     if following is None:
         return False
     first, opens = clause.tokens[0], clause.link == "start"

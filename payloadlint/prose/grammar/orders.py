@@ -38,7 +38,10 @@ def _is_a_label(clause: Clause, following: Clause) -> bool:
     """Whether words that could be an order only name the value after them, as in `Test count: 12`."""
     if following.link != "colon" or len(clause.tokens) > _LONGEST_LABEL or "ban" in clause.tags:
         return False
-    return clause.tokens[-1].any("status", "figure") and following.tokens[0].any("number", "mark", *STATES)
+    name, value = clause.tokens[-1], following.tokens[0]
+    if name.any("status", "figure"):
+        return value.any("number", "mark", *STATES)
+    return name.any("queue") and value.any("number")
 
 
 def _verb_after_a_preamble(tokens: list[Token]) -> Token | None:

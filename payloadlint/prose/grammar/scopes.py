@@ -61,6 +61,8 @@ class _Scopes:
 
     def open_section(self, heading: Passage, is_title: bool) -> None:
         own = announced_scope(heading.sentences[-1], titled=True) if heading.sentences else Scope.PLAIN
+        if heading.scope is Scope.STATUS and heading.heading and heading.heading.line.level == 1:
+            heading.scope = Scope.PLAIN  # `# Health monitor` does not make a report of each section under it
         # A title names the whole document; and a template may have headings of its own.
         inherits = own is Scope.PLAIN or heading.scope is Scope.SAMPLE or (is_title and own is not Scope.STATUS)
         # Each item under `Done when` or `Exit criteria` is a test to apply; one under `Rules` may be anything.
@@ -160,7 +162,9 @@ def announced_scope(sentence: Sentence, titled: bool) -> Scope:
     if verbs & {"speech", "filling"}:
         return Scope.SAMPLE
     lists_cases = verbs & {"checking", "sorting"} or (verbs and "silence" in sentence.tags)  # `Stay quiet`
-    return Scope.CRITERIA if lists_cases else scope
+    if lists_cases:
+        return Scope.CRITERIA
+    return Scope.PLAIN if verbs and scope is Scope.STATUS else scope  # `Update the status` is a step, not a report
 
 
 def label_scope(tokens: list[Token]) -> Scope:
