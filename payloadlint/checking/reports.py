@@ -19,6 +19,7 @@ from payloadlint.text.source import Source
 _CONTEXT = 80  # characters shown on each side of a finding in a long line
 _MOST_LINES = 3
 _BLOCK_GAP = 2  # lines between two findings of one block, such as a blank one and a heading
+_REPORT_HELP = "move it to a file that the agent reads on each tick, or ask for each fact with a query"
 
 
 class Shown(NamedTuple):
@@ -29,6 +30,9 @@ class Shown(NamedTuple):
 
 
 def shown(source: Source, finding: Finding) -> Shown:
+    """Prepare a finding for `check`, where every line of a status report is an error."""
+    if finding.in_report:
+        finding = finding._replace(severity="error")
     pieces = []
     for number in range(finding.line, min(finding.end_line, finding.line + _MOST_LINES - 1) + 1):
         text = source.lines[number - 1]
@@ -52,11 +56,17 @@ def _coloured(text: str, finding: Finding) -> str:
 
 
 def in_blocks(items: list[Shown]) -> list[list[Shown]]:
-    """Group neighbouring `hardcoded-state` warnings, which are one thing to mend. Any other finding stands alone."""
+    """Group what is one thing to mend: the lines of a status report, or neighbouring `hardcoded-state` warnings."""
     blocks: list[list[Shown]] = []
     run: list[Shown] = []
+    reports: dict[tuple[str, str | None], list[Shown]] = {}
     for item in items:
-        if (item.finding.rule, item.finding.severity) != ("hardcoded-state", "warning"):
+        if item.finding.in_report:
+            report = reports.setdefault((item.finding.path, item.finding.job), [])
+            if not report:
+                blocks.append(report)
+            report.append(item)
+        elif (item.finding.rule, item.finding.severity) != ("hardcoded-state", "warning"):
             blocks.append([item])
         elif run and _are_neighbours(run[-1].finding, item.finding):
             run.append(item)
@@ -79,6 +89,8 @@ def block_as_text(block: list[Shown]) -> str:
     if len(block) > 1:
         reach = f"lines {finding.line} to {last} state" if last > finding.line else "this line states"
         finding = finding._replace(message=f"{reach} {len(block)} things that can change")
+        if finding.in_report:
+            finding = finding._replace(message=f"a status report: {finding.message}", help=_REPORT_HELP)
     gutter = len(str(last + 1)) + 2
     lines = [as_concise(finding)]
     for item in block[:_MOST_LINES]:
@@ -118,6 +130,9 @@ def _width(text: str) -> int:
 
 def as_json(findings: list[Finding], files: int, hidden: int) -> str:
     listed = [{key: value for key, value in finding._asdict().items() if value is not None} for finding in findings]
+    for each in listed:
+        if not each["in_report"]:
+            del each["in_report"]
     return json_report({"findings": listed}, files, hidden)
 
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from payloadlint.config import data
 from payloadlint.hosts.loader import Part
 from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.problems import Finding, Problem
+from payloadlint.lint.problems import Finding, Problem, Severity
 from payloadlint.lint.rules import stale_suppression
 from payloadlint.lint.suppressions import read_suppressions
 from payloadlint.payload.model import Block, Payload
@@ -41,17 +41,25 @@ def lint(payload: Payload) -> list[tuple[str, Problem]]:
             found += suppressions.remove_from(stale)
     for index, (name, problem) in enumerate(found):
         if name in settings.severity:
-            found[index] = name, problem._replace(severity="error" if settings.severity[name] == "error" else "warning")
+            severity: Severity = "error" if settings.severity[name] == "error" else "warning"
+            found[index] = (
+                name,
+                problem._replace(severity=severity, in_report=problem.in_report and severity == "error"),
+            )
     return sorted(found, key=lambda pair: (pair[1].span, pair[0]))
 
 
 def findings_of(source: Source, part: Part) -> list[Finding]:
-    """The problems of a payload, placed in the file that holds it."""
+    """The problems of a payload, placed in the file that holds it.
+
+    Each has the level that it has by itself, so a status report stops no tick. Only `check` makes errors of its lines.
+    """
     findings = []
     for rule, problem in lint(part.payload):
         start, end = part.outer_span(problem.span)
         fixable = part.takes_fixes and problem.fix is not None and problem.fix.safe
         message, _, advice = visible(mask(f"{problem.message}\n{problem.help}")).partition("\n")
         place = (*source.position(start), *source.position(end))
-        findings.append(Finding(source.path, *place, rule, problem.severity, message, advice, fixable, part.job))
+        finding = Finding(source.path, *place, rule, problem.severity, message, advice, fixable, part.job)
+        findings.append(finding._replace(in_report=True) if problem.in_report else finding)
     return findings

@@ -24,6 +24,7 @@ class Problem(NamedTuple):
     message: str
     help: str
     fix: Fix | None = None
+    in_report: bool = False  # a line of a status report, which fails `check` even if it is only a warning by itself
 
 
 class Finding(NamedTuple):
@@ -40,6 +41,7 @@ class Finding(NamedTuple):
     help: str
     fixable: bool
     job: str | None = None
+    in_report: bool = False
 
 
 def quoted(text: str) -> str:

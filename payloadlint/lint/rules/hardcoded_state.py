@@ -1,19 +1,30 @@
-"""The text asserts something that a query could read and that can change."""
+"""The text states something that can change and that a query could read."""
 
 from collections.abc import Iterator
 
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.suggestions import advice_for
-from payloadlint.prose.claims.judge import one_warning_a_sentence
+from payloadlint.lint.suppressions import read_suppressions
+from payloadlint.prose.claims.judge import is_a_status_report, one_warning_a_sentence
 
 
 def check(analysis: Analysis) -> Iterator[Problem]:
+    in_report = _holds_a_status_report(analysis)
     for claim in one_warning_a_sentence(analysis.claims):
         verb = "states" if claim.sure else "seems to state"
-        yield Problem(
-            "error" if claim.sure else "warning",
-            claim.span,
-            f"{analysis.quote(claim.span)} {verb} something that can change",
-            advice_for(claim, analysis),
-        )
+        message = f"{analysis.quote(claim.span)} {verb} something that can change"
+        if in_report:
+            message += ", as part of a status report"
+        advice = advice_for(claim, analysis)
+        yield Problem("error" if claim.sure else "warning", claim.span, message, advice, in_report=in_report)
+
+
+def _holds_a_status_report(analysis: Analysis) -> bool:
+    """Whether the claims that the author has not suppressed make a status report."""
+    claims, source = analysis.claims, analysis.payload.source
+    if is_a_status_report(claims, source) and (suppressions := read_suppressions(analysis.payload)):
+        found = [("hardcoded-state", Problem("warning", claim.span, "", "")) for claim in claims]
+        kept = {problem.span for _, problem in suppressions.remove_from(found)}
+        claims = [claim for claim in claims if claim.span in kept]
+    return is_a_status_report(claims, source)

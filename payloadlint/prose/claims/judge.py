@@ -12,12 +12,16 @@ from payloadlint.prose.grammar.clauses import Clause
 from payloadlint.prose.grammar.passages import Passage
 from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.prose.grammar.tokens import Token, span_of
-from payloadlint.text.source import Span
+from payloadlint.text.source import Source, Span
+
+# A prompt is a status report if this many lines hold an error, or a warning with this many points to spare.
+_REPORT_LINES, _POINTS_TO_SPARE = 6, 5
 
 
 class Claim(NamedTuple):
     tokens: list[Token]
-    sure: bool  # it is an error
+    sure: bool  # it is an error by itself
+    weight: int
     sentence: Sentence
     clause: Clause | None = None  # None when a table's row makes the claim
 
@@ -25,13 +29,8 @@ class Claim(NamedTuple):
     def span(self) -> Span:
         return span_of(self.tokens)
 
-
-class _Weighed(NamedTuple):
-    claim: Claim
-    weight: int
-
     def reaches(self, enough: int) -> bool:
-        return self.claim.sure or self.weight >= enough
+        return self.sure or self.weight >= enough
 
 
 def find_claims(passages: list[Passage]) -> Iterator[Claim]:
@@ -44,7 +43,13 @@ def find_claims(passages: list[Passage]) -> Iterator[Claim]:
     for index, found in weighed.items():
         # Stale state comes in blocks, so a line that could be read either way is judged by its neighbours.
         in_a_block = any(_are_siblings(worded[index], worded[other]) for other in stale & {index - 1, index + 1})
-        yield from _merged([each.claim for each in found if in_a_block or each.reaches(enough)])
+        yield from _merged([each for each in found if in_a_block or each.reaches(enough)])
+
+
+def is_a_status_report(claims: list[Claim], source: Source) -> bool:
+    """Whether so many lines hold a clear claim that the prompt is surely stale, even if some of them are no claims."""
+    clear = data.table("weights")["enough"] + _POINTS_TO_SPARE
+    return len({source.row(claim.span.start) for claim in claims if claim.reaches(clear)}) >= _REPORT_LINES
 
 
 def one_warning_a_sentence(claims: list[Claim]) -> list[Claim]:
@@ -63,14 +68,14 @@ def weigh(evidence: Evidence) -> int:
     return sum(weights[table].get(sign, 0) for table, signs in evidence for sign in signs)
 
 
-def _weighed(passage: Passage, least: int) -> Iterator[_Weighed]:
+def _weighed(passage: Passage, least: int) -> Iterator[Claim]:
     """The statements of a passage that are errors or have at least this weight."""
     shared = None
     for statement in statements_in(passage):
         shared = weigh(passage_evidence(passage)) if shared is None else shared
         weight, sure = shared + weigh(statement_evidence(statement)), is_error(statement)
         if sure or weight >= least:
-            yield _Weighed(Claim(statement.extent(), sure, statement.sentence, statement.clause), weight)
+            yield Claim(statement.extent(), sure, weight, statement.sentence, statement.clause)
 
 
 def _are_siblings(one: Passage, other: Passage) -> bool:
@@ -88,6 +93,6 @@ def _merged(claims: list[Claim]) -> list[Claim]:
         if merged and claim.span.start < merged[-1].span.end:
             last = merged.pop()
             tokens = last.tokens + [token for token in claim.tokens if token.start >= last.span.end]
-            claim = last._replace(tokens=tokens, sure=last.sure or claim.sure)
+            claim = last._replace(tokens=tokens, sure=last.sure or claim.sure, weight=max(last.weight, claim.weight))
         merged.append(claim)
     return merged

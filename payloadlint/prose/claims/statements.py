@@ -189,7 +189,9 @@ def _may_be_a_claim(passage: Passage, sentence: Sentence, clause: Clause) -> boo
     """Whether a clause hints at state and asserts it, as even `✅ Add a cache` and `Say that CI is red` do."""
     # Its place makes a report of a list item's opening words, but not of each aside after them.
     opens_an_item = bool(passage.line.marker) and clause is passage.sentences[0].clauses[0]
-    if clause.tags.isdisjoint(_HINTS) and not (_may_report(passage) and (opens_an_item or has_finite_verb(clause.tokens))):
+    if clause.tags.isdisjoint(_HINTS) and not (
+        _may_report(passage) and (opens_an_item or has_finite_verb(clause.tokens))
+    ):
         return False
     if clause.mood is Mood.STATEMENT or "tick" in clause.tags:
         return clause.mood not in _UNREAL
