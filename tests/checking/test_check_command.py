@@ -179,13 +179,13 @@ TICKED = CLEAN + "## Progress\n" + "".join(f"- [x] Port module {name}\n" for nam
 
 
 def test_neighbouring_warnings_are_one_finding_in_the_terminal_only(box):
-    box.write("payload.md", TICKED + "\nPR 41 is blocked.\n" + "Be brief.\n" * 3 + "- [x] Port module f\n")
+    box.write("payload.md", TICKED.replace("[x] Port module e", "Be brief") + "Be brief.\n" * 3 + "- [x] Port f\n")
     shown = box.cli("check").stdout
-    assert "warning[hardcoded-state] lines 12 to 16 state 5 things that can change\n" in shown
-    assert "and 2 more" in shown
-    assert shown.endswith("1 error, 2 warnings in 1 file.\n")
+    assert "warning[hardcoded-state] lines 12 to 15 state 4 things that can change\n" in shown
+    assert "and 1 more" in shown
+    assert shown.endswith("0 errors, 2 warnings in 1 file.\n")
     for format_ in ("concise", "github"):
-        assert box.cli("check", "--format", format_).stdout.count("hardcoded-state") == len(box.findings()) == 7
+        assert box.cli("check", "--format", format_).stdout.count("hardcoded-state") == len(box.findings()) == 5
 
 
 def test_concise_quiet_and_statistics(box):

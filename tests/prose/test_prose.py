@@ -207,9 +207,9 @@ def test_every_weight_is_of_a_sign():
 
 
 def test_a_doubtful_line_is_judged_by_its_neighbours():
-    assert claims("## Notes\n- 3 backups made") == []
-    assert claims("## Notes\n- CI is red\n- 3 backups made") == [("CI is red", True), ("3 backups made", False)]
-    assert claims("- CI is red\n\n## Notes\n- 3 backups made") == [("CI is red", True)]
+    assert claims("## Notes\n- Leads: 12 new") == []
+    assert claims("## Notes\n- CI is red\n- Leads: 12 new") == [("CI is red", True), ("Leads: 12 new", False)]
+    assert claims("- CI is red\n\n## Notes\n- Leads: 12 new") == [("CI is red", True)]
 
 
 @pytest.mark.parametrize(
@@ -223,3 +223,29 @@ def test_a_doubtful_line_is_judged_by_its_neighbours():
 )
 def test_a_claim_covers_its_own_words_once(text, found):
     assert claims(text) == found
+
+
+@pytest.mark.parametrize(
+    ("text", "scope"),
+    [
+        ("# Health monitor\n- the gateway is up", "STATUS"),
+        ("# Health monitor\n## Notes\n- the gateway is up", "PLAIN"),
+        ("## Status\n### Gateway\n- it is up", "STATUS"),
+        ("## Refresh the status\n- the gateway is up", "PLAIN"),
+        ("## Changelog\n- Added a step", "SAMPLE"),
+    ],
+)
+def test_a_report_reaches_no_further_than_it_says(text, scope):
+    assert passages(text)[-1].scope.name == scope
+
+
+def test_an_aside_in_a_list_item_is_no_statement_of_its_own():
+    (statement,) = statements("## Powers\n- Package upgrades (apt, pip)")
+    assert text_of(statement.words) == "package upgrades"
+
+
+def test_a_sentence_gives_one_warning():
+    text = "The site currently has 12 pages, and 3 of 5 posts are already written."
+    assert len(claims(text)) > 1
+    (finding,) = payloadlint.check(text, select=["hardcoded-state"])
+    assert (finding.column, finding.end_column) == (1, len(text))

@@ -7,7 +7,7 @@ from payloadlint.prose.grammar.clauses import Clause, Mood
 from payloadlint.prose.grammar.passages import Passage, Scope
 from payloadlint.prose.grammar.scopes import supposes_its_value
 from payloadlint.prose.grammar.sentences import Sentence
-from payloadlint.prose.grammar.tokens import STATES, TOPICS, Tags, Token, has_word, is_next, tags_of
+from payloadlint.prose.grammar.tokens import STATES, TOPICS, Token, has_word, is_next, tags_of
 from payloadlint.prose.grammar.verbs import FINITE, has_finite_verb, imperative_verb
 
 _LONGEST_LABEL = 10

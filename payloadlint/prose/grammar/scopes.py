@@ -164,7 +164,7 @@ def announced_scope(sentence: Sentence, titled: bool) -> Scope:
     lists_cases = verbs & {"checking", "sorting"} or (verbs and "silence" in sentence.tags)  # `Stay quiet`
     if lists_cases:
         return Scope.CRITERIA
-    return Scope.PLAIN if verbs and scope is Scope.STATUS else scope  # `Update the status` is a step, not a report
+    return Scope.PLAIN if verbs and scope is Scope.STATUS else scope  # `Refresh the status` is a step, not a report
 
 
 def label_scope(tokens: list[Token]) -> Scope:
