@@ -179,7 +179,8 @@ TICKED = CLEAN + "## Progress\n" + "".join(f"- [x] Port module {name}\n" for nam
 
 
 def test_neighbouring_warnings_are_one_finding_in_the_terminal_only(box):
-    box.write("payload.md", TICKED.replace("[x] Port module e", "Be brief") + "Be brief.\n" * 3 + "- [x] Port f\n")
+    four = TICKED.replace("- [x] Port module e\n", "\n## Notes\n")  # fewer than make a status report
+    box.write("payload.md", four + "Be brief.\n" * 3 + "- [x] Port f\n")
     shown = box.cli("check").stdout
     assert "warning[hardcoded-state] lines 12 to 15 state 4 things that can change\n" in shown
     assert "and 1 more" in shown

@@ -16,6 +16,7 @@ def sentence_of(text):
     [
         ("Merge approved PRs.", "merge"),
         ("Scan inbox", "scan"),
+        ("/tidy-up now", "/tidy-up"),
         ("You should rebase it.", "rebase"),
         ("Could you check the queue?", "check"),
         ("Deploy when it is green.", "deploy"),

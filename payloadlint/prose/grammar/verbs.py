@@ -53,9 +53,13 @@ def _is_imperative(word: Token, rest: list[Token]) -> bool:
 
 
 def _is_unlisted_verb(word: Token, rest: list[Token]) -> bool:
-    """Whether a word that no list names is a verb, because an object follows it."""
+    """Whether a word that no list names is a verb, because an object follows it, or only `now` or `again`."""
     plausible = word.tags <= _VERB_LIKE and not word.text.endswith("ly")
-    return plausible and bool(rest) and rest[0].any("opens-an-object") and not has_finite_verb(rest)
+    if not (plausible and rest) or has_finite_verb(rest):
+        return False
+    return rest[0].any("opens-an-object") or (
+        rest[0].text in ("now", "again") and not is_next(rest, 1, "word", "number")
+    )
 
 
 def _continues_a_noun(rest: list[Token]) -> bool:
