@@ -1,4 +1,4 @@
-"""`payloadlint init`."""
+"""`payloadlint init` writes a starter, and prints the command that sends it."""
 
 import os
 import re
