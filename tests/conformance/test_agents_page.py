@@ -80,7 +80,8 @@ def test_a_tool_call_that_hangs_is_ended_with_the_agent(sandbox, name):
         kill $tick; wait $tick
         flock -w 10 lock echo ended
     """
-    assert client.play(script, MERGE, say(SAID)).stdout.split() == ["running", "ended"]
+    # Some clients stop waiting for a slow call, so the model never gives a last answer.
+    assert client.play(script, MERGE).stdout.split() == ["running", "ended"]
 
 
 @pytest.mark.parametrize("name", ["gemini", "opencode"])
