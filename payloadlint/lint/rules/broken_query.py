@@ -41,18 +41,12 @@ def check(analysis: Analysis) -> Iterator[Problem]:
 
 def _tool_out_of_reach(query: Query, call: Call, server: str | None, tool: str) -> Iterator[Problem]:
     """Report an MCP tool after a program such as `timeout`, which cannot start a function of the query's shell."""
-    outers = [
-        outer.program
-        for outer in calls_in(query.command)
-        if outer.stage.span == call.stage.span and outer.span.start < call.span.start
-    ]
+    stage = [other for other in calls_in(query.command) if other.stage.span == call.stage.span]
+    outers = [other.program for other in stage if other.span.start < call.span.start]
     if starters := [program for program in outers if program not in ("time", "eval")]:
-        yield Problem(
-            "warning",
-            query.locate(*call.span),
-            f"{quoted(call.program)} is a shell function, which {quoted(starters[-1])} cannot start",
-            f"write `payloadlint mcp {server or 'SERVER'} {tool}`",
-        )
+        message = f"{quoted(call.program)} is a shell function, which {quoted(starters[-1])} cannot start"
+        advice = f"write `payloadlint mcp {server or 'SERVER'} {tool}`"
+        yield Problem("warning", query.locate(*call.span), message, advice)
 
 
 def _status_as_answer(host: Host, query: Query, call: Call) -> Iterator[Problem]:
@@ -113,12 +107,9 @@ def _own_operands(call: Call) -> list[Word]:
 def _newer_than_a_time(query: Query, call: Call) -> Iterator[Problem]:
     for word in call.values("-newer", "-anewer", "-cnewer"):
         if re.fullmatch(_LITERAL_TIME, word.text):
-            yield Problem(
-                "warning",
-                query.locate(word.start, word.end),
-                f"`find -newer` takes a file, not the time {quoted(word.text)}",
-                "write `-newer <last-action-timestamp>`, which becomes a file with that time, or use `-newermt`",
-            )
+            message = f"`find -newer` takes a file, not the time {quoted(word.text)}"
+            advice = "write `-newer <last-action-timestamp>`, which becomes a file with that time, or use `-newermt`"
+            yield Problem("warning", query.locate(word.start, word.end), message, advice)
 
 
 def _repository_as_operand(query: Query, call: Call, command: str) -> Iterator[Problem]:
@@ -130,15 +121,11 @@ def _repository_as_operand(query: Query, call: Call, command: str) -> Iterator[P
             Edit(query.locate(repo.start, repo.end), written[1]),
             Edit(query.locate(number.start, number.end), f"-R {written[0]}"),
         )
-        yield Problem(
-            "warning",
-            query.locate(repo.start, number.end),
-            f"`gh {command}` takes the repository after -R, not as the argument {quoted(repo.text)}",
-            f"write `gh {command} {number.text[:60]} -R {repo.text[:100]}`",
-            Fix(swapped)
-            if is_editable(query, repo) and is_editable(query, number) and not call.has("-R", "--repo")
-            else None,
-        )
+        can_fix = is_editable(query, repo) and is_editable(query, number) and not call.has("-R", "--repo")
+        message = f"`gh {command}` takes the repository after -R, not as the argument {quoted(repo.text)}"
+        advice = f"write `gh {command} {number.text[:60]} -R {repo.text[:100]}`"
+        span = query.locate(repo.start, number.end)
+        yield Problem("warning", span, message, advice, Fix(swapped) if can_fix else None)
 
 
 def _unknown_fields(query: Query, call: Call, command: str) -> Iterator[Problem]:

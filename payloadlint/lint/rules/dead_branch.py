@@ -71,13 +71,9 @@ def check(analysis: Analysis) -> Iterator[Problem]:
         yield from wrong
         unfetched = test.field not in fetched.mentioned | fetched.nested
         if unfetched and not wrong and fetched.only_gh and (test.distinctive or test.token.any("code")):
-            yield Problem(
-                "warning",
-                span_of([test.token]),
-                f"the condition tests `{test.field}`, which no query fetches",
-                f"add `{test.field}` to the --json list of the query",
-                add_fields(analysis.calls, [test.field]),
-            )
+            message = f"the condition tests `{test.field}`, which no query fetches"
+            advice = f"add `{test.field}` to the --json list of the query"
+            yield Problem("warning", span_of([test.token]), message, advice, add_fields(analysis.calls, [test.field]))
 
 
 def _may_test_a_field(sentence: Sentence) -> bool:
