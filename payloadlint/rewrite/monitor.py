@@ -4,6 +4,7 @@ import re
 
 from payloadlint.lint.rules import unpinned_head, unproven_idle
 from payloadlint.lint.rules.missing_frame import supervision
+from payloadlint.lint.rules.missing_outcome import LAST_STEP
 from payloadlint.payload.model import OUTCOMES
 from payloadlint.prose.grammar.tokens import text_of
 from payloadlint.reads.subjects import Suggestion, progress_of
@@ -42,7 +43,7 @@ def add_outcomes(draft: Draft) -> None:
     """Name the three outcomes, unless the author has. `dispatch` alone does not count, being an everyday word."""
     told = re.sub("[_ ]", "-", draft.analysis.without_queries.lower())
     if draft.payload.kind == "monitor" and not any(outcome in told for outcome in OUTCOMES[1:]):
-        draft.append(f"End each tick in {', '.join(OUTCOMES[:-1])} or {OUTCOMES[-1]}.")
+        draft.append(LAST_STEP)
         draft.note(Remark.ADDED, "the three outcomes")
 
 

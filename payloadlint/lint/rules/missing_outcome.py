@@ -13,9 +13,7 @@ from payloadlint.prose.grammar.tokens import Token, Vocabulary, has_word, tags_o
 from payloadlint.text.splice import insertion
 
 _ADVICE = "end each tick in dispatch, verify-and-decrement or escalate-park"
-_LAST_STEP = """\
-End each tick in one outcome: dispatch if you started or did work, verify-and-decrement if you checked and
-there was nothing to do, or escalate-park if only a person can help."""
+LAST_STEP = f"End each tick in {', '.join(OUTCOMES[:-1])} or {OUTCOMES[-1]}."
 _NAMES_AN_OUTCOME = rf"(?i)(?<![\w-])(?:{'|'.join(OUTCOMES).replace('-', '[-_ ]')})(?![\w-])"
 _SILENCE_TOKENS = ("HEARTBEAT_OK", "NO_REPLY", "[SILENT]")
 _SPEAKERS = wordset("you you're you'll i i'm i'll we we're")
@@ -70,8 +68,7 @@ def _add_last_step(payload: Payload) -> Fix | None:
         return None
     text = payload.source.text
     gap = "\n" * (2 - min(2, len(text) - len(text.rstrip("\n"))))
-    edit = insertion(len(text), f"{gap}{_LAST_STEP}\n")
-    return Fix((edit,))
+    return Fix((insertion(len(text), f"{gap}{LAST_STEP}\n"),))
 
 
 def _orders_passive_output(sentence: Sentence, words: Vocabulary) -> bool:
