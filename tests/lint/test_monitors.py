@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import front_matter
+from tests.support import CLEAN, FRAME, front_matter, rules
 
 BACKUP = "!find backups -mmin -1500\n\nIf that shows no backup, tell me."
 
@@ -25,3 +25,30 @@ def test_a_watch_with_no_progress_is_told_how_never_to_park(box):
     assert "`park-threshold: never`" in finding["help"]
     box.write("backup.md", box.read("backup.md").replace("park-threshold: <N>", "park-threshold: never"))
     assert box.findings("backup.md") == []
+
+
+@pytest.mark.parametrize(
+    ("command", "warned"),
+    [
+        ("! grep -q TODO plan.md", True),
+        ("test -f a && test -f b", True),
+        ("cat plan.md | grep -q DONE", True),
+        ("git diff --quiet", True),
+        ("test -f a", False),
+        ('[ "$(cat a)" = done ]', False),
+        ("grep -q DONE plan.md", False),
+        ("test -f a && echo yes", False),
+        ("if ! grep -q TODO plan.md; then echo done; fi", False),
+        ("./is-done.sh", False),
+    ],
+)
+def test_an_until_that_can_never_say_yes(command, warned):
+    assert ("broken-query" in rules(front_matter(until=command) + CLEAN)) == warned
+
+
+def test_the_form_that_the_help_gives_finishes_the_loop(box):
+    box.write("plan.md", "All done.\n")
+    until = "if ! grep -q TODO plan.md; then echo done; fi"
+    box.write("payload.md", front_matter(until=until) + FRAME + "\n!cat plan.md\n")
+    box.cli("run", "payload.md", "--", "true")
+    assert box.json_lines("log", "payload.md")[-1]["result"] == "done"

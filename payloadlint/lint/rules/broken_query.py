@@ -1,13 +1,14 @@
 """A query cannot work as written."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from payloadlint.errors import nearest
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.gh import forwards_arguments, gh_command, is_editable, known_fields
 from payloadlint.lint.problems import Fix, Problem, quoted
 from payloadlint.payload.model import Host, Query
+from payloadlint.shell.answers import answers_by_status, prints_nothing
 from payloadlint.shell.calls import Call, calls_in
 from payloadlint.shell.meaning import mcp_tool, valued_options
 from payloadlint.shell.syntax import Word, parse_script
@@ -25,6 +26,10 @@ def check(analysis: Analysis) -> Iterator[Problem]:
             span = query.locate(*error)
             advice = "close every quote, bracket and block, end no line with | or &&, and put a remark after #"
             yield Problem("warning", span, f"shell syntax error at {analysis.quote(span)}", advice)
+    until = analysis.payload.until
+    if until and not parse_script(until.command).error and _never_says_yes(until, analysis.payload.aliases):
+        message = "`until` prints nothing, and is not one `test`, `[` or `grep -q`, so it can never say yes"
+        yield Problem("warning", until.span, message, "make it print, as in `if COMMAND; then echo done; fi`")
     for query, call in analysis.calls:
         if call.program == "find":
             yield from _newer_than_a_time(query, call)
@@ -37,6 +42,12 @@ def check(analysis: Analysis) -> Iterator[Problem]:
                 yield Problem("warning", query.locate(*call.span), *refusal)
             elif command == "pr checks":
                 yield from _status_as_answer(analysis.payload.host, query, call)
+
+
+def _never_says_yes(until: Query, aliases: Mapping[str, str]) -> bool:
+    if any(call.program in aliases for call in calls_in(until.command)):
+        return False
+    return prints_nothing(until.command) and not answers_by_status(until.command)
 
 
 def _tool_out_of_reach(query: Query, call: Call, server: str | None, tool: str) -> Iterator[Problem]:
