@@ -100,7 +100,7 @@ def _check(checker: Checker, source: Source, target: Target) -> CheckedFile | No
             f"{source.path}: no prompts here: it is no scheduler's file that payloadlint reads, and calls no agent"
         )
     result = CheckedFile(source.path, output=source.encoded() if echoes else b"")
-    findings: list[Shown] = []
+    found: list[Finding] = []
     queries: list[dict[str, Any]] = []
     prompts = 0
     for part in parts or ():
@@ -115,8 +115,12 @@ def _check(checker: Checker, source: Source, target: Target) -> CheckedFile | No
             source = part.payload.source
         if _lacks_a_frame_unreported(part.payload):
             result = result._replace(lacks_a_frame=True)
-        findings += [shown(source, finding) for finding in findings_of(source, part)]
-    findings.sort(key=lambda item: (item.finding.line, item.finding.column))
+        found += findings_of(source, part, with_history=True)
+    if any(finding.rule == "hardcoded-state" for finding in found):
+        from payloadlint.checking.age import with_ages
+
+        found = with_ages(source, found)
+    findings = [shown(source, finding) for finding in sorted(found, key=lambda finding: (finding.line, finding.column))]
     return (
         result._replace(prompts=prompts, findings=tuple(findings), queries=tuple(queries)) if prompts or named else None
     )

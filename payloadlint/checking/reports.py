@@ -91,6 +91,11 @@ def block_as_text(block: list[Shown]) -> str:
         finding = finding._replace(message=f"{reach} {len(block)} things that can change")
         if finding.in_report:
             finding = finding._replace(message=f"a status report: {finding.message}", help=_REPORT_HELP)
+        if aged := [item.finding for item in block if item.finding.unchanged_since]:
+            from payloadlint.checking.age import age_in_words
+
+            oldest = max(aged, key=lambda each: each.unchanged_commits or 0)
+            finding = finding._replace(message=f"{finding.message} (the oldest is {age_in_words(oldest)})")
     gutter = len(str(last + 1)) + 2
     lines = [as_concise(finding)]
     for item in block[:_MOST_LINES]:

@@ -17,6 +17,7 @@ from payloadlint.text.source import Source
 
 # It judges what the other rules found, so it runs after them.
 _LAST = "stale-suppression"
+_NEEDS_HISTORY = "dead-reference"
 
 
 @cache
@@ -26,10 +27,14 @@ def _rule(name: str) -> Callable[[Analysis], Iterable[Problem]]:
     return check
 
 
-def lint(payload: Payload) -> list[tuple[str, Problem]]:
-    """Each rule's name with a problem that it found, in the order of the text."""
+def lint(payload: Payload, with_history: bool = False) -> list[tuple[str, Problem]]:
+    """Each rule's name with a problem that it found, in the order of the text.
+
+    Only `with_history` is git asked about the past, which is too slow for the lint before a tick.
+    """
     settings = payload.settings
-    chosen = [name for name in settings.select or data.rule_names() if name not in settings.ignore]
+    left_out = {*settings.ignore} if with_history else {*settings.ignore, _NEEDS_HISTORY}
+    chosen = [name for name in settings.select or data.rule_names() if name not in left_out]
     if payload.host.name == "verbatim" and all(line.block in (Block.BLANK, Block.HEADING) for line in payload.lines):
         return []  # hosts skip an empty HEARTBEAT.md or loop.md
     analysis = Analysis(payload)
@@ -49,13 +54,13 @@ def lint(payload: Payload) -> list[tuple[str, Problem]]:
     return sorted(found, key=lambda pair: (pair[1].span, pair[0]))
 
 
-def findings_of(source: Source, part: Part) -> list[Finding]:
+def findings_of(source: Source, part: Part, with_history: bool = False) -> list[Finding]:
     """The problems of a payload, placed in the file that holds it.
 
     Each has the level that it has by itself, so a status report stops no tick. Only `check` makes errors of its lines.
     """
     findings = []
-    for rule, problem in lint(part.payload):
+    for rule, problem in lint(part.payload, with_history):
         start, end = part.outer_span(problem.span)
         fixable = part.takes_fixes and problem.fix is not None and problem.fix.safe
         message, _, advice = visible(mask(f"{problem.message}\n{problem.help}")).partition("\n")

@@ -42,6 +42,8 @@ class Finding(NamedTuple):
     fixable: bool
     job: str | None = None
     in_report: bool = False
+    unchanged_since: str | None = None  # the day, in UTC, of the commit that last changed a claim's line
+    unchanged_commits: int | None = None  # how many commits have followed that one
 
 
 def quoted(text: str) -> str:

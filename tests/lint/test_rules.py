@@ -7,9 +7,11 @@ from payloadlint.config import data
 from tests.support import CLEAN, COUNTERS, FRAME, SKELETON, errors, front_matter, rules
 from tests.tools import rules_table
 
+# The examples of `dead-reference` need a repository, and are tried with its other tests.
+RULES_OF_TEXT = [rule for rule in data.rule_names() if rule != "dead-reference"]
 EXAMPLES = [
     pytest.param(rule, example, is_bad, id=f"{rule}-{number}")
-    for rule in data.rule_names()
+    for rule in RULES_OF_TEXT
     for number, (example, is_bad) in enumerate(rules_table.page_examples(rule))
 ]
 
@@ -20,9 +22,7 @@ def test_the_examples_on_each_page(rule, example, fires):
 
 
 def test_each_rule_has_both_kinds_of_example():
-    assert {case.values[::2] for case in EXAMPLES} == {
-        (rule, bad) for rule in data.rule_names() for bad in (True, False)
-    }
+    assert {case.values[::2] for case in EXAMPLES} == {(rule, bad) for rule in RULES_OF_TEXT for bad in (True, False)}
 
 
 def test_the_table_of_rules_is_up_to_date():

@@ -30,6 +30,8 @@ def page_examples(rule):
 
 
 def levels(rule):
+    if rule == "dead-reference":
+        return ["warning"]  # no text can show it without a repository
     texts = [*MORE_EXAMPLES, *(example for example, is_bad in page_examples(rule) if is_bad)]
     given = {finding.severity for text in texts for finding in payloadlint.check(text, select=[rule])}
     pinned = [case["verdict"] for path in CORPUS if path.parent.name == rule for case in read_cases(path)]
