@@ -11,7 +11,6 @@ from payloadlint.payload.model import Block, Line, Payload, Query
 from payloadlint.prose.grammar.clauses import Mood
 from payloadlint.prose.grammar.passages import Passage
 from payloadlint.prose.grammar.sentences import Sentence
-from payloadlint.prose.grammar.tokens import tags_of
 from payloadlint.reads.vocabulary import is_english, matches, words
 from payloadlint.shell.effects import Effect, effect
 from payloadlint.shell.meaning import is_live
@@ -83,7 +82,8 @@ def _cannot_be_judged(payload: Payload, passages: list[Passage]) -> bool:
     if any(map(_runs_a_slash_command, sentences[:1])):
         return True
     verbs = {clause.verb.text for sentence in sentences for clause in sentence.orders() if clause.verb}
-    return bool(verbs) and verbs <= words("answering") and tags_of(tokens).isdisjoint(_HAS_A_STATE)
+    asks_about_state = any(not each.tags.isdisjoint(_HAS_A_STATE) for each in sentences if each.orders())
+    return bool(verbs) and verbs <= words("answering") and not asks_about_state
 
 
 def _runs_a_slash_command(sentence: Sentence) -> bool:

@@ -43,7 +43,7 @@ def test_a_late_query_in_a_skill_is_a_warning():
         "@prompts/instructions.md",
         "/tidy-up now",
         "Run /burndown and post the result.",
-        "Answer with the single word QUIET.",
+        "Answer with the single word QUIET. The timers do the rest.",
     ],
 )
 def test_no_read_is_asked_of_text_that_cannot_be_judged_or_needs_none(text):
