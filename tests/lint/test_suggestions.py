@@ -32,7 +32,8 @@ SURE = [
 
 @pytest.fixture
 def clone(box):
-    make_clone(box, **dict.fromkeys(("gh", "glab", "payloadlint", "docker", "systemctl"), 'echo "$@"'))
+    make_clone(box, **dict.fromkeys(("gh", "glab", "docker", "systemctl"), 'echo "$@"'))
+    box.program("tmux", r"printf '%%1\tpane:12.0\twork\t1\t0\t1\tbash\n'")
     box.git("commit", "-q", "--allow-empty", "-m", "Start")
     box.write("out/report.csv", "")
     return box

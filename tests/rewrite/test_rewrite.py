@@ -17,7 +17,7 @@ COMMENT = "\n<!-- payloadlint: removed"
 
 @pytest.fixture
 def clone(box):
-    return make_clone(box, gh="echo '[]'", payloadlint="echo 'no tmux' >&2; exit 3")
+    return make_clone(box, gh="echo '[]'", tmux="echo 'no server' >&2; exit 1")
 
 
 def rewrite(box, text, name="HEARTBEAT.md", *flags):
