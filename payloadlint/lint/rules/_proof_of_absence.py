@@ -1,26 +1,20 @@
 """Looks for proof that a file, a make target or a package script is gone, for `dead-reference`."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
-from payloadlint.errors import InputError
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
+from payloadlint.reads.manifests import MANIFESTS, manifest_lacking
 from payloadlint.reads.references import Reference, Usage
 from payloadlint.system import git
-from payloadlint.text.source import Span, read_source
+from payloadlint.text.source import Span
 
 _MOST_NAMES = 40  # that are looked into for one prompt, since each costs calls of git
 _MOST_FOLDERS = 20_000
-_MANIFESTS = {"make": ("GNUmakefile", "makefile", "Makefile"), "npm": ("package.json",)}
-# With an include, a pattern or a computed name, a Makefile has targets that are not written in it.
-_HIDES_TARGETS = (
-    r"(?m)^[ \t]*[-s]?include\s|^\.DEFAULT\s*:|\$[({]eval\s|^[^\t#:=\n][^#:=\n]*[%$][^#:=\n]*:(?!:?=)|^[%$][^=\n]*:"
-)
 # These run a command somewhere else than in the project's own folder.
 _GOES_ELSEWHERE = r"\b(?:cd|pushd|ssh|git clone|repo clone|docker (?:compose )?(?:exec|run)) +(?!\.\s)"
 _NAMES_ANOTHER_MANIFEST = r" (?:-[Cfwr]|--(?:directory|file|prefix|workspaces?|filter|if-present))\b"
@@ -93,17 +87,10 @@ class Search:
         return any(path != own and not path.endswith(_PROSE_ENDINGS) for path in naming)
 
     def _dead_target(self, reference: Reference) -> Problem | None:
-        names, payload = _MANIFESTS[reference.kind], self._payload
-        paths = (os.path.join(folder, name) for folder in self._folders for name in names)
-        manifest = next(filter(os.path.isfile, paths), None)
+        names, payload = MANIFESTS[reference.kind], self._payload
+        manifest = manifest_lacking(self._folders, reference.kind, reference.name)
         if manifest is None:
             return None
-        lacks = _makefile_lacks if reference.kind == "make" else _package_lacks
-        try:
-            if not lacks(manifest, reference.name):
-                return None
-        except (InputError, OSError, ValueError, RecursionError):
-            return None  # what cannot be read proves nothing
         line = payload.lines[payload.source.row(reference.span.start)].text
         goes_elsewhere = re.search(_GOES_ELSEWHERE, payload.source.text) or re.search(_NAMES_ANOTHER_MANIFEST, line)
         if goes_elsewhere or not _is_the_only_one(self._root or os.path.dirname(manifest), names):
@@ -111,22 +98,6 @@ class Search:
         noun = "target" if reference.kind == "make" else "script"
         message = f"{os.path.basename(manifest)} has no {noun} `{reference.name}`, so this command fails"
         return Problem("warning", reference.span, message, f"name a {noun} that it has, or add this one")
-
-
-def _makefile_lacks(path: str, target: str) -> bool:
-    text = read_source(path).text.replace("\\\n", " ")
-    is_defined = re.search(rf"(?m)^(?![\t#])(?:[^:=#\n]*\s)?{re.escape(target)}(?:\s[^:=\n]*)?&?:", text)
-    # Make's built-in rules turn `tool.c` into `tool`.
-    is_a_file = any(name.partition(".")[0] == target for name in os.listdir(os.path.dirname(path)) if "." in name)
-    return not (is_defined or is_a_file or re.search(_HIDES_TARGETS, text))
-
-
-def _package_lacks(path: str, script: str) -> bool:
-    package = json.loads(read_source(path).text)
-    if not isinstance(package, dict) or "workspaces" in package or script in ("start", "restart", "env"):
-        return False  # npm has defaults for these three
-    scripts = package.get("scripts", {})
-    return isinstance(scripts, dict) and script not in scripts
 
 
 def _is_the_only_one(top: str, names: tuple[str, ...]) -> bool:

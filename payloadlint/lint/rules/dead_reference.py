@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import islice
 
 from payloadlint.config.project import git_root_of, upwards
@@ -15,7 +16,7 @@ _MOST_PLACES = 1000
 # A relative path with an ending, or any that starts with `./`. No part of a URL, a glob or a variable is one.
 _PATH = r"""(?x) (?<![^\s`*"'(\[@!]) (?<![\w*]@)
     (?: \./(?P<dotted>[\w./-]{0,200}\w) | (?P<path>[\w.][\w./-]{0,200}\.[A-Za-z]\w{0,7}) ) (?![\w/*{<$-]|\.\w)"""
-_TARGET = r"""(?x) (?<![\w/-]) (?: make\ (?P<make>[A-Za-z][\w-]*+)(?![=/:]|\.\w)
+_TARGET = r"""(?x) (?<![\w/-]) (?: make\ (?!(?:sure|an?|the|it)\ )(?P<make>[A-Za-z][\w-]*+)(?![=/:]|\.\w)
     | p?npm\ run\ (?P<npm>[A-Za-z](?:[\w:.-]*\w)?+) ) (?![:-]?[<{$*])"""
 
 
@@ -28,13 +29,22 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     root = git_root_of(folders[0])
     paths = re.compile(_PATH).finditer(text, payload.body_start) if root else ()
     missing = [path for path in islice(paths, _MOST_PLACES) if not _is_in_any(folders, path["dotted"] or path["path"])]
-    targets = list(islice(re.finditer(_TARGET, text), _MOST_PLACES)) if "make " in text or "npm run " in text else []
-    if missing or targets:
+    if "make " in text or "npm run " in text:
+        missing += _missing_targets(folders, text)
+    if missing:
         # Most prompts name nothing that is missing, and are spared the import.
         from payloadlint.lint.rules._proof_of_absence import Search
 
         search = Search(analysis, folders, root)
-        yield from search.problems([_named(match) for match in (*missing, *targets)])
+        yield from search.problems([_named(match) for match in missing])
+
+
+def _missing_targets(folders: list[str], text: str) -> list[re.Match[str]]:
+    from payloadlint.reads.manifests import manifest_lacking
+
+    lacking = cache(partial(manifest_lacking, folders))
+    targets = islice(re.finditer(_TARGET, text), _MOST_PLACES)
+    return [each for each in targets if lacking(each.lastgroup or "", each["make"] or each["npm"])]
 
 
 def _named(match: re.Match[str]) -> tuple[str, Span]:
