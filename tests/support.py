@@ -90,6 +90,7 @@ class Sandbox:
             ):
                 monkeypatch.delenv(name)
         monkeypatch.setenv("HOME", str(self.root))
+        monkeypatch.setenv("TMUX_TMPDIR", str(self.root))  # so that no test can reach the user's own tmux
         monkeypatch.setenv("PAYLOADLINT_STATE_DIR", str(self.state))
         monkeypatch.setenv("PATH", f"{self.bin}{os.pathsep}{os.environ['PATH']}")
         monkeypatch.chdir(self.work)

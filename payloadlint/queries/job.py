@@ -188,7 +188,7 @@ class Job:
     def _reason(self, verdict: QueryVerdict, said: str) -> str:
         reason = f"exit status {verdict.status}"
         if verdict.remark:
-            return f"{reason}; {verdict.remark}" if verdict.status else verdict.remark
+            return f"{reason}; {self._readable(verdict.remark)}" if verdict.status else verdict.remark
         if absent := re.search(r"([^\s:]{1,200}): command not found", said):
             return f"{reason}: {absent[1]} was not found on PATH={self._environment.get('PATH', '')}"
         return f"{reason}, in {self.payload.cwd}" if "No such file" in said else reason

@@ -158,7 +158,7 @@ def test_a_backslash_continues_a_query_but_not_across_a_blank_line():
 
 def test_fence_options():
     options = payloadlint.parse(fence("ls", "name=prs timeout=10s ok=1,8 retries=2 truncate=tail queue watch=false"))
-    assert options.queries[0].options == ("prs", 10, {0, 1, 8}, 2, None, "tail", False, True, False, None, None)
+    assert options.queries[0].options == ("prs", 10, {0, 1, 8}, 2, None, "tail", False, True, False, None, None, None)
 
 
 @pytest.mark.parametrize(

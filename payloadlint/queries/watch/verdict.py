@@ -9,6 +9,7 @@ from payloadlint.shell.calls import Call, calls_in, wrapped_calls
 from payloadlint.shell.meaning import answers, has_option, is_search, programs
 from payloadlint.shell.optouts import discards_errors, opt_outs, shared_statuses
 from payloadlint.shell.syntax import Stage
+from payloadlint.text.cleaning import excerpt
 from payloadlint.text.source import Span
 
 _SIGPIPE = 141
@@ -69,9 +70,7 @@ class Judge:
         if self._ends_script(last.stage):
             return None
         if self._is_answer(last):
-            return QueryVerdict(
-                True, status, last.stage.text, "the script stopped there, as `set -e` or `exit` makes it"
-            )
+            return QueryVerdict(True, status, last.stage.text, f"`{excerpt(last.stage.text)}` said no, which ended it")
         return QueryVerdict(True, status)
 
     def _ends_script(self, stage: Stage) -> bool:
