@@ -8,9 +8,9 @@ from payloadlint.checking.search import Search
 from payloadlint.config.project import git_root_of, is_inside, load_toml
 from payloadlint.errors import InputError, PlacedError
 from payloadlint.hosts.containers import container_of, read_container
+from payloadlint.hosts.embedded import Prompt, PromptFile
 from payloadlint.hosts.loader import Loader
-from payloadlint.hosts.prompt import Prompt, PromptFile
-from payloadlint.hosts.table import ANY_OTHER, NAMED_FOR_A_SCHEDULE, PERHAPS_LOOPED, row_of, slashed
+from payloadlint.hosts.table import ANY_OTHER, NAMED_AS_A_PROMPT, PERHAPS_LOOPED, row_of, slashed
 from payloadlint.payload.model import Driver, Host
 from payloadlint.text.source import STDIN, Source, Span, read_source
 
@@ -78,7 +78,7 @@ class Finder:
         """Return the host of a named file that a driver in its repository sends, as a search would find it."""
         if not (path.endswith((".md", ".txt")) and os.path.isfile(path)):
             return None
-        if row_of(slashed(path)) not in (ANY_OTHER, NAMED_FOR_A_SCHEDULE, PERHAPS_LOOPED):
+        if row_of(slashed(path)) not in (ANY_OTHER, NAMED_AS_A_PROMPT, PERHAPS_LOOPED):
             return None
         root = git_root_of(os.path.dirname(path))
         try:

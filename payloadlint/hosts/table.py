@@ -57,9 +57,9 @@ _SPEAKS_OF_A_LOOP = (
 )
 _LOOPS_ITSELF = r"/loop +(?:\d+ ?\w+ +)?/NAME(?![\w-])"
 
-# Such a file is as often about a loop, so a search passes over it. Whoever names one means a prompt.
-NAMED_FOR_A_SCHEDULE = Row(
-    rf"(?<![a-z])(?:cron|heartbeat|(?:hourly|daily|nightly|weekly)[^/]*prompt)(?![a-z])[^/]*{_TEXT}",
+# Such a file is as often about a loop, or sent by none, so a search passes over it. Whoever names one means a prompt.
+NAMED_AS_A_PROMPT = Row(
+    rf"(?:(?:{LOOP_WORD}|{_PROMPT})[^/]*|/(?:prompts|routines)/[^/]+){_TEXT}",
     searched=False,
     may_be_ours=True,
 )
@@ -125,7 +125,7 @@ TABLE = (
         may_be_ours=True,
     ),
     PERHAPS_LOOPED,
-    NAMED_FOR_A_SCHEDULE,
+    NAMED_AS_A_PROMPT,
 )
 ANY_OTHER = Row("", PAYLOADLINT, searched=False)
 # Only these can match a row that is searched, which spares the rest of a large tree from the patterns.

@@ -19,7 +19,7 @@ _ONLY_OURS = {
 # Other hosts may, so these are ours only in a file that payloadlint sends.
 _OURS_IN_A_PAYLOAD = {
     *("progress", "until", "verify", "notify", "ping", "timeout", "cwd", "vars", "aliases", "volatile", "transient"),
-    *("max-bytes", "max-lines"),
+    *("kind", "max-bytes", "max-lines"),
 }
 
 

@@ -331,3 +331,12 @@ def test_the_hook_never_blocks_on_its_own_failure(box):
     }
     box.write("payloadlint.toml", "nonsense = 1")
     assert hook(box, prompt=CLAIM) == {}
+
+
+@pytest.mark.parametrize(
+    ("path", "is_plain"),
+    [("prompts/daily.md", True), ("routines/eod.md", True), ("docs/prompt-audio.md", True), ("notes/daily.md", False)],
+)
+def test_a_path_that_says_prompt_makes_a_bare_text_a_plain_one(box, path, is_plain):
+    box.write(path, "Read STATUS.md and write the report.\n")
+    assert (box.cli("check", path).exit_code, box.cli("check").exit_code) == (0 if is_plain else 1, 2)
