@@ -1,4 +1,4 @@
-"""The docs' examples are run, a page at a time, in a repository with one commit.
+"""The docs' examples are run, a page at a time, in a repository with one commit, or for the README with none.
 
 A fence with `title="PATH"` is saved there. In a `console` fence each `$` line is run, and must print what follows it.
 """
@@ -54,13 +54,13 @@ def replay(box, session):
 @each_page
 def test_the_examples(page, box):
     box.git("init", "-q")
-    box.git("commit", "-q", "--allow-empty", "-m", "Add the cache")
     box.program("payloadlint", f'exec {shlex.join(PROGRAM)} "$@"')
     box.program("claude", "cat > /dev/null; echo 'OUTCOME: dispatch asked for a release'")
-    shutil.copytree(ROOT / "examples", "examples")
-    shutil.copy("examples/agent.sh", "agent.sh")
-    shutil.copy("examples/watch.payload.md", "queue.payload.md")
-    box.write(".git/info/exclude", "/examples\n/queue.payload.md\n")
+    if page.name != "README.md":  # which must work in an empty repository
+        box.git("commit", "-q", "--allow-empty", "-m", "Add the cache")
+        shutil.copy(ROOT / "examples/agent.sh", "agent.sh")
+        shutil.copy(ROOT / "examples/watch.payload.md", "queue.payload.md")
+        box.write(".git/info/exclude", "/queue.payload.md\n")
     for fence in (token for token in tokens(page) if token.type == "fence"):
         language = fence.info.partition(" ")[0]
         if title := re.search(r'title="(.+)"', fence.info):
@@ -107,3 +107,4 @@ def test_the_links_lead_somewhere(page):
 def test_the_tables_are_complete():
     assert first_column("rules.md", "Rule") == set(data.rule_names())
     assert first_column("settings.md", "Setting") == {name.replace("_", "-") for name in Settings._fields}
+    assert first_column("starters.md", "Template") == {path.stem for path in (data.TEMPLATES / "starters").iterdir()}
