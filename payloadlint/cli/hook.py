@@ -33,8 +33,8 @@ def hook() -> None:
 
 
 def _answer(event: dict[str, Any]) -> dict[str, str] | None:
+    from payloadlint.hosts.embedded import is_reference
     from payloadlint.hosts.loader import Loader, Part
-    from payloadlint.hosts.prompt import is_reference
     from payloadlint.hosts.table import AS_WRITTEN
     from payloadlint.lint.engine import findings_of
     from payloadlint.text.source import Source

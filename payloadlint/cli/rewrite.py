@@ -11,8 +11,8 @@ from payloadlint.checking.inventory import drivers_of
 from payloadlint.cli.output import colour, counted
 from payloadlint.errors import FINDINGS, InputError, unknown_name
 from payloadlint.hosts.containers import container_of, read_container
+from payloadlint.hosts.embedded import PromptFile
 from payloadlint.hosts.loader import Loader, Part
-from payloadlint.hosts.prompt import PromptFile
 from payloadlint.lint.engine import findings_of
 from payloadlint.lint.problems import Finding
 from payloadlint.payload.model import Block, Driver, Payload, field_named

@@ -4,8 +4,8 @@ import re
 from functools import partial
 from importlib import import_module
 
+from payloadlint.hosts.embedded import Prompt, PromptFile, is_reference
 from payloadlint.hosts.paths import command_file, folders_around
-from payloadlint.hosts.prompt import Prompt, PromptFile, is_reference
 from payloadlint.hosts.table import CLAUDE_SKILL, Row, row_of, slashed
 from payloadlint.payload.model import Driver
 from payloadlint.text.source import STDIN, Source, naming_odd_spaces

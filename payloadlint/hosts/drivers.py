@@ -12,10 +12,10 @@ from tree_sitter import Node
 from payloadlint.errors import InputError
 from payloadlint.hosts.dataflow import Origin, Piece, Tracer
 from payloadlint.hosts.defaults import Defaults, runs_whenever
+from payloadlint.hosts.embedded import LITERAL, Prompt, PromptFile, Units, units
 from payloadlint.hosts.invocation import with_command
 from payloadlint.hosts.looping import ShellLoop
 from payloadlint.hosts.paths import existing, folders_around
-from payloadlint.hosts.prompt import LITERAL, Prompt, PromptFile, Units, units
 from payloadlint.hosts.table import AS_WRITTEN, SOURCE_CODE, is_named_as_a_prompt, matches
 from payloadlint.payload.model import Driver, Host
 from payloadlint.shell.calls import SHELLS, Call, code_words, wrapped_calls

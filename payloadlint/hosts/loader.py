@@ -7,7 +7,7 @@ from typing import NamedTuple
 from payloadlint.config.project import Projects
 from payloadlint.config.settings import Layer
 from payloadlint.hosts.containers import container_of, read_container
-from payloadlint.hosts.prompt import Prompt
+from payloadlint.hosts.embedded import Prompt
 from payloadlint.hosts.table import PAYLOADLINT, VERBATIM, chosen_host, row_of, slashed
 from payloadlint.payload.model import Host, Payload
 from payloadlint.payload.parser import Header, parse_payload

@@ -5,8 +5,8 @@ from bisect import bisect_right
 from functools import cached_property
 
 from payloadlint.lint.first_read import Opening, judge_opening
-from payloadlint.lint.gh import JSON_LIST
 from payloadlint.lint.problems import Severity, quoted
+from payloadlint.lint.rules._gh import JSON_LIST
 from payloadlint.payload.model import Block, Payload, Query
 from payloadlint.prose.claims.judge import Claim, find_claims
 from payloadlint.prose.grammar.passages import Passage, Scope

@@ -22,7 +22,7 @@ from payloadlint.payload.model import (
     Payload,
     Query,
 )
-from payloadlint.payload.queries import find_queries, is_query_fence, near_queries, on_skill_host
+from payloadlint.payload.query_forms import find_queries, is_query_fence, near_queries, on_skill_host
 from payloadlint.payload.regions import find_regions, find_wrapper
 from payloadlint.payload.steps import find_steps
 from payloadlint.shell.limits import require_small

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from payloadlint.hosts.drivers import Surroundings, may_call_an_agent, sent_by
+from payloadlint.hosts.embedded import LITERAL, Prompt, PromptFile, units
 from payloadlint.hosts.paths import folders_around
-from payloadlint.hosts.prompt import LITERAL, Prompt, PromptFile, units
 from payloadlint.shell.limits import require_small
 from payloadlint.shell.syntax import parse_script
 from payloadlint.text.source import Source, Span

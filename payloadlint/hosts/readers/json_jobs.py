@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from payloadlint.errors import InputError
-from payloadlint.hosts.prompt import ESCAPED, Prompt
+from payloadlint.hosts.embedded import ESCAPED, Prompt
 from payloadlint.hosts.table import AS_WRITTEN
 from payloadlint.text.jsontext import load_json
 from payloadlint.text.source import Source, Span

@@ -5,8 +5,8 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from payloadlint.hosts.embedded import PromptFile
 from payloadlint.hosts.paths import existing, folders_around
-from payloadlint.hosts.prompt import PromptFile
 from payloadlint.hosts.table import NOT_REPEATED, VERBATIM, is_named_as_a_prompt, is_named_as_a_record, matches
 from payloadlint.payload.model import Driver
 from payloadlint.shell.meaning import programs

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from payloadlint.config.project import load_toml
-from payloadlint.hosts.prompt import ESCAPED, LITERAL, Prompt
+from payloadlint.hosts.embedded import ESCAPED, LITERAL, Prompt
 from payloadlint.hosts.table import AS_WRITTEN, GEMINI
 from payloadlint.payload.model import Host
 from payloadlint.text.positions import toml_values

@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from payloadlint.errors import InputError
 from payloadlint.hosts.drivers import Surroundings, sent_by
+from payloadlint.hosts.embedded import LITERAL, Prompt, PromptFile
 from payloadlint.hosts.paths import folders_around
-from payloadlint.hosts.prompt import LITERAL, Prompt, PromptFile
 from payloadlint.text.source import Source, Span, read_source
 from payloadlint.text.times import format_duration
 

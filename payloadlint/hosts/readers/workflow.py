@@ -9,8 +9,8 @@ from pathlib import Path
 
 from payloadlint.errors import InputError
 from payloadlint.hosts.drivers import STEP_OUTPUT, Surroundings, sent_by
+from payloadlint.hosts.embedded import ESCAPED, LITERAL, Prompt, PromptFile, units
 from payloadlint.hosts.paths import existing, folders_around
-from payloadlint.hosts.prompt import ESCAPED, LITERAL, Prompt, PromptFile, units
 from payloadlint.hosts.table import AS_WRITTEN
 from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.payload.model import Driver, Host

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from payloadlint.errors import nearest
 from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.gh import forwards_arguments, gh_command, is_editable, known_fields
 from payloadlint.lint.problems import Fix, Problem, quoted
+from payloadlint.lint.rules._gh import forwards_arguments, gh_command, is_editable, known_fields
 from payloadlint.payload.model import Host, Query
 from payloadlint.shell.answers import answers_by_status, prints_nothing
 from payloadlint.shell.calls import Call, calls_in

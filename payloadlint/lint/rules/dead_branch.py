@@ -8,8 +8,8 @@ from typing import NamedTuple
 from payloadlint.config import data
 from payloadlint.errors import nearest
 from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.gh import add_fields, fetched_fields, gh_command
 from payloadlint.lint.problems import Problem
+from payloadlint.lint.rules._gh import add_fields, fetched_fields, gh_command
 from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.prose.grammar.tokens import Token, has_word, span_of, wordset
 from payloadlint.shell.meaning import programs

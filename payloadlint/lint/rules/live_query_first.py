@@ -9,7 +9,7 @@ from payloadlint.lint.first_read import MOST_PROSE_LINES, Opening
 from payloadlint.lint.problems import Fix, Problem, quoted
 from payloadlint.lint.suggestions import queries_for, written_for
 from payloadlint.payload.model import Block, Line, Payload, Query
-from payloadlint.payload.queries import starts_command
+from payloadlint.payload.query_forms import starts_command
 from payloadlint.payload.steps import label_end
 from payloadlint.reads.subjects import Suggestion
 from payloadlint.shell.effects import Effect, answering_statuses, effect

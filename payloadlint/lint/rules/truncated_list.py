@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from payloadlint.config import data
 from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.gh import forwards_arguments, gh_command, is_editable
 from payloadlint.lint.problems import Fix, Problem
+from payloadlint.lint.rules._gh import forwards_arguments, gh_command, is_editable
 from payloadlint.payload.model import Query
 from payloadlint.shell.calls import Call
 from payloadlint.shell.meaning import api_method, subcommands

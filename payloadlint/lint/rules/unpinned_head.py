@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.gh import JSON_LIST, add_fields
 from payloadlint.lint.problems import Problem, Severity
+from payloadlint.lint.rules._gh import JSON_LIST, add_fields
 from payloadlint.lint.rules._review_orders import first_merge_order, review_orders
 from payloadlint.prose.grammar.clauses import Mood
 from payloadlint.prose.grammar.tokens import text_of

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from payloadlint.config import data
-from payloadlint.lint.gh import known_fields
+from payloadlint.lint.rules._gh import known_fields
 from tests.conformance.github.server import schema
 from tests.support import FRAME
 
