@@ -11,6 +11,8 @@ PARKED = 6
 STATE_DAMAGED = 7
 UNVERIFIED = 8
 
+INTERRUPTED = "interrupted by a signal"
+
 
 class PayloadlintError(Exception):
     """An expected failure: one clear message and the command's exit code."""

@@ -10,6 +10,7 @@ from payloadlint.agents.command import is_known_client, with_prompt
 from payloadlint.agents.lifetime import KILLED_STATUSES, Launch, run_agent
 from payloadlint.agents.replies import unwrap
 from payloadlint.agents.reply import CUT_SHORT, Reply
+from payloadlint.errors import INTERRUPTED, Interrupted
 from payloadlint.text.cleaning import clean, excerpt
 from payloadlint.text.masking import KEY_BEGIN, KEY_END, mask
 
@@ -77,6 +78,8 @@ def ask(launch: Launch, prompt: str, scratch: str) -> Answer:
     try:
         with with_prompt(launch.command, prompt, launch.cwd, scratch) as (command, stdin):
             status = run_agent(launch._replace(command=command, environment=environment), stdin, out, err)
+    except Interrupted:  # what it has said so far is still recorded, and then the signal takes effect
+        status = INTERRUPTED
     except OSError as error:
         return Answer(Reply(""), "", 0, f"the agent could not be started: {error}")
     finally:

@@ -38,6 +38,7 @@ def report_of(answer: "Answer", prompt: str, owes_outcome: bool, stop_on: str | 
         describe_absence(reply, prompt) if owes_outcome else None,
         stop_on if stop_on and ends_in(stop_on, reply, prompt) else None,
         answer.reply.denied,
+        is_blank=answer.reply.acted is False and not reply.strip(),
     )
 
 

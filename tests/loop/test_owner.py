@@ -258,3 +258,16 @@ def test_park_reaches_a_loop_in_the_queries_of_its_first_tick(box):
     loop = Task(box, "!sh query")
     box.write("query", f"{shlex.join(PROGRAM)} park --all")
     assert (loop.tick(), loop.calls) == ("parked", 0)
+
+
+def test_a_signal_keeps_what_the_agent_has_said(box):
+    loop = Task(box, verify="touch verified")
+    loop.agent("echo Filed issue 12; echo OUTCOME: escalate-park the database is corrupt; echo $$ > pid; sleep 60")
+    tick = loop.spawn()
+    assert (tick.stdout.readline(), tick.stdout.readline()[:8]) == ("Filed issue 12\n", "OUTCOME:")
+    tick.terminate()
+    tick.communicate()
+    assert (tick.returncode, loop.status()["state"], (box.work / "verified").exists()) == (143, "asking", False)
+    loop.answer("Fine.")
+    assert (loop.tick(), "> Filed issue 12" in loop.prompt, loop.events) == ("sent", True, ["agent"])
+    assert [entry["reason"] for entry in loop.log()] == ["interrupted by a signal", "no tick has completed yet"]

@@ -336,7 +336,7 @@ def test_lint_errors_count_as_failures(box):
 
 def test_an_upgrade_does_not_stop_a_running_loop(box, monkeypatch):
     with monkeypatch.context() as older_release:
-        older_release.setattr(engine, "lint", lambda payload: [])
+        older_release.setattr(engine, "lint", lambda *_: [])
         loop = Monitor(box, "!cat data\nPR 41 is blocked.")
         loop.run()
     assert loop.tick("--force") == "sent"

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import TOKEN, Monitor, Task, fence, is_running, wait_for
 
-CHECK = "echo >> checks; cat report; test ! -s report"
+CHECK = "echo >> checks; cat report; exit $(($(wc -c < report) > 0))"
 
 
 def suite(box, report):

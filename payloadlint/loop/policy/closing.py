@@ -34,6 +34,7 @@ class AgentReport(NamedTuple):
     why_no_outcome: str | None = None  # what to say if it gave none; None if it owes none
     stop_word: str | None = None  # if its reply ended in it
     denied: tuple[str, ...] = ()
+    is_blank: bool = False  # its client's output shows that it neither said nor did anything
 
 
 def account(loop: Loop, spent: Spending, succeeded: bool) -> Loop:
@@ -56,7 +57,7 @@ def close(loop: Loop, observation: Observation, report: AgentReport) -> tuple[Lo
     loop = loop._replace(denied=report.denied or loop.denied)
     if report.failure:
         failure = "the agent was ended by `park --kill`" if pending.killed_by_owner else report.failure
-        loop = fail_agent(loop, failure, pending.started, report.interrupted, report.reply)
+        loop = fail_agent(loop, failure, pending.started, report.interrupted, None if report.is_blank else report.reply)
         return loop, Ending(Result.FAILED, failure, AGENT_FAILED)
 
     stalls = pending.escalating and not pending.resumed
@@ -163,7 +164,7 @@ def forward_reply(loop: Loop, report: AgentReport, ending: Ending) -> Loop:
 def fail_agent(loop: Loop, error: str, started: float, interrupted: bool = False, reply: str | None = None) -> Loop:
     """Record a call that failed. The change is not marked as seen, so the next tick sends it.
 
-    `reply` is None if the agent never started, or if nobody saw what it said.
+    `reply` is None if the agent did nothing, or if nobody saw what it said.
     """
     if recorded := _recorded_outcome(loop):
         loop = _note_escalation(_remember(loop, started, recorded, "that tick then failed"), recorded, started)

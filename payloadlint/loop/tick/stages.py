@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from payloadlint.agents.command import why_it_cannot_start
-from payloadlint.errors import AGENT_FAILED, UNVERIFIED, USAGE, Interrupted
+from payloadlint.errors import AGENT_FAILED, INTERRUPTED, UNVERIFIED, USAGE, Interrupted
 from payloadlint.loop import records
 from payloadlint.loop.change import places
 from payloadlint.loop.change.digests import digest
@@ -20,7 +20,7 @@ from payloadlint.loop.tick.planning import Plan, frame_of, plan_tick
 from payloadlint.loop.tick.prompting import prompt_for, search_path_for_agent
 from payloadlint.store import location
 from payloadlint.store.schema import LoggedTick, Memory, PendingTick, Result, Spending
-from payloadlint.system import context, liveness
+from payloadlint.system import context, liveness, signals
 from payloadlint.text.cleaning import clean
 
 if TYPE_CHECKING:
@@ -90,6 +90,7 @@ class Tick:
         if ending.result is not Result.SENT:
             return ending
         ending = self._conclude(self._ask(agent))
+        signals.check()
         if self._ledger.loop.verification.due and not self._was_killed_by_owner:
             self._verify()
         if self._ledger.loop.done is not None:
@@ -104,18 +105,18 @@ class Tick:
     def record_failure(self, error: BaseException) -> None:
         """Record a tick that an exception ended."""
         ledger, payload = self._ledger, self._loaded.payload
-        reason = "interrupted by a signal" if isinstance(error, Interrupted) else clean(str(error))[:_ERROR_KEPT]
+        reason = INTERRUPTED if isinstance(error, Interrupted) else clean(str(error))[:_ERROR_KEPT]
         with self._change():
             if pending := ledger.loop.pending:
                 if not pending.verifying:
                     self.entry.amend(result=Result.FAILED, reason=reason)
                 ledger.loop = closing.abandon(ledger.loop, reason, may_have_acted=pending.agent is not None)
-                return
-            self._log(Ending(Result.FAILED, reason))
-            ledger.loop = transitions.fail(ledger.loop, reason)
-            if payload:
-                text_digest = digest(payload.source.text)
-                ledger.loop = transitions.configure(ledger.loop, payload.kind, payload.settings, text_digest)
+            elif not self.entry.logged:
+                self._log(Ending(Result.FAILED, reason))
+                ledger.loop = transitions.fail(ledger.loop, reason)
+                if payload:
+                    text_digest = digest(payload.source.text)
+                    ledger.loop = transitions.configure(ledger.loop, payload.kind, payload.settings, text_digest)
 
     def _open(self, agent: Sequence[str]) -> Ending:
         """Do all that comes before the prompt is handed over. Unless the result is `sent`, the tick is over."""
