@@ -35,8 +35,8 @@ def init(template: str, path: str | None) -> None:
         path = os.path.join(path or "", _DEFAULT_PATH)
     text = _STARTERS[template].read_text("utf-8")
     # Comments in a starter's front matter say what it needs from the command line.
-    hints = dict(re.findall(r"(?m)^# (needs|allow|run):( .*)", text))
-    allowed = [tool.strip() for tool in hints.get("allow", "").split(",") if tool]
+    hints = dict(re.findall(r"(?m)^# (needs|run):( .*)", text))
+    allowed = [tool for line in re.findall(r"(?m)^# allow: (.*)", text) for tool in line.split(", ")]
     remark = None
     if _NO_VERIFY in text:
         folder = os.path.dirname(path) or "."

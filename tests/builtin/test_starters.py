@@ -12,7 +12,7 @@ from tests.builtin.starters import Starter, simulate_merge_queue
 def test_every_starter_is_strictly_clean_and_fits_on_a_screen(box, name):
     assert box.cli("init", name, "new/a.md").exit_code == 0
     assert box.cli("check", "--strict", "new/a.md").stdout == "No findings in 1 file.\n"
-    lines = [line for line in box.read("new/a.md").splitlines() if not line.startswith("# allow:")]
+    lines = box.read("new/a.md").splitlines()
     assert (len(lines) <= 40, max(map(len, lines)) <= 120) == (True, True)
 
 

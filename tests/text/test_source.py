@@ -31,8 +31,8 @@ def test_a_nul_character_is_named(box):
     ("name", "text", "advice"),
     [
         ("jobs.json", '```json\n{"jobs": []}\n```', "remove the Markdown fence"),
-        ("jobs.json", '// mine\n{"jobs": []}', "remove the comment"),
-        ("jobs.json", '{"jobs": [],\n}', "comma"),
+        ("automation.toml", '// mine\nprompt = "x"', "remove the comment"),
+        ("automation.toml", 'a = {prompt = "x",}', "comma"),
         ("jobs.json", "", "the file is empty"),
         ("automation.toml", '```toml\nprompt = "x"\n```', "remove the Markdown fence"),
         ("a.yml", "on:\n\tschedule: x", "indent with spaces"),
