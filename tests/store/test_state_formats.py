@@ -171,7 +171,7 @@ def format_3_payload(box):
 
 
 def test_a_format_3_loop_carries_on(box):
-    """It handled two items and escalated, was answered, and then failed on two more. `verify` and `notify` failed."""
+    """It handled two items, escalated on the next two, was answered, and failed. So did `verify` and `notify`."""
     monitor = format_3_payload(box)
     box.write("report", "")
     box.write("online", "")
@@ -181,5 +181,5 @@ def test_a_format_3_loop_carries_on(box):
     assert {'{"id": 3}', "2 more items wait for later ticks. Handle only those shown here."} <= set(
         monitor.prompt.split("\n")
     )
-    assert {"- cycle: 3", "> Filed issue 12.", "red", "Postgres."} <= set(monitor.prompt.split("\n"))
+    assert {"- cycle: 4", "> Filed issue 12.", "red", "Postgres."} <= set(monitor.prompt.split("\n"))
     assert (monitor.events, "Postgres or SQLite?" in monitor.notices[0]) == (["agent", "agent"], True)
