@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from payloadlint.checking.listing import files_under, matches_any, patterns_from
 from payloadlint.config.project import SETTINGS_FILES, Project, git_root_of
@@ -51,7 +51,7 @@ class Search:
     def __init__(self, loader: Loader, errors: list[str]) -> None:
         self._loader = loader
         self._errors = errors
-        self.unexplained: list[str] = []  # files that are named as prompts, but say nothing of a loop
+        self.unexplained: list[str] = []  # files that are named as prompts, but that no loop seems to send
 
     def files_in(self, root: str) -> Iterator[tuple[str, bool]]:
         """Yield each file that may hold prompts, and whether the `include` setting asks for it."""
@@ -65,7 +65,11 @@ class Search:
                     found[name] = False
         for name in sorted(found, key=os.path.split):
             path = os.path.normpath(os.path.join(root, name))
-            if os.path.isfile(path) and not self.is_excluded(path, root):
+            if not os.path.isfile(path) or self.is_excluded(path, root):
+                continue
+            if not found[name] and _stands_beside_the_prompt(name, found) and not self.reads_as_payload(path):
+                self.unexplained.append(path)
+            else:
                 yield path, found[name]
 
     def _included(self, root: str, names: list[str]) -> Iterator[str]:
@@ -162,6 +166,13 @@ def _candidates(names: list[str], folder: str) -> Iterator[str]:
                 yield name
         elif path.endswith(SEARCHED_ENDINGS) or (path.endswith((".yml", ".yaml")) and "/workflows/" in path):
             yield name
+
+
+def _stands_beside_the_prompt(name: str, found: Iterable[str]) -> bool:
+    """Whether this is a `RALPH.md` with a `PROMPT*.md` beside it or in `.ralph/`, and so the loop's rules or diary."""
+    folder, own = os.path.split(name)
+    prompt = rf"{re.escape(os.path.join(folder, ''))}(?:\.?ralph/)?PROMPT[^/]*\.md"
+    return own == "RALPH.md" and any(re.fullmatch(prompt, other) for other in found)
 
 
 def _bears_out_its_name(path: str, row: Row) -> bool:

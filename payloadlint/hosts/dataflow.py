@@ -159,7 +159,7 @@ class Tracer:
         return []
 
     def name(self, variable: Node) -> str:
-        return re.split(r"\W", re.sub(r"^\$(?:\{\{ *env\.|[{ ]*)", "", self.written(variable)))[0] or "@"
+        return re.split(r"\W", re.sub(r"^\s*\$(?:\{\{ *env\.|[{ ]*)", "", self.written(variable)))[0] or "@"
 
     def _sources(self, variable: Node) -> list[Node]:
         """List the words that a variable is set from: assignments, its default, or the arguments of its function."""

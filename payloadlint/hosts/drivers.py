@@ -175,6 +175,9 @@ class _ShellCode:
     def _agent_command(self, stage: Stage) -> list[Node]:
         """Return a command's words from the agent's name on. A user name or a wrapper may come before that."""
         words = self._tracer.words(stage)
+        function = self._tracer.functions.get(stage.words[0].text) if stage.words else None
+        if function and not re.search(r"\$\{?[@*]", self._tracer.written(function)):
+            words = words[:1]  # the script's own function is no wrapper, since it does not run its arguments
         # `agent` is Cursor's program, and too common a word to count anywhere but as the command.
         commands = {call.words[0].start for call in wrapped_calls(stage)}
         for index, node in enumerate(words[:_WORDS_BEFORE_A_PROGRAM]):
@@ -209,9 +212,12 @@ class _ShellCode:
 
         if not pieces and self._around.stdin:
             yield command[0], self._around.stdin.sent_by(driver(), AS_WRITTEN, job)
+        has_one_prompt = all(runs_whenever(piece.node, command[0]) for piece in main)
         for piece in pieces:
             own_host = host if piece in main else host._replace(prerun=True, fragment=True)
             if piece.origin is Origin.WRITTEN:
+                if has_one_prompt and not runs_whenever(piece.node, command[0]):
+                    continue  # what the script only sometimes adds may well be true at those times
                 written = self._written(piece.node, own_host._replace(templated=True), job)
                 yield piece.node, written.sent_by(driver(text=written.source.text) if piece in main else plain)
             elif piece.origin is Origin.INHERITED and (prompt := self._inherited(piece)):

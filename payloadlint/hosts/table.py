@@ -49,7 +49,7 @@ _TEXT = r"\.(?:md|markdown|txt)$"
 SOURCE_CODE = r"\.(?:py|[cm]?[jt]sx?|ps1|rb|go|rs|java|kt|swift|php|cs|c|cpp|h|lua|pl)$"
 # Whatever its name, a search takes no file from here for a prompt: a subagent's definition, or what was for one day.
 NOT_REPEATED = (
-    r"/\.(?:claude|cursor|gemini|github|opencode)/agents?/|/(?:archived?|archives|backups?)/"
+    r"/\.(?:claude|cursor|gemini|github|opencode)/agents?/|\.agent\.md$|/(?:archived?|archives|backups?)/"
     r"|(?<!\d)20\d\d([-._/]?)[01]\d\1[0-3]\d(?!\d)"
 )
 _SPEAKS_OF_A_LOOP = (
@@ -100,6 +100,7 @@ TABLE = (
     Row(r"\.plist$", reader="launchd", unless=_MANUAL),
     Row(r"/(?:\.|dot.?)claude/loop\.md$", AS_WRITTEN, sender="Claude Code's /loop"),
     Row(r"/scheduled-tasks/[^/]+/SKILL\.md$", AS_WRITTEN, sender="a scheduled task of Claude Code"),
+    Row(r"/templates?/(?:[^/]+/)?(?-i:HEARTBEAT)\.md$", unless=_MANUAL),  # an installer may fill it in
     Row(r"/(?-i:HEARTBEAT)\.md$", AS_WRITTEN, unless=_MANUAL, sender="the heartbeat of OpenClaw or a similar host"),
     RALPH_STATE,
     Row(r"/\.?opencode/commands?/", OPENCODE, searched=False),

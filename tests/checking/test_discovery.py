@@ -66,7 +66,7 @@ def test_loop_prompts_are_found_and_what_is_written_about_them_is_not(box, in_gi
         "PROMPT.md",
         "prompt.md",
         "PROMPT_plan.md",
-        "RALPH.md",
+        "nightly/RALPH.md",
         "RALPH_TASK.md",
         "ralph-prompt.md",
         "LOOP_PROMPT_V2.md",
@@ -93,6 +93,8 @@ def test_loop_prompts_are_found_and_what_is_written_about_them_is_not(box, in_gi
         "prompts/system_prompt.md",
         "tests/PROMPT.md",
         "PROMPT_ENGINEERING.md",
+        "RALPH.md",
+        "ralph/agents/ralph-loop-engineer.agent.md",
         "RALPH_LOG.md",
         "RALPH_SETUP.md",
         "RALPH_LOOP_PLAN.md",
@@ -250,3 +252,23 @@ def test_a_project_that_is_kept_under_payloads(box):
         path = box.write(f"payloads/app/{name}", PLAIN)
     box.git("init", "payloads/app")
     assert paths(box, str(path.parent)) == {str(path.with_name("PROMPT.md"))}
+
+
+def test_ralph_md_beside_a_prompt_is_checked_only_if_it_is_sent_or_is_a_payload(box):
+    box.write(".ralph/PROMPT_build.md", PLAIN)
+    box.write("RALPH.md", PLAIN)
+    program = 'import subprocess\nsize("RALPH.md")\nwhile True:\n    subprocess.run(["claude", "-p", read({})])\n'
+    box.write("ralph.py", program.format('f"PROMPT_{mode}.md"'))
+    assert paths(box) == {".ralph/PROMPT_build.md"}
+    assert "nothing shows that a loop sends them: RALPH.md" in box.cli("check").stderr
+    box.write("RALPH.md", STALE)
+    assert "RALPH.md" in paths(box)
+    box.write("RALPH.md", PLAIN)
+    box.write("ralph.py", program.format('"RALPH.md"'))
+    assert "RALPH.md" in paths(box)
+
+
+def test_a_template_of_a_heartbeat_may_have_placeholders(box):
+    for name in ("HEARTBEAT.md", "templates/HEARTBEAT.md"):
+        box.write(name, "Check the inbox.\n\nPost the brief at {{BRIEF_TIME}}.\n")
+    assert paths(box) == {"HEARTBEAT.md"}

@@ -279,3 +279,24 @@ def test_a_few_words_may_introduce_the_prompt(box, lead, is_the_prompt):
     assert [found["path"] for found in box.findings("go.sh", "--select", "hardcoded-state")] == [
         "task.md"
     ] * is_the_prompt
+
+
+def test_text_that_is_added_under_a_condition_is_not_checked(box):
+    note, call = f'note="Take care. {CLAIM}."', 'claude -p "$(cat PROMPT.md) $note"'
+    box.write("PROMPT.md", "Read PLAN.md.\n")
+    box.write("go.sh", loop(f"{note}\n{call}"))
+    assert places(box) == [("go.sh", 4)]
+    box.write("go.sh", loop(f"if blocked; then {note}; fi\n{call}"))
+    assert places(box) == []
+
+
+def test_a_variable_is_no_stale_value(box):
+    box.write("go.sh", loop('claude -p "Carry on with the work.\n\nPrevious commits: $commits"'))
+    assert places(box) == []
+
+
+@pytest.mark.parametrize(("body", "expected"), [('"$@" || "$@"', [("go.sh", 4)]), ('command -v "$1"', [])])
+def test_a_function_wraps_an_agent_only_if_it_runs_its_arguments(box, body, expected):
+    box.write("go.sh", loop(f'helper codex "{CLAIM}"', f"helper() {{ {body}; }}"))
+    box.write("PROMPT.md", "Read PLAN.md.\n")
+    assert places(box) == expected

@@ -64,7 +64,7 @@ def read_program(source: Source, only_loops: bool = False) -> Iterator[PromptFil
 
 
 def _prompt_files(code: str, program: str) -> tuple[str, ...]:
-    """Return the files that are named or kept as prompts, or else all that are not named as records."""
+    """Return the files that the program calls prompts. If it calls none so, return all but its records."""
     around = folders_around(program)
     folders = (*around, *(os.path.join(folder, "prompts") for folder in around))
     prompts, others = [], []
@@ -80,11 +80,13 @@ def _prompt_files(code: str, program: str) -> tuple[str, ...]:
                     is_a_record = is_named_as_a_record(path) and not is_named_as_a_prompt(path)
                     if is_a_record or matches(NOT_REPEATED, f"/{os.path.relpath(path, min(around, key=len))}"):
                         continue
-                    if is_named_as_a_prompt(path) or re.search("(?i)prompt", line):
+                    if re.search("(?i)prompt", line) or matches("instruction", os.path.basename(path)):
                         prompts.append(path)
                     elif path.endswith(".md"):
                         others.append(path)
-    return tuple(dict.fromkeys(prompts or others))
+    if prompts or re.search(r"(?i)prompt[\w.-]*\$?\{[^{}\n]*\}\.md", code):  # a name such as `PROMPT_{mode}.md`
+        return tuple(dict.fromkeys(prompts))
+    return tuple(dict.fromkeys(list(filter(is_named_as_a_prompt, others)) or others))
 
 
 def _command(code: str, call: re.Match[str]) -> str:
