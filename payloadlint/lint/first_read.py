@@ -2,7 +2,7 @@
 
 import os
 import re
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Literal, NamedTuple
 
 from payloadlint.config.project import upwards
@@ -11,7 +11,7 @@ from payloadlint.payload.model import Block, Line, Payload, Query
 from payloadlint.prose.grammar.clauses import Mood
 from payloadlint.prose.grammar.passages import Passage
 from payloadlint.prose.grammar.sentences import Sentence
-from payloadlint.reads.vocabulary import is_english, matches, words
+from payloadlint.reads.vocabulary import is_a_file, is_english, words
 from payloadlint.shell.effects import Effect, effect
 from payloadlint.shell.meaning import is_live
 from payloadlint.text.source import STDIN, Span
@@ -21,12 +21,11 @@ MOST_PROSE_LINES = 3
 _MOST_LINES = 9
 _MOST_WORK = 1
 _MOST_WORK_IN_THE_FIRST_STEP = 2
-_ROWS_UNDER_A_START_TITLE = 4
 _UNSPOKEN = (Block.BLANK, Block.HEADING, Block.MARKUP)
 _HAS_A_STATE = ("pr", "queue", "issue", "ci", "git", "worker", "service", "status")
 _SLASH_COMMAND = r"/[a-z][\w:-]*(?: |$)"
-# An expression, a variable or an import, alone on its line.
-_STANDS_FOR_OTHER_TEXT = r"\$?\{\{.*\}\}|\{%.*%\}|\$\(.*\)|\$\{?\w+\}?|@(?:(?:import|include)\?? +)?\S+"
+# An expression, a variable, an import or a name such as `weekly-digest`, alone on its line.
+_STANDS_FOR_OTHER_TEXT = r"\$?\{\{.*\}\}|\{%.*%\}|\$\(.*\)|\$\{?\w+\}?|@(?:(?:import|include)\?? +)?\S+|\w+(?:-\w+)+"
 _RENDER_FLAG_WITH_VALUE = r"--(?:set|arg|key|name|jobs|format|replay|[\w-]*timeout)"
 _RENDER = rf"""payloadlint render(?: +(?:{_RENDER_FLAG_WITH_VALUE} +\S+|-[^\s`]+))* +("[^"]+"|'[^']+'|[^\s`'"|;&)]+)"""
 
@@ -41,7 +40,6 @@ class Opening(NamedTuple):
     decision: Span | None = None
     delegates: bool = False  # the first step runs `payloadlint render`
     absent: str | None = None  # the file that it would render, if there is no such file
-    late_read: int | None = None  # the row that tells the agent to read, where that comes too late
     severity: Severity = "error"
 
 
@@ -63,11 +61,10 @@ def judge_opening(payload: Payload, passages: list[Passage]) -> Opening:
         return sound._replace(fault="missing", absent=rendered[0].strip("\"'").rstrip(".,"))
     if by_query.fault is None or not payload.host.is_foreign:
         return by_query
-    by_prose = _judge_prose(payload, passages, sound)
-    if by_prose.fault is None or _cannot_be_judged(payload, passages):
+    if _orders_a_read(payload, passages) or _cannot_be_judged(payload, passages):
         return sound
     # Whether prose orders a read is a guess, so it fails no check.
-    return (by_query if by_query.query else by_prose)._replace(severity="warning")
+    return by_query._replace(severity="warning")
 
 
 def _cannot_be_judged(payload: Payload, passages: list[Passage]) -> bool:
@@ -79,16 +76,18 @@ def _cannot_be_judged(payload: Payload, passages: list[Passage]) -> bool:
     if not is_english(tokens):
         return True
     sentences = [sentence for passage in passages for sentence in passage.sentences]
-    if any(map(_runs_a_slash_command, sentences[:1])):
+    if any(map(_hands_over, sentences[:1])):
         return True
     verbs = {clause.verb.text for sentence in sentences for clause in sentence.orders() if clause.verb}
     asks_about_state = any(not each.tags.isdisjoint(_HAS_A_STATE) for each in sentences if each.orders())
     return bool(verbs) and verbs <= words("answering") and not asks_about_state
 
 
-def _runs_a_slash_command(sentence: Sentence) -> bool:
-    """Whether a sentence opens by handing over to a slash command, whose own text may do the reading."""
-    return any(re.match(_SLASH_COMMAND, token.text) for token in sentence.affirmed()[:3])
+def _hands_over(sentence: Sentence) -> bool:
+    """Whether a sentence opens by handing over to a slash command or to another prompt, which may do the reading."""
+    opening = sentence.affirmed()[:3]
+    files = (token.text for token in opening if is_a_file(token) or token.any("slot"))
+    return any("prompt" in name for name in files) or any(re.match(_SLASH_COMMAND, token.text) for token in opening)
 
 
 def _may_exist(name: str, payload: Payload) -> bool:
@@ -161,17 +160,16 @@ def _is_decision(sentence: Sentence) -> bool:
     return branches and bool(verbs - words("reading") - words("running") - words("setting-up"))
 
 
-def _judge_prose(payload: Payload, passages: list[Passage], sound: Opening) -> Opening:
-    """Judge a prompt by where it first tells the agent to read."""
+def _orders_a_read(payload: Payload, passages: list[Passage]) -> bool:
+    """Whether a prompt names a file or a command to read anywhere, or opens by having anything else looked at."""
     from payloadlint.reads.extractor import find_reads
 
-    read = next(find_reads(payload, passages), None)
-    if read is None:
-        return sound._replace(fault="missing")
-    row = payload.source.row(read.offset)
-    if not _is_late(payload, passages, row, read.work_before) or _a_read_opens_the_tick(payload, passages):
-        return sound
-    return sound._replace(fault="missing", late_read=row)
+    reads = find_reads(payload, passages)
+    first = next(reads, None)
+    if first is None:
+        return False
+    is_in_time = not _is_late(payload, passages, payload.source.row(first.offset), first.work_before)
+    return is_in_time or any(read.kind != "subject" for read in chain([first], reads))
 
 
 def _is_late(payload: Payload, passages: list[Passage], row: int, work_before: int) -> bool:
@@ -183,17 +181,3 @@ def _is_late(payload: Payload, passages: list[Passage], row: int, work_before: i
     lines = sum(line.block not in (Block.BLANK, Block.MARKUP, Block.FRAME) for line in payload.lines[:row])
     rules = sum(each.end_row - each.row for each in passages if each.end_row <= row and is_among_rules(each))
     return work_before > _MOST_WORK or lines - rules > _MOST_LINES
-
-
-def _a_read_opens_the_tick(payload: Payload, passages: list[Passage]) -> bool:
-    """Whether a read stands right under words such as `Each iteration`, whatever goals and rules are above them."""
-    from payloadlint.reads.extractor import find_reads
-
-    for index, title in enumerate(passages):
-        if (title.line.block is Block.HEADING or title.ends_in_colon) and matches("start-title", title.line.text):
-            rows = range(title.row, title.end_row + _ROWS_UNDER_A_START_TITLE)
-            near = [each for each in passages[index : index + 1 + _ROWS_UNDER_A_START_TITLE] if each.row < rows.stop]
-            read = next(find_reads(payload, near, rows), None)
-            if read and not read.work_before:
-                return True
-    return False

@@ -72,9 +72,15 @@ def test_a_task_that_supervises_a_queue_is_warned():
         ("Your goal: build the exporter.\n\n1. Run `npm test`.\n2. Fix one failure.", None),
         ("Each iteration must run:\n  python3 -m pytest tests/", None),
         ("1. Post a greeting.\n2. Run `gh pr list --limit 9`.", None),
-        ("1. Decide which PR to nudge.\n2. Run `gh pr list --limit 9`.", "warning"),
-        ("Build the importer. Add tests. Run `make test`.", "warning"),
-        ("Be brief.\n" * 16 + "Read PLAN.md.", "warning"),
+        ("1. Decide which PR to nudge.\n2. Run `gh pr list --limit 9`.", None),
+        ("Build the importer. Add tests. Run `make test`.", None),
+        ("Be brief.\n" * 16 + "Read PLAN.md.", None),
+        ("Build the importer. Add tests. Review the result.", "warning"),
+        ("1. Decide what to build.\n2. Review the result.", "warning"),
+        ("Read jobs/digest-prompt.md and do as it says.", None),
+        ("Read $PROMPT_FILE for instructions.", None),
+        ("Write a poem like the one in jobs/digest-prompt.md.", "warning"),
+        ("weekly-digest", None),
         ("Implement the roadmap. After each feature, run the full test suite.", "warning"),
         ("Read CLAUDE.md, then write a poem.", "warning"),
         ("Run `git push`.", "warning"),
@@ -149,7 +155,6 @@ def test_the_ways_to_order_a_read(text):
         "Build a game. Make sure the tests pass.",
         "Read the style guide, then write a poem.",
         "## Last checks\n- Mail: quiet\n- Calendar: free",
-        "Read jobs/digest-prompt.md and do as it says.",
         "Run `git status && git push`.",
         "```sh\ngit status && git push\n```",
         "Read specs.md, then write a poem.",
@@ -161,24 +166,9 @@ def test_what_only_looks_like_a_read(text):
     assert opens_blind(text)
 
 
-@pytest.mark.parametrize(
-    ("procedure", "late"),
-    [
-        ("## Each iteration\n- Read PLAN.md", False),
-        ("## Workflow\n```sh\ngit status\n```", False),
-        ("Do this first:\n- Read PLAN.md", False),
-        ("## Each iteration\n- Post a greeting\n- Read PLAN.md", True),
-        ("## After each iteration\n- Read PLAN.md", True),
-        ("## Git workflow\n- Run `git status`", True),
-    ],
-)
-def test_a_read_that_opens_the_procedure_is_in_time_after_any_goals(procedure, late):
-    assert opens_blind("## Goals\n" + "- Build a game.\n" * 20 + f"\n{procedure}\n") == late
-
-
 @pytest.mark.parametrize(("lines", "late"), [(7, False), (8, True)])
-def test_a_read_in_a_later_step_must_come_soon(lines, late):
-    assert opens_blind("## Notes\n" + "- Be brief.\n" * lines + "## Plan\nRead PLAN.md.\n") == late
+def test_a_read_that_names_no_file_or_command_must_come_soon(lines, late):
+    assert opens_blind("## Notes\n" + "- Be brief.\n" * lines + "## Plan\nCheck the inbox.\n") == late
 
 
 def test_a_long_prompt_that_opens_with_a_read_is_sound():

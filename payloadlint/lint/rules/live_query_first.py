@@ -24,7 +24,7 @@ def check(analysis: Analysis) -> Iterator[Problem]:
     if opening.fault is None:
         return
     if opening.query is None:
-        own_read = None if opening.absent or opening.late_read is not None else _first_own_read(analysis)
+        own_read = None if opening.absent else _first_own_read(analysis)
         message, advice = _why_none(analysis, own_read)
         fix = _promote_backticks(analysis, own_read) if own_read else None
         yield Problem(opening.severity, analysis.first_words(opening.rows.start), message, advice, fix)
@@ -54,10 +54,6 @@ def _why_none(analysis: Analysis, own_read: Suggestion | None) -> tuple[str, str
     if opening.absent:
         message = f"`payloadlint render {opening.absent}` names a file that does not exist"
         return message, "correct the path, which starts from the project's root"
-    if opening.late_read is not None:
-        number = _line_number(payload, opening.late_read)
-        message = f"the agent is first told to read on line {number}, too late to guide what comes before"
-        return message, "move that read to the top, so that the agent reads before it acts"
     if payload.host.forms and (misplaced := _misplaced_query(payload)):
         return misplaced
     advice = _opening_advice(analysis, own_read)
