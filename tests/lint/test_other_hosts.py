@@ -120,3 +120,18 @@ def test_the_summary_says_once_how_to_get_a_frame(box):
     assert (result.exit_code, result.stdout.count("`payloadlint run` adds one")) == (0, 1)
     for arguments in (["payload.md"], ["--quiet"], ["--ignore", "missing-frame"], ["--format", "json"]):
         assert "adds one" not in box.cli("check", *arguments).output
+
+
+@pytest.mark.parametrize(
+    ("section", "is_a_claim"),
+    [
+        ("### Error: Mail delivery failed\n\n```\nAction: use the spare relay\n```", False),
+        ("### Error: Progress log corrupted\n\nRebuild it from git.", False),
+        ("### Deploy is Blocked\n\nIf nobody answers, stop.", False),
+        ("### Error: Mail delivery failed\n\nThe relay belongs to the office.", True),
+        ("### PR 41 is blocked\n\nNudge its author.", True),
+        ("### Status: deploy blocked\n\nNudge its author.", True),
+    ],
+)
+def test_a_heading_over_instructions_names_a_case(section, is_a_claim):
+    assert bool(levels(f"Read PLAN.md.\n\n{section}\n", select=["hardcoded-state"])) == is_a_claim

@@ -207,9 +207,9 @@ def test_every_weight_is_of_a_sign():
 
 
 def test_a_doubtful_line_is_judged_by_its_neighbours():
-    assert claims("## Notes\n- Leads: 12 new") == []
-    assert claims("## Notes\n- CI is red\n- Leads: 12 new") == [("CI is red", True), ("Leads: 12 new", False)]
-    assert claims("- CI is red\n\n## Notes\n- Leads: 12 new") == [("CI is red", True)]
+    assert claims("## Notes\n- Users: 1,204") == []
+    assert claims("## Notes\n- CI is red\n- Users: 1,204") == [("CI is red", True), ("Users: 1,204", False)]
+    assert claims("- CI is red\n\n## Notes\n- Users: 1,204") == [("CI is red", True)]
 
 
 @pytest.mark.parametrize(

@@ -173,14 +173,12 @@ def _subject(statement: Statement) -> Iterator[str]:
         line = statement.passage.line
         yield "numbered" if label_end(line) > line.content else "none"  # `Phase 2 DONE`
         return
-    tags = tags_of(subject)
     if statement.form in ("sentence", "phrase") and statement.head:
         yield "counted" if statement.words[0].text == "all" else _kind_of_subject(subject)
         # `The current task is in TASK.md` only says where to look.
         describes = statement.verb and not statement.head.any("preposition", "determiner", "generic")
         if describes and "as-it-stands" in tags_of(subject[:2]):
             yield "as-it-stands"
-        yield from tags & {"name", "figure", "latest"}
 
 
 def _kind_of_subject(subject: list[Token]) -> str:

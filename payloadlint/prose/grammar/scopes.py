@@ -1,6 +1,7 @@
 """Works out how far each heading or lead-in reaches, and so the scope of each passage."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from payloadlint.payload.model import Block, Line, Payload
@@ -25,6 +26,8 @@ def read_passages(payload: Payload) -> list[Passage]:
         scopes.place(passage, previous)
         if passage.line.block is Block.HEADING:
             scopes.open_section(passage, is_title=in_title)
+            if payload.host.is_foreign and not in_title and _names_a_case(passage, following, payload.lines):
+                passage.scope, passage.direct = Scope.CRITERIA, True
         elif following and _leads_into(passage, passage, following, payload.lines):
             scopes.open_block(passage)
     return passages
@@ -76,6 +79,19 @@ class _Scopes:
             return
         inherits = lead.is_bound or (own is Scope.PLAIN and lead.direct)
         self._leads.append((lead, lead.scope if inherits else own))
+
+
+def _names_a_case(heading: Passage, following: Passage | None, lines: list[Line]) -> bool:
+    """Whether a heading such as `Build fails` points at no moment or item, and is followed by what to do."""
+    words = heading.tokens
+    label = list(takewhile(lambda word: word.text != ":", words))
+    if label_scope(label) is Scope.STATUS or tags_of(words) & {"now", "date", "mark"} or is_specific(words):
+        return False
+    below = lines[heading.end_row : following.row if following else None]
+    if any(line.block is Block.FENCE for line in below):
+        return True
+    opening = following.sentences[:1] if following and not following.line.level else []
+    return any(sentence.conditional or sentence.orders() for sentence in opening)
 
 
 def _titles_a_checklist(title: list[Token]) -> bool:
