@@ -7,7 +7,7 @@ from payloadlint.errors import InputError, LintError, ParkedError, PayloadlintEr
 if TYPE_CHECKING:
     from payloadlint.api import Finding, Payload, check, parse, render
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Finding",
     "InputError",
