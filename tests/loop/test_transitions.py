@@ -468,3 +468,111 @@ def test_a_full_queue_drops_its_oldest_notice_but_no_escalation_and_none_for_a_r
         loop = outbox.mark_delivered(outbox.mark_undelivered(loop, "once"), notice)
     assert [one.event for one in delivered] == ["dropped", "agent", *["stuck"] * 198, "done", *["reply"] * 50]
     assert (delivered[0].facts, loop.notify_error) == ({"dropped": 2}, "")
+
+
+CAPS = Settings(max_sends=1, max_cost=2, progress="x")
+LIMITS = {"reminder": False, "cost": 2, "calls": None, "max_sends": 1, "max_cost": 2}
+
+
+@pytest.mark.parametrize(
+    ("fields", "event", "facts"),
+    [
+        (
+            {"parked": "stall", "escalations": UNTOLD, "verification": RED},
+            "stall",
+            {"reminder": False, "no_change": 2, "has_progress": True, "escalations": ["help"]}
+            | {"verify_failure": RED.failure},
+        ),
+        ({"parked": "agent", "escalations": UNTOLD}, "agent", {"escalations": ["help"], "parked": True}),
+        ({"escalations": TOLD}, "agent", {"escalations": ["help"], "parked": False, "reminder": True}),
+        ({"failures": 3, "error": "why"}, "failing", {"reminder": False, "failures": 3, "error": "why"}),
+        (
+            {"verification": RED._replace(failures=3), "can_stall": False},
+            "unverified",
+            {"failures": 3, "verify_failure": RED.failure},
+        ),
+        ({"stuck_untold": (ITEM._replace(since=NOW - DAY),)}, "stuck", {"stuck": "7: unchanged for 1d"}),
+        ({"denied": ("Bash(x)",)}, "denied", {"denied": ["Bash(x)"]}),
+        ({"spending": (Spending(NOW, 2, 1),)}, "max-cost", LIMITS),
+        ({"sends": (NOW,)}, "max-sends", LIMITS | {"cost": None}),
+        ({"stop_after": 4, "calls_since_resume": 4}, "stop-after", LIMITS | {"cost": None, "calls": 4}),
+        ({"cost_unreported": True}, "max-cost", {"cost_unreported": True}),
+        (
+            {"done": "x", "stop_word": "x", "removed": 2, "verification": Verification(has_passed=True)},
+            "done",
+            {"evidence": "x", "on_the_agents_word": True, "removed": 2, "verified": True},
+        ),
+    ],
+)
+def test_what_each_notice_holds(fields, event, facts):
+    loop = notices.queue_due(QUIET._replace(claim="said", **fields), CAPS)
+    assert loop.notices == (Notice(1, NOW, event, {"claim": "said", **facts}),)
+    assert notices.queue_due(loop, CAPS) == loop
+
+
+@pytest.mark.parametrize(
+    ("reply", "owed", "word", "is_forwarded"),
+    [
+        (" x\n", "none", "dispatch", True),
+        (" x\n", "none", "escalate-park", False),
+        (" x\n", None, None, True),
+        (" x\n", None, "verify-and-decrement", False),
+        ("\n", None, None, False),
+    ],
+)
+def test_which_reply_is_forwarded(reply, owed, word, is_forwarded):
+    ending = Ending(Result.SENT, "", 0, word and Outcome(word, ""))
+    loop = closing.forward_reply(QUIET, AgentReport(reply, why_no_outcome=owed), ending)
+    assert loop.notices == ((Notice(1, NOW, "reply", {"reply": "x"}),) if is_forwarded else ())
+
+
+def test_removed_items_are_counted_and_told():
+    loop = transitions.note_removed(transitions.note_removed(QUIET._replace(removed=1), []), ["a", "b"])
+    assert (loop.removed, loop.notices) == (3, (Notice(1, NOW, "removed", {"removed": 2, "items": ["a", "b"]}),))
+
+
+@pytest.mark.parametrize("kill", [False, True])
+def test_park_and_its_undoing(kill):
+    parked = interventions.park(SENDING, kill)
+    assert (parked.parked_by_hand, parked.pending) == (True, PENDING._replace(killed_by_owner=kill))
+    assert changed(parked, interventions.unpark(parked)) == {"parked_by_hand": False}
+    _, ending = closing.close(parked, SAME, AgentReport(failure="status 143"))
+    assert ending.reason == ("the agent was ended by `park --kill`" if kill else "status 143")
+
+
+def test_an_escalation_keeps_its_time_and_its_batch():
+    loop, _ = closing.close(SENDING, Observation("a", batch=BATCH), AgentReport(outcomes=(ESCALATE,)))
+    assert (loop.escalations, loop.set_aside) == (((NOW - 9, "help", False),), (("id", "13", True),))
+    late = interventions.give_outcome(QUIET._replace(awaited_log_number=12), ESCALATE)
+    assert (late.escalations, events(late)) == (((NOW - 60, "help", True),), [("agent", False)])
+    assert closing.take_outcome(QUIET, Outcome("verify-and-decrement", "")).parked is None
+
+
+def test_the_first_two_failed_replies_and_the_last_are_kept():
+    loop = QUIET._replace(denied=("Edit",))
+    for report in (
+        *(AgentReport(reply, why_no_outcome="none") for reply in "abcd"),
+        AgentReport("", "x", is_blank=True),
+    ):
+        loop, _ = closing.close(loop._replace(pending=PENDING), SAME, report)
+    assert (loop.failed_replies, loop.denied) == (("a", "b", "d"), ("Edit",))
+
+
+@pytest.mark.parametrize(
+    ("fields", "has_ended"),
+    [
+        ({}, False),
+        ({"done": "x"}, True),
+        ({"parked": "agent"}, True),
+        ({"stop_after": 0}, True),
+        ({"parked_by_hand": True}, False),
+    ],
+)
+def test_when_every_has_ended(fields, has_ended):
+    loops = [QUIET._replace(every=every, **fields) for every in (10, None)]
+    assert list(map(sending.has_ended_its_repeater, loops)) == [has_ended, False]
+
+
+def test_a_failed_delivery_is_noted_while_a_notice_waits():
+    waiting = outbox.add(QUIET, Event.DONE)
+    assert [outbox.mark_undelivered(loop, "why").notify_error for loop in (waiting, QUIET)] == ["why", ""]
