@@ -25,8 +25,8 @@ _FILES_FOR_PROGRESS = 200
 _ERRORS_FOR_A_BASELINE = 4
 _PATHS_NAMED = 12
 _NO_FRAME = (
-    "A prompt that another host sends has no frame (the time and the tick's number). "
-    "`payloadlint run` adds one; `check --list-loops` gives the line."
+    "Tip: `payloadlint run` can add a frame (the time and the tick's number) to a prompt that another host sends. "
+    "`check --list-loops` gives the line."
 )
 _NOTHING = (
     "nothing to check: a folder is searched for payloads, loop prompts such as PROMPT.md and HEARTBEAT.md, "

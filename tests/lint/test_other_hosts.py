@@ -117,9 +117,9 @@ def test_the_summary_says_once_how_to_get_a_frame(box):
         box.write(name, READ)
     box.write("payload.md", CLEAN)
     result = box.cli("check", "--strict")
-    assert (result.exit_code, result.stdout.count("`payloadlint run` adds one")) == (0, 1)
+    assert (result.exit_code, result.stdout.count("`payloadlint run` can add a frame")) == (0, 1)
     for arguments in (["payload.md"], ["--quiet"], ["--ignore", "missing-frame"], ["--format", "json"]):
-        assert "adds one" not in box.cli("check", *arguments).output
+        assert "can add a frame" not in box.cli("check", *arguments).output
 
 
 @pytest.mark.parametrize(

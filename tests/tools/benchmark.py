@@ -33,6 +33,7 @@ def payloads():
     """Endless different payloads of about 45 lines and 2.3 KB, with a stale claim in one sentence of twenty."""
     cases = [case for path in CORPUS for case in read_cases(path)]
     lines = [case for case in cases if "fires" in case and "\n" not in case["text"] and case["text"][0].isalpha()]
+    lines = [case for case in lines if "!`" not in case["text"]]  # under "For example:", a query is refused
     weights = [1 if case["fires"] else 19 for case in lines]
     chance = random.Random(1)
     while True:
