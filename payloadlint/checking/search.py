@@ -23,10 +23,10 @@ from payloadlint.hosts.table import (
 from payloadlint.payload.frontmatter import find_front_matter
 from payloadlint.payload.parser import has_frame
 from payloadlint.system import signals
-from payloadlint.text.source import read_bytes, read_source
+from payloadlint.text.source import decode, read_bytes, read_source
 
 # A frame has at least two fields, so the label of one of them ends in one of these words.
-_FRAME_LABEL = re.compile(r"(?:cycle|timestamp|ticks|threshold)[*_`\s]{0,9}[:|：]")
+_FRAME_LABEL = re.compile(rb"(?:cycle|timestamp|ticks|threshold)[*_`\s]{0,9}+[^a-z.,]")
 
 # Opening every source file would make a search several times slower, so it opens those that are kept where scripts
 # are, or whose path speaks of a loop or an agent.
@@ -132,17 +132,19 @@ class Search:
 
     def reads_as_payload(self, path: str, in_project: str = "") -> bool:
         """Whether a file has our front matter key, or has a frame and is not documentation."""
-        source = read_source(path, allow_mixed=True)
+        raw = read_bytes(path)
+        # Most pages hold none of our words, and decoding them all would triple the time of a search.
+        letters = raw.replace(b"\0", b"").lower()
+        has_label = bool(_FRAME_LABEL.search(letters))
+        if not has_label and b"payloadlint" not in letters:
+            return False
+        source = decode(raw, path, allow_mixed=True)
         try:
             if find_front_matter(source).own:
                 return True
         except InputError:
             return True  # it has our key, and checking it will say what is wrong
-        return (
-            not matches(DOCUMENTATION, in_project)
-            and bool(_FRAME_LABEL.search(source.text.lower()))
-            and has_frame(source)
-        )
+        return has_label and not matches(DOCUMENTATION, in_project) and has_frame(source)
 
 
 def _split_at_project(root: str) -> tuple[str, str]:

@@ -40,6 +40,14 @@ def test_discovery(box):
     assert box.findings("old/payload.md")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_search_finds_a_frame_or_our_key_in_any_encoding(box, encoding):
+    texts = {"framed.md": STALE, "keyed.md": front_matter(kind="task") + PLAIN, "notes.md": PLAIN}
+    for name, text in texts.items():
+        box.write(name, f"{text}Visit the café.\n".encode(encoding))
+    assert paths(box) == {"framed.md", "keyed.md"}
+
+
 def test_a_folder_under_payloads_outside_a_repository(box):
     box.write("payloads/deep/y.md", "PR 1 is blocked.")
     assert {finding["path"] for finding in box.findings("payloads/deep")} == {"payloads/deep/y.md"}
