@@ -100,7 +100,6 @@ TABLE = (
     Row(r"\.plist$", reader="launchd", unless=_MANUAL),
     Row(r"/(?:\.|dot.?)claude/loop\.md$", AS_WRITTEN, sender="Claude Code's /loop"),
     Row(r"/scheduled-tasks/[^/]+/SKILL\.md$", AS_WRITTEN, sender="a scheduled task of Claude Code"),
-    Row(r"/templates?/(?:[^/]+/)?(?-i:HEARTBEAT)\.md$", unless=_MANUAL),  # an installer may fill it in
     Row(r"/(?-i:HEARTBEAT)\.md$", AS_WRITTEN, unless=_MANUAL, sender="the heartbeat of OpenClaw or a similar host"),
     RALPH_STATE,
     Row(r"/\.?opencode/commands?/", OPENCODE, searched=False),

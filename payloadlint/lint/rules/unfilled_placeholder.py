@@ -15,6 +15,7 @@ from payloadlint.text.source import Span
 
 _SUBSTITUTION = r"\$\(([a-z][^()\n]*)\)"
 _A_TIME = r"(?i)(?:current[-_]?|todays?[-_]?)?(?:date|time|datetime|day|today|now|timestamp)"
+_IN_TEMPLATES = r"(?i)(?<![a-z])templates?[/\\](?:[^/\\]+[/\\])?[^/\\]+$"
 # After one of these words a slot is the agent's to fill.
 _GIVES_A_FORM = (
     r"(?i)\b(?:repl(?:y|ace)|answer|respond|say|print|output|format|form|template|fill|substitute|placeholder)"
@@ -23,9 +24,9 @@ _GIVES_A_FORM = (
 
 def check(analysis: Analysis) -> Iterator[Problem]:
     payload = analysis.payload
-    if payload.host.is_foreign and not payload.host.leaves_placeholders:
-        return  # a script that we have not seen may fill it
     if payload.host.is_foreign:
+        if not payload.host.leaves_placeholders or re.search(_IN_TEMPLATES, payload.source.path):
+            return  # a script that we have not seen may fill it
         yield from _in_commands(analysis)
     if "{{" not in payload.source.text and "$(" not in payload.source.text:
         return
