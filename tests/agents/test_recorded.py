@@ -50,10 +50,11 @@ def test_denials_do_not_fail_a_tick_if_other_calls_may_have_run(box, edit):
     case._replace(failure=None).verify(box.cli("run", "payload.md", "--", "claude").exit_code, loop.log()[-1])
 
 
-@pytest.mark.parametrize("name", ["gemini-bad-key", "gemini-json-bad-key"])
-def test_geminis_status_145_is_not_taken_for_a_kill(box, name):
+# Only the stream shows that no tool was called.
+@pytest.mark.parametrize(("name", "may_have_acted"), [("gemini-bad-key", False), ("gemini-json-bad-key", True)])
+def test_geminis_status_145_is_not_taken_for_a_kill(box, name, may_have_acted):
     loop = replaying(box, named(name))
     for _ in range(2):
         box.cli("run", "payload.md", "--force", "--", "gemini")
-    assert "The previous tick failed" in loop.prompt
+    assert ("The previous tick failed" in loop.prompt) is may_have_acted
     assert "interrupted" not in loop.prompt
