@@ -276,8 +276,10 @@ def test_ralph_md_beside_a_prompt_is_checked_only_if_it_is_sent_or_is_a_payload(
     assert "RALPH.md" in paths(box)
 
 
-def test_a_prompt_among_templates_may_have_placeholders(box):
+def test_a_prompt_among_templates_may_have_placeholders(box, monkeypatch):
     box.write("ralph-template/loop.sh", "while :; do cat PROMPT.md | claude -p; done\n")
     for name in ("HEARTBEAT.md", "templates/HEARTBEAT.md", "templates/dev/HEARTBEAT.md", "ralph-template/PROMPT.md"):
         box.write(name, "Check the inbox.\n\nPost the brief at {{BRIEF_TIME}}.\n")
     assert paths(box) == {"HEARTBEAT.md"}
+    monkeypatch.chdir("templates")
+    assert paths(box, "HEARTBEAT.md") == set()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from payloadlint.hosts.table import matches, slashed
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.suggestions import written_for
@@ -15,7 +16,7 @@ from payloadlint.text.source import Span
 
 _SUBSTITUTION = r"\$\(([a-z][^()\n]*)\)"
 _A_TIME = r"(?i)(?:current[-_]?|todays?[-_]?)?(?:date|time|datetime|day|today|now|timestamp)"
-_IN_TEMPLATES = r"(?i)(?<![a-z])templates?[/\\](?:[^/\\]+[/\\])?[^/\\]+$"
+_IN_TEMPLATES = r"(?<![a-z])templates?/(?:[^/]+/)?[^/]+$"
 # After one of these words a slot is the agent's to fill.
 _GIVES_A_FORM = (
     r"(?i)\b(?:repl(?:y|ace)|answer|respond|say|print|output|format|form|template|fill|substitute|placeholder)"
@@ -25,7 +26,7 @@ _GIVES_A_FORM = (
 def check(analysis: Analysis) -> Iterator[Problem]:
     payload = analysis.payload
     if payload.host.is_foreign:
-        if not payload.host.leaves_placeholders or re.search(_IN_TEMPLATES, payload.source.path):
+        if not payload.host.leaves_placeholders or matches(_IN_TEMPLATES, slashed(payload.source.path)):
             return  # a script that we have not seen may fill it
         yield from _in_commands(analysis)
     if "{{" not in payload.source.text and "$(" not in payload.source.text:
