@@ -8,6 +8,7 @@ from functools import cache, partial
 from payloadlint.config.project import git_root_of
 from payloadlint.lint.problems import Finding
 from payloadlint.system import git
+from payloadlint.text.cleaning import counted
 from payloadlint.text.source import STDIN, Source
 
 
@@ -34,8 +35,7 @@ def with_ages(source: Source, findings: list[Finding]) -> list[Finding]:
 def age_in_words(finding: Finding) -> str:
     """Say the age of a finding that has one, as in `unchanged for 40 days and 71 commits`."""
     days = max(0, (datetime.now(UTC).date() - date.fromisoformat(finding.unchanged_since or "")).days)
-    counts = ((days, "day"), (finding.unchanged_commits, "commit"))
-    return "unchanged for " + " and ".join(f"{count} {unit}{'' if count == 1 else 's'}" for count, unit in counts)
+    return f"unchanged for {counted(days, 'day')} and {counted(finding.unchanged_commits or 0, 'commit')}"
 
 
 def _committed_by_number(source: Source, at_head: list[git.CommittedLine]) -> dict[int, git.CommittedLine]:

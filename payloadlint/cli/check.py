@@ -11,13 +11,13 @@ from payloadlint.checking import reports
 from payloadlint.checking.baseline import Baselines
 from payloadlint.checking.batch import CheckedFile, Checker, check_all
 from payloadlint.checking.discovery import Finder, Target, pre_commit_targets
-from payloadlint.cli.output import colour, complain, counted
+from payloadlint.cli.output import colour, complain
 from payloadlint.config.project import Projects
 from payloadlint.config.settings import HOSTS, from_flags
 from payloadlint.errors import FINDINGS, USAGE, InputError
 from payloadlint.hosts.loader import Loader
 from payloadlint.payload.model import COMMAND_SETTINGS
-from payloadlint.text.cleaning import one_line, visible, without_ci_commands
+from payloadlint.text.cleaning import counted, one_line, visible, without_ci_commands
 from payloadlint.text.masking import mask
 from payloadlint.text.source import STDIN, decode, read_bytes
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import click
 
 from payloadlint.cli.history import describe_tick
-from payloadlint.cli.output import colour, counted, usage
+from payloadlint.cli.output import colour, usage
 from payloadlint.cli.overview import describe_totals
 from payloadlint.errors import PayloadlintError
 from payloadlint.loop.tick.lifecycle import TickSummary
@@ -19,7 +19,7 @@ from payloadlint.loop.tick.stages import Announce
 from payloadlint.loop.totals import Totals, was_sent
 from payloadlint.store.schema import LoggedTick, Result
 from payloadlint.system import signals
-from payloadlint.text.cleaning import excerpt, visible
+from payloadlint.text.cleaning import counted, excerpt, visible
 from payloadlint.text.times import format_duration
 
 _CLEAR_LINE = "\r\x1b[K"

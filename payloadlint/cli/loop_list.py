@@ -7,10 +7,10 @@ import click
 from payloadlint.checking import reports
 from payloadlint.checking.discovery import Finder, Target
 from payloadlint.checking.inventory import ListedLoop, list_loops
-from payloadlint.cli.output import complain, counted
+from payloadlint.cli.output import complain
 from payloadlint.errors import USAGE
 from payloadlint.hosts.loader import Loader
-from payloadlint.text.cleaning import one_line, visible, without_ci_commands
+from payloadlint.text.cleaning import counted, one_line, visible, without_ci_commands
 from payloadlint.text.masking import mask
 
 

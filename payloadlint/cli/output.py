@@ -23,10 +23,6 @@ def complain(message: str) -> None:
     click.echo(f"payloadlint: {without_ci_commands(visible(mask(message)))}", err=True)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 def usage(cost_usd: float | None, tokens: int | None) -> str:
     """Format the cost and the token count, leaving out what the agent did not report."""
     dollars = None if cost_usd is None else f"${cost_usd:.{4 if 0 < cost_usd < 0.01 else 2}f}"

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import click
 
-from payloadlint.cli.output import counted, usage
+from payloadlint.cli.output import usage
 from payloadlint.loop.health import Health, State
 from payloadlint.loop.totals import Totals, was_sent
 from payloadlint.store.schema import LoggedTick, Loop, LoopIdentity, Result
-from payloadlint.text.cleaning import excerpt, visible
+from payloadlint.text.cleaning import counted, excerpt, visible
 from payloadlint.text.times import format_duration
 
 _CAUSE_WIDTH = 200

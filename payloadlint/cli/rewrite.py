@@ -8,7 +8,7 @@ from collections.abc import Callable
 import click
 
 from payloadlint.checking.inventory import drivers_of
-from payloadlint.cli.output import colour, counted
+from payloadlint.cli.output import colour
 from payloadlint.errors import FINDINGS, InputError, unknown_name
 from payloadlint.hosts.containers import container_of, read_container
 from payloadlint.hosts.embedded import PromptFile
@@ -19,7 +19,7 @@ from payloadlint.payload.model import Block, Driver, Payload, field_named
 from payloadlint.rewrite.draft import Remark, ReportEntry
 from payloadlint.rewrite.rewriter import rewritten
 from payloadlint.shell.placeholders import PLACEHOLDER
-from payloadlint.text.cleaning import visible
+from payloadlint.text.cleaning import counted, visible
 from payloadlint.text.masking import mask
 from payloadlint.text.source import Source, Span, read_source
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from payloadlint.hosts.embedded import Prompt, PromptFile, is_reference
 from payloadlint.hosts.paths import command_file, folders_around
 from payloadlint.hosts.table import CLAUDE_SKILL, Row, row_of, slashed
-from payloadlint.payload.model import Driver
+from payloadlint.payload.model import SLASH_COMMAND, Driver
 from payloadlint.text.source import STDIN, Source, naming_odd_spaces
 
 # The module that has each reader's `read_NAME(source)`. It is imported only when such a file is met.
@@ -63,7 +63,7 @@ def _read(reader: str, source: Source) -> list[Prompt | PromptFile] | None:
         return None
     prompts: list[Prompt | PromptFile] = []
     for each in found:
-        if isinstance(each, Prompt) and each.driver and re.match(r"\s*/[\w:-]+(?!\S)", each.source.text):
+        if isinstance(each, Prompt) and each.driver and re.match(SLASH_COMMAND, each.source.text):
             prompts.append(_slash_command(each, each.driver))
         if isinstance(each, PromptFile) or not is_reference(each.source.text):
             prompts.append(each)

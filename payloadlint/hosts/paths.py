@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from payloadlint.config.project import git_root_of
+from payloadlint.payload.model import SLASH_COMMAND
 from payloadlint.text.source import STDIN
 
 _COMMAND_FILES = (
@@ -46,7 +47,7 @@ def existing(names: Iterable[str], folders: tuple[str, ...], driver: str = STDIN
 
 def command_file(prompt: str, folders: tuple[str, ...]) -> tuple[str, ...]:
     """Return the path of the file that defines the slash command that a prompt starts with, if there is one."""
-    name = re.match(r"\s*/([\w:-]+)(?!\S)", prompt)
+    name = re.match(SLASH_COMMAND, prompt)
     if name is None:
         return ()
     return existing((form.format(name[1].replace(":", "/")) for form in _COMMAND_FILES), folders)[:1]

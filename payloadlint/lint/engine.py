@@ -65,6 +65,7 @@ def findings_of(source: Source, part: Part, with_history: bool = False) -> list[
         fixable = part.takes_fixes and problem.fix is not None and problem.fix.safe
         message, _, advice = visible(mask(f"{problem.message}\n{problem.help}")).partition("\n")
         place = (*source.position(start), *source.position(end))
-        finding = Finding(source.path, *place, rule, problem.severity, message, advice, fixable, part.job)
-        findings.append(finding._replace(in_report=True) if problem.in_report else finding)
+        findings.append(
+            Finding(source.path, *place, rule, problem.severity, message, advice, fixable, part.job, problem.in_report)
+        )
     return findings

@@ -22,6 +22,7 @@ TIME_FIELDS = ("now", *LAST_TIMES)
 OUTCOMES = ("dispatch", "verify-and-decrement", "escalate-park")
 # Every setting whose value is a command that a tick may run. `check --list-queries` lists them all.
 COMMAND_SETTINGS = ("progress", "until", "verify", "notify", "ping")
+SLASH_COMMAND = r"\s*/([\w:-]+)(?!\S)"  # at the start of a prompt; the group is its name
 RENDERED_FORMS = frozenset({"line", "inline", "fence"})
 
 
@@ -115,6 +116,11 @@ class Field(NamedTuple):
     label: Span
     value: Span
     literal: bool  # a number or a time, where a placeholder belongs
+
+
+def is_a_frame(fields: list[Field]) -> bool:
+    """Whether these fields make a frame, which takes at least two different ones."""
+    return len({field.name for field in fields}) > 1
 
 
 class Step(NamedTuple):
@@ -211,8 +217,7 @@ class Payload:
 
     @property
     def has_frame(self) -> bool:
-        """Whether the text has a frame, which takes at least two different fields."""
-        return len({field.name for field in self.frame}) > 1
+        return is_a_frame(self.frame)
 
     @property
     def setting_queries(self) -> list[Query]:

@@ -21,6 +21,7 @@ from payloadlint.payload.model import (
     Options,
     Payload,
     Query,
+    is_a_frame,
 )
 from payloadlint.payload.query_forms import find_queries, is_query_fence, near_queries, on_skill_host
 from payloadlint.payload.regions import find_regions, find_wrapper
@@ -102,7 +103,7 @@ def has_frame(source: Source) -> bool:
     lines = _plain_lines(source, body_row)
     find_regions(lines, body_row)
     classify(lines)
-    return len({field.name for field in find_frame(lines)}) > 1
+    return is_a_frame(find_frame(lines))
 
 
 def _plain_lines(source: Source, body_row: int) -> list[Line]:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from payloadlint.payload.comments import own_comments
 from payloadlint.payload.frontmatter import find_front_matter
-from payloadlint.payload.model import BASIC_FIELDS, Block, Payload
+from payloadlint.payload.model import BASIC_FIELDS, SLASH_COMMAND, Block, Payload
 from payloadlint.prompt.query_output import Output
 from payloadlint.prompt.tables import as_table
-from payloadlint.prompt.templating import Templates, code_span
+from payloadlint.prompt.templating import Templates
 from payloadlint.prompt.values import Values
 from payloadlint.text.cleaning import excerpt
+from payloadlint.text.fencing import code_span
 from payloadlint.text.masking import mask
 from payloadlint.text.splice import Edit, insertion, replacement, spliced
 
@@ -37,7 +38,7 @@ def _plain_body(payload: Payload, values: Values, templates: Templates) -> str:
         edits.append(replacement(0, payload.body_start, ""))
     has_values = values.variables or values.arguments
     text = spliced(payload.source.text, edits, values.fill_prose if has_values else str).strip("\n")
-    if re.match(r"\s*/[\w:-]+(?:\s|$)", text):  # a slash command would take the frame for its arguments
+    if re.match(SLASH_COMMAND, text):  # a slash command would take the frame for its arguments
         return text
     lines = [
         templates.fill("frame", name=name, label=name, separator=": ", value=values.in_prose(name))

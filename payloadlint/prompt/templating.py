@@ -1,7 +1,6 @@
 """The Jinja2 templates, and a project's overrides of them. A payload itself is never a template."""
 
 import os
-import re
 from functools import cache
 
 import jinja2
@@ -10,6 +9,7 @@ from payloadlint.config import data
 from payloadlint.errors import InputError
 from payloadlint.payload.model import Payload
 from payloadlint.prompt.attachments import Attachments
+from payloadlint.text.fencing import code_span, fenced
 
 # The values that an override must use, since each is a section that nobody else would show.
 _SECTIONS = {
@@ -84,21 +84,6 @@ def _values_used(environment: jinja2.Environment, name: str, seen: set[str]) -> 
         if included and included not in seen:
             used |= _values_used(environment, included, seen)
     return used
-
-
-def _ticks(text: str, fewest: int) -> str:
-    return "`" * max(fewest, max(map(len, re.findall("`+", text)), default=0) + 1)
-
-
-def fenced(text: str, label: str) -> str:
-    """Put the text in a fence that is longer than any run of backticks inside it, so that the text cannot close it."""
-    ticks = _ticks(text, 3)
-    return f"{ticks}{label}\n{text}\n{ticks}"
-
-
-def code_span(text: str) -> str:
-    padding = " " if "`" in text else ""
-    return f"{_ticks(text, 1)}{padding}{text}{padding}{_ticks(text, 1)}"
 
 
 @cache

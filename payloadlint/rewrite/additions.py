@@ -12,6 +12,7 @@ from payloadlint.reads.lifting import Lifter
 from payloadlint.reads.subjects import Suggestion
 from payloadlint.rewrite.draft import Draft, Remark, ReportEntry
 from payloadlint.shell.effects import answering_statuses
+from payloadlint.text.fencing import fenced
 from payloadlint.text.splice import insertion, replacement
 
 _MOST_OWN_READS = 6
@@ -149,5 +150,4 @@ def _written(query: Suggestion, room: int | None) -> str:
         options.append(f"ok={statuses}")
     if room:
         options.append(f"max-bytes={room}")
-    marker = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", query.command))])
-    return f"{marker}! {' '.join(options)}\n{query.command}\n{marker}"
+    return fenced(query.command, f"! {' '.join(options)}")

@@ -6,9 +6,8 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from payloadlint.lint.analysis import Analysis
-from payloadlint.lint.problems import Problem
+from payloadlint.lint.rules.hardcoded_state import unsuppressed_claims
 from payloadlint.lint.suggestions import queries_for
-from payloadlint.lint.suppressions import read_suppressions
 from payloadlint.payload.model import Block, Payload
 from payloadlint.prose.claims.judge import Claim
 from payloadlint.prose.grammar.passages import Passage
@@ -79,13 +78,8 @@ def list_remaining_claims(draft: Draft) -> None:
 
 
 def _unvouched_claims(analysis: Analysis) -> list[Claim]:
-    """The claims that the author has not suppressed."""
-    if _RULE in analysis.payload.settings.ignore:
-        return []
-    suppressions = read_suppressions(analysis.payload)
-    found = [(_RULE, Problem("error", claim.span, "", "")) for claim in analysis.claims]
-    kept = {problem.span for _, problem in (suppressions.remove_from(found) if suppressions else found)}
-    return [claim for claim in analysis.claims if claim.span in kept]
+    """The claims that the author has not suppressed, by a comment or in the settings."""
+    return [] if _RULE in analysis.payload.settings.ignore else unsuppressed_claims(analysis)
 
 
 class _Cuts:

@@ -38,6 +38,10 @@ def excerpt(text: str, limit: int = 70) -> str:
     return flat if len(flat) <= limit else flat[: limit - 1].rstrip() + "…"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
 def one_line(text: str) -> str:
     """Make a name or a message visible on a single line."""
     return visible(text).replace("\n", "\ufffd")

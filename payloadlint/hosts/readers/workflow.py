@@ -81,7 +81,7 @@ def _surroundings(source: Source, *scopes: Node) -> Surroundings:
     variables = {"GITHUB_WORKSPACE": Prompt(source, ".", Span(0, 0), LITERAL, "")}
     for scope in scopes:
         if folder := _text(scope, "working-directory") or _text(scope, "defaults", "run", "working-directory"):
-            working_folder = os.path.join(folders_around(source.path)[-1], folder)
+            working_folder = os.path.join(folders[0], folder)
         table = scope.get("env")
         if table is None or not isinstance(table.value, dict):
             continue

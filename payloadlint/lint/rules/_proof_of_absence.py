@@ -21,7 +21,7 @@ _NAMES_ANOTHER_MANIFEST = r" (?:-[Cfwr]|--(?:directory|file|prefix|workspaces?|f
 _PROSE_ENDINGS = (".md", ".markdown", ".mdc", ".txt", ".rst", ".log", ".jsonl")
 
 
-class Search:
+class ProofOfAbsence:
     """The search for one prompt. `folders` are those from which its relative paths may start."""
 
     def __init__(self, analysis: Analysis, folders: list[str], root: str | None) -> None:

@@ -33,10 +33,9 @@ def check(analysis: Analysis) -> Iterator[Problem]:
         missing += _missing_targets(folders, text)
     if missing:
         # Most prompts name nothing that is missing, and are spared the import.
-        from payloadlint.lint.rules._proof_of_absence import Search
+        from payloadlint.lint.rules._proof_of_absence import ProofOfAbsence
 
-        search = Search(analysis, folders, root)
-        yield from search.problems([_named(match) for match in missing])
+        yield from ProofOfAbsence(analysis, folders, root).problems([_named(match) for match in missing])
 
 
 def _missing_targets(folders: list[str], text: str) -> list[re.Match[str]]:

@@ -6,7 +6,7 @@ from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem
 from payloadlint.lint.suggestions import advice_for
 from payloadlint.lint.suppressions import read_suppressions
-from payloadlint.prose.claims.judge import is_a_status_report, one_warning_a_sentence
+from payloadlint.prose.claims.judge import Claim, is_a_status_report, one_warning_a_sentence
 
 
 def check(analysis: Analysis) -> Iterator[Problem]:
@@ -22,9 +22,15 @@ def check(analysis: Analysis) -> Iterator[Problem]:
 
 def _holds_a_status_report(analysis: Analysis) -> bool:
     """Whether the claims that the author has not suppressed make a status report."""
-    claims, source = analysis.claims, analysis.payload.source
-    if is_a_status_report(claims, source) and (suppressions := read_suppressions(analysis.payload)):
-        found = [("hardcoded-state", Problem("warning", claim.span, "", "")) for claim in claims]
-        kept = {problem.span for _, problem in suppressions.remove_from(found)}
-        claims = [claim for claim in claims if claim.span in kept]
-    return is_a_status_report(claims, source)
+    source = analysis.payload.source
+    return is_a_status_report(analysis.claims, source) and is_a_status_report(unsuppressed_claims(analysis), source)
+
+
+def unsuppressed_claims(analysis: Analysis) -> list[Claim]:
+    """The claims that no suppression comment covers."""
+    suppressions = read_suppressions(analysis.payload)
+    if suppressions is None:
+        return analysis.claims
+    found = [("hardcoded-state", Problem("warning", claim.span, "", "")) for claim in analysis.claims]
+    kept = {problem.span for _, problem in suppressions.remove_from(found)}
+    return [claim for claim in analysis.claims if claim.span in kept]
