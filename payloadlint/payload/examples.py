@@ -8,7 +8,9 @@ from payloadlint.payload.regions import without_code
 from payloadlint.payload.steps import label_end
 from payloadlint.text.source import Source, Span
 
-_TAGS = "pre|code|samp|kbd|tt|xmp|textarea|script|style|blockquote|del|s|strike|(?:[a-z]+[-_])?examples?"
+_TAGS = (
+    "pre|code|samp|kbd|tt|xmp|textarea|script|style|blockquote|del|s|strike|(?:[a-z]+[-_])?examples?|forbidden|banned"
+)
 _OPENER = (
     rf"(?im)<(?P<tag>{_TAGS})(?:\s[^<>]*+)?>|(?P<struck>~~)|\{{#\s|\{{/\*"
     r"""|^[ \t]*+\[[^\[\]\n]++\]:[ \t]*+(?:#|<>|//)[ \t]*+(?P<comment>[("']?)"""
@@ -24,12 +26,15 @@ _RUN = r"(?:run|running|execute|executing|invoke)\b(?! (?:anything(?! below| lik
 _THESE = rf"(?: any(?: of)?)?(?: the)?(?: {_POINTER})?(?: commands?| scripts?| tools?)?$"
 _BANS_AND_EXAMPLES = (
     rf"\b{_NEVER},?(?: \w+,?){{0,3}}? (?:{_RUN}|(?:use|using|call|type|try|do){_THESE})",
-    rf"^(?:you )?{_NEVER}{_THESE}|^(?:bad|wrong|incorrect)$|\bcommands? to avoid",
+    rf"^(?:you )?{_NEVER}{_THESE}|^(?:bad|wrong|incorrect|don['’]?ts)$|\bcommands? to avoid",
+    r"\b(?:ask|confirm|approval|permission)(?: \w+){0,3} before (?:running|executing|you run)(?: these| this)?$",
     rf"\b{_BANNED}(?:$| (?:commands?|actions?|operations?)\b)",
     r"^(?:(?!the |list |read )\w+ )?examples?(?: (?:usage|commands?|query|queries|only|\d+))?$",
     r"^for (?:example|instance)\b|\b(?:an|are|some|few) examples?(?:$| of\b)",
     r"\b(?:for (?:example|instance|reference only)|e\.g|such as|(?:something|commands?) like|like (?:this|these|so))$",
 )
+# What follows a command on its line, as a remark or as a shell comment.
+_BAN_AFTER = rf"(?i)\W*(?:(?:is )?{_BANNED}|{_NEVER} (?:ever |be )?(?:run|executed?)(?: this| it)?(?: command)?)\W*"
 
 
 def without_examples(source: Source, lines: list[Line], queries: list[Query], host: Host) -> list[Query]:
@@ -41,6 +46,8 @@ def without_examples(source: Source, lines: list[Line], queries: list[Query], ho
     kept = []
     for query in queries:
         marker, is_certain = introductions.get(query.line - 1), False
+        if _is_banned_on_its_line(lines[query.line - 1], query):
+            marker = query.line - 1
         while regions and regions[0][0].end <= query.span.start:
             del regions[0]
         if regions and regions[0][0].start < query.span.start:
@@ -56,6 +63,15 @@ def without_examples(source: Source, lines: list[Line], queries: list[Query], ho
                 "in an ordinary code fence. If it should, move it or reword that line",
             )
     return kept
+
+
+def _is_banned_on_its_line(line: Line, query: Query) -> bool:
+    """Whether a cross stands before the command, or words such as `(never run this)` after it."""
+    before = line.text[line.content : query.span.start - line.start]
+    after = line.text[query.span.end - line.start :]
+    if query.form == "line":
+        after = query.command.partition(" #")[2]
+    return before.strip(" \ufe0f") in ("❌", "🚫", "⛔") or bool(after and re.fullmatch(_BAN_AFTER, after[:200]))
 
 
 def _marked_regions(lines: list[Line]) -> Iterator[tuple[Span, bool]]:

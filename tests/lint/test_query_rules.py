@@ -1,7 +1,7 @@
 import pytest
 
 import payloadlint
-from tests.support import CLEAN, fence, rules
+from tests.support import CLEAN, errors, fence, rules
 
 
 @pytest.mark.parametrize(
@@ -80,3 +80,19 @@ def test_a_skill_is_not_told_of_fence_options():
     text = "Queue: !`gh pr list --limit 100 || true`"
     skill, ours = (payloadlint.check(text, host=host, select=["swallowed-error"])[0].help for host in ("skill", None))
     assert ("ok=" in skill, "optional" in skill, "ok=" in ours) == (False, False, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "warns"),
+    [
+        ("If the tests fail, run:\n!./rollback.sh", True),
+        ("Only if a human approves, run:\n\n```!\n./rollback.sh\n```", True),
+        ("If the tests fail, run !`./rollback.sh`.", True),
+        ("If the tests fail, run:\n!git log -3", False),
+        ("If the tests fail, this says why:\n!./report.sh", False),
+        ("If the tests fail, run them again.\n!./report.sh", False),
+        ("Run:\n!./report.sh", False),
+    ],
+)
+def test_a_script_under_a_condition_runs_all_the_same(text, warns):
+    assert ("mutating-query" in rules(text), "mutating-query" in errors(text)) == (warns, False)
