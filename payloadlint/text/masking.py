@@ -64,6 +64,7 @@ _SECRET_LABEL = r"""(?x)
     (?i:(?P<word>pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?)
         (?:[_-](?:base|prod|production|staging|dev|test|\d{1,2}))?)
     (?:\\?["'])? (?P<sign>[ \t]{0,20}+(?:=>?|:)[ \t]{0,20}+|[ ])"""
+_NAME_THEN_VALUE = r"""\b[Nn]ame\\?"?: ?\\?"?(?P<name>[A-Z][A-Z\d_]{2,80})\\?"?,?\s{0,80}\\?"?[Vv]alue\\?"?: ?"""
 _VALUE = r"""(?x)
     (?P<quote>\\"|["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\\\n])){1,4096}+)(?P=quote)
   | (?P<bare>(?:[^\s"'`\\,;&]{1,64}+|\\[^\snrt"']|[,;&](?![\s"'\\&]|$|[\w ]{1,30}=)){1,64}+)"""
@@ -95,6 +96,8 @@ def mask(text: str) -> str:
     lower = text.lower()
     if any(cue in lower for cue in ("pass", "pwd", "secret", "token", "key", "credential")):
         text = spliced(text, _assigned_secrets(text))
+        if "value" in lower:
+            text = spliced(text, _listed_secrets(text))
     return text
 
 
@@ -110,6 +113,14 @@ def _assigned_secrets(text: str) -> Iterator[Edit]:
             if value and _is_secret_value(name, found["word"].upper(), found["sign"], value):
                 reached = value.end()
                 yield replacement(*value.span("quoted" if value["quote"] else "bare"), MASK)
+
+
+def _listed_secrets(text: str) -> Iterator[Edit]:
+    """Yield an edit that masks the `value` after a secret's `name`, as in a container's list of variables."""
+    for found in re.finditer(_NAME_THEN_VALUE, text):
+        value = re.compile(_VALUE).match(text, found.end()) if _names_a_credential(found["name"]) else None
+        if value and _is_secret_value(found["name"], found["name"].rpartition("_")[2], "=", value):
+            yield replacement(*value.span("quoted" if value["quote"] else "bare"), MASK)
 
 
 def _names_a_credential(name: str) -> bool:

@@ -115,8 +115,10 @@ def test_exemptions_last_until_the_next_command(monkeypatch):
         '"{\\"password\\":\\"<letmein>\\"}"',
         "key: DB_PASSWORD=<letmein>",
         "Authorization: Basic <YXBwOmh1bnRlcg==>",
+        '[{"name":"DB_PASSWORD","value":"<letmein>"}, {"name": "DB_USER", "value": "application"}]',
+        "- name: API_KEY\n  value: <letmein>\n- name: GH_TOKEN\n  valueFrom: vault\n- name: CACHE_KEY\n  value: linux",
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_a_value_that_is_given_to_a_secrets_name_is_masked(text):
     expected = re.sub("<.*?>", MASK, text)
