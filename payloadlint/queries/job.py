@@ -50,6 +50,7 @@ class _CursorCopy:
         self._shared = Path(shared)
         self.path = Path(f"{shared}-{id(self):x}")
         self._given = _content(self._shared)
+        self.is_new = self._given is None
         _replace_content(self.path, self._given)
 
     def commit(self) -> None:
@@ -110,7 +111,8 @@ class Job:
                 self._fail(outcome)
             else:
                 self.output = outcome
-                if self._cursor:
+                # On a first tick, reading the cursor is itself an error, and there is no place to go back to.
+                if self._cursor and (self._cursor.is_new or not outcome.handled_error):
                     self._cursor.commit()
         return self.output is not None
 
@@ -154,15 +156,17 @@ class Job:
         if done.ended == "timeout":
             reason = f"timed out after {format_duration(self._timeout)}"
             return _Failure(reason, said or mask(stdout))
-        verdict = Judge(self._seen, self.options.ok, bool(stdout), bool(stderr)).verdict(
-            None if done.ended else done.status
-        )
+        judge = Judge(self._seen, self.options.ok, bool(stdout), bool(stderr))
+        verdict, handled = judge.verdict(None if done.ended else done.status), judge.handled_error()
         # What `until` and `progress` give is not in the prompt, so a failure cannot be shown beside it.
         if verdict.failed or (verdict.culprit and not self.query.is_shown):
             # With 2>&1, or from a program that never writes to stderr, stdout is where the cause is.
             told = said or mask(stdout)
             cause = _cause(told) if said or re.search(_NAMES_A_CAUSE, told) else ""
             return _Failure(self._reason(verdict, said), told, cause, verdict.culprit)
+        # A script that prints nothing has not told the agent of the error that it tested for.
+        if handled and self.query.is_shown and not (verdict.status or stdout.strip()):
+            verdict = handled
         return Output(
             self.query,
             clean(self.prepared.shown),
@@ -173,8 +177,12 @@ class Job:
             stderr=_last_lines(said),
             status=verdict.status,
             failed_command=excerpt(self._readable(verdict.culprit), 200),
+            handled_error=self._described(handled) if handled else "",
             whole_digest=(done.digest or "endless") if done.size > self._limit else "",
         )
+
+    def _described(self, error: QueryVerdict) -> str:
+        return f"`{excerpt(self._readable(error.culprit), 200)}` failed with status {error.status}"
 
     def _kept(self, text: str, done: process.Completed) -> str:
         if done.size <= self._limit:

@@ -1,7 +1,8 @@
 """A script as a list of its commands, each with its place in the control flow."""
 
 import re
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Container, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -222,7 +223,7 @@ class _Part(NamedTuple):
 class _Pipeline(NamedTuple):
     parts: list[_Part]
     negated: bool = False
-    is_read: bool = False  # through PIPESTATUS, which gives the status of every stage
+    read: Container[int] = ()  # the stages whose status the next statement reads from PIPESTATUS
 
 
 def _inside_substitution(node: Node, flow: Flow) -> Flow:
@@ -261,6 +262,16 @@ def _opens_by_reading(node: Node | None, variable: bytes) -> bool:
         else:
             pending += node.children
     return False
+
+
+def _stages_read(node: Node | None) -> Container[int]:
+    """Return the places in a pipeline whose statuses this statement, which follows it, reads from PIPESTATUS."""
+    if node is None or not _opens_by_reading(node, b"PIPESTATUS"):
+        return ()
+    indexes = re.findall(rb"PIPESTATUS(?:\[([^\]]*)\])?", node.text or b"")
+    if all(re.fullmatch(rb"\d{0,4}", index) for index in indexes):
+        return {int(index or 0) for index in indexes}
+    return range(sys.maxsize)
 
 
 def _jump_in(node: Node) -> Node | None:
@@ -358,8 +369,8 @@ class _Walker:
         background = node.next_sibling is not None and node.next_sibling.type == "&"
         following = _next_statement(node)
         flow = outer.overwritten() if following or background else outer
-        sees_every_stage = _opens_by_reading(following, b"PIPESTATUS")
-        is_tested = sees_every_stage or _opens_by_reading(following, b"?") or (in_condition and not following)
+        read = () if background else _stages_read(following)
+        is_tested = _opens_by_reading(following, b"?") or (in_condition and not following)
         if is_tested and not background:
             flow = flow._replace(tested=True, behind_pipe=False)
         flow = flow._replace(detached=flow.detached or background)
@@ -373,7 +384,7 @@ class _Walker:
             if first.node.type == "command" and first.node.children[0].text in (b"return", b"exit"):
                 own = own._replace(returned=True)
             alone = background and len(pipelines) == 1
-            span = self._add_pipeline(pipeline._replace(is_read=sees_every_stage), own, self._span(node), alone, depth)
+            span = self._add_pipeline(pipeline._replace(read=read), own, self._span(node), alone, depth)
             # What stands before this pipeline flows into the operator between them.
             if first.joiner and first.joiner.text == "&&":
                 own = own._replace(before_and=True)
@@ -400,9 +411,11 @@ class _Walker:
         negated = pipeline.negated or before.endswith("!")
         if negated:
             flow = flow._replace(tested=True, behind_pipe=False)
-        for part in parts:
+        for index, part in enumerate(parts):
             piped = part is not parts[-1]
-            own = flow._replace(behind_pipe=not pipeline.is_read, feeds=True) if piped else flow
+            own = flow._replace(behind_pipe=True, feeds=True) if piped else flow
+            if index in pipeline.read:
+                own = own._replace(tested=True, behind_pipe=False)
             words, writes = self._arguments(part.node, part.redirects)
             place = (own, part.joiner, piped, span, statement)
             shape = (*self._printed(part), negated, background, self._extent(part))

@@ -119,3 +119,34 @@ def test_the_status_of_any_other_until_is_no_yes(box, until):
 
 def test_a_test_that_could_not_be_made_is_a_failure(box):
     assert Monitor(box, until="grep -q ready absent").run().exit_code == 3
+
+
+@pytest.mark.parametrize(
+    "until",
+    [
+        "grep -q TODO absent || echo done",
+        "if grep -q TODO absent 2>/dev/null; then echo no; else echo yes; fi",
+        "api || echo FAILED",
+    ],
+)
+def test_a_yes_that_follows_an_error_is_a_failure(box, until):
+    box.program("api", "exit 22")
+    loop = Monitor(box, until=until)
+    result = loop.run("--no-check")
+    assert (result.exit_code, loop.status()["state"]) == (3, "failing")
+    assert "so that does not finish the loop" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("until", "result"),
+    [
+        ("grep -q TODO data || echo done", "done"),
+        ("sh -c 'exit 1' || echo done", "done"),
+        ("ls lock 2>/dev/null || echo gone", "done"),
+        ("set +e; api; [ $? = 22 ] && echo yes", "done"),
+        ("if api; then echo yes; else echo no; fi", "sent"),
+    ],
+)
+def test_a_failure_that_is_an_answer_still_counts(box, until, result):
+    box.program("api", "exit 22")
+    assert Monitor(box, until=until).tick("--no-check") == result

@@ -43,3 +43,28 @@ def test_bad_items_do_not_move_the_cursor(box):
         box.write("data", content)
         loop.run("--no-check")
     assert box.read("asked") == "moved\n"
+
+
+@pytest.mark.parametrize(("ending", "is_asked_again"), [("echo FAILED", True), ("true", False)])
+@pytest.mark.parametrize(
+    "query",
+    [
+        "echo <last-action-timestamp> >> asked; api || {}",
+        'cat "$PAYLOADLINT_CURSOR" >> asked || true; echo $RANDOM$$ > "$PAYLOADLINT_CURSOR"; api || {}',
+    ],
+)
+def test_an_error_that_the_query_handles_keeps_its_place(box, clock, query, ending, is_asked_again):
+    loop = Monitor(box, fence(query.format(ending)))
+    for status in (0, 22, 0):
+        box.program("api", f"echo event; exit {status}")
+        assert loop.tick("--no-check", "--force") == "sent"
+        clock(hours=1)
+    *_, during_the_error, afterwards = box.read("asked").split()
+    assert (afterwards == during_the_error) == is_asked_again
+
+
+def test_a_cursor_that_cannot_be_read_yet_still_starts(box):
+    loop = Monitor(box, fence('sed 1q "$PAYLOADLINT_CURSOR" || echo start; echo moved > "$PAYLOADLINT_CURSOR"'))
+    loop.run("--no-check")
+    loop.run("--no-check")
+    assert "```data\nmoved\n```" in loop.prompt

@@ -439,14 +439,24 @@ def test_stderr_that_starts_or_stops_is_change_and_its_words_are_not(box):
     [
         (fence("cat data; echo the token expired >&2", "queue name=jobs"), "wrote to stderr: the token expired"),
         (fence("cat data; exit 8", "queue name=jobs ok=0,8"), "showed exit status 8"),
+        (fence("if out=$(api 22); then echo $out; fi", "queue name=jobs"), "showed exit status 22"),
+        (fence("for r in a b; do api 7 || continue; done", "queue name=jobs"), "showed exit status 7"),
+        (fence("if grep -q x absent 2>/dev/null; then echo work; fi", "queue name=jobs"), "showed exit status 2"),
     ],
 )
 def test_a_silent_queue_that_gives_any_other_sign_is_not_empty(box, query, sign):
+    box.program("api", "exit $1")
     loop = Monitor(box, query)
     box.write("data", "")
     why = f"the queue `jobs` is not known to be empty, since it {sign}"
     assert [loop.tick(), loop.tick(), loop.status()["cause"]] == ["sent", "unchanged", why]
     assert all(tick["reason"].endswith(why) for tick in loop.log())
+
+
+@pytest.mark.parametrize("query", ["if api 1; then echo work; fi", "api 22 || true", "cat absent 2>/dev/null || :"])
+def test_a_silent_no_or_an_opt_out_leaves_a_queue_empty(box, query):
+    box.program("api", "exit $1")
+    assert Monitor(box, fence(query, "queue")).tick() == "empty"
 
 
 @pytest.mark.parametrize("end", ["head", "tail"])

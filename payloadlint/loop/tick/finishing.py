@@ -2,6 +2,8 @@
 
 import re
 
+from payloadlint.errors import QueryError
+from payloadlint.payload.model import Payload
 from payloadlint.prompt.query_output import Output
 from payloadlint.shell.answers import answers_by_status
 from payloadlint.text.cleaning import excerpt
@@ -9,10 +11,15 @@ from payloadlint.text.cleaning import excerpt
 _NO = re.compile(r"""(?im)^[ \t]*+(?:(?:\[\s*+\]|\{\s*+\})++|null|none|false|no|0(?:\.0)?|"")[ \t]*+$""")
 
 
-def evidence_of_done(until: Output) -> str:
-    """What shows that the loop is done, or "" if the answer is no. Of several answers, one no is enough."""
-    if until.failed_command:
-        return ""
+def evidence_of_done(payload: Payload, until: Output) -> str:
+    """Return what shows that the loop is done, or "" if the answer is no. Of several answers, one no is enough."""
     if answers_by_status(until.query.command):
         return "" if until.status else f"`{excerpt(until.command, 190)}` succeeded"
-    return "" if _NO.search(until.text) else excerpt(until.text, 200)
+    evidence = "" if _NO.search(until.text) else excerpt(until.text, 200)
+    if evidence and until.handled_error:
+        raise QueryError(
+            f"`until` printed `{evidence}`, but only after {until.handled_error}, so that does not finish the loop\n"
+            f"{payload.source.path}:{until.query.line}: if that failure is what you wait for, write "
+            f"`set +e; COMMAND; [ $? = STATUS ] && echo yes`\n{until.stderr}".rstrip()
+        )
+    return evidence

@@ -49,7 +49,7 @@ def gather(payload: Payload, run_context: RunContext, cursor: str, may_finish: C
     environment = {**run_context.environment, **dict(zip(names, map(str, files), strict=True))}
     began = time.monotonic()
     with Runner(payload, run_context.values, environment) as runner:
-        if payload.until and (evidence := evidence_of_done(runner.run([payload.until])[0])):
+        if payload.until and (evidence := evidence_of_done(payload, runner.run([payload.until])[0])):
             seconds = time.monotonic() - began
             if may_finish():
                 return Gathered(seconds, dict(_declared(checklists_file)), evidence)

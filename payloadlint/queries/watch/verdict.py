@@ -56,6 +56,19 @@ class Judge:
             allowed.append(status)
         return QueryVerdict(False, allowed[-1] if allowed else 0)
 
+    def handled_error(self) -> QueryVerdict | None:
+        """Return the first error that the script passed over, so that its output may not be the whole truth.
+
+        Any program may say "no" with a silent status 1, and an author who opts out has said that nothing is missed.
+        """
+        for one in self._without_waits():
+            if one.status in self.ok or self._is_cut_off(one) or self._is_answer(one) or self._is_opted_out(one):
+                continue
+            is_missing_file = one.stage.program in programs("file-readers") and any(map(discards_errors, one.chain))
+            if (one.status > 1 or self.has_stderr) and not (is_missing_file and one.stage.program != "grep"):
+                return QueryVerdict(False, one.status, _culprit(one))
+        return None
+
     def _final_failure(self, status: int) -> QueryVerdict | None:
         """The status of a script that ran to its end only repeats one that has been judged."""
         has_jobs = any(stage.flow.detached for stage in self.script.stages)
@@ -102,13 +115,17 @@ class Judge:
 
     def _is_tested(self, exit_: Exit) -> bool:
         """Whether the script tests this status, or has opted out, here or around a call of the function."""
+        stage = self.script.deciding_stage(exit_.chain)
+        is_tested = (stage.flow.tested or stage.flow.rescued) and not self.script.is_lost_in_pipe(stage)
+        return is_tested or self._is_opted_out(exit_)
+
+    def _is_opted_out(self, exit_: Exit) -> bool:
         for opt_out in self._opt_outs:
             start, end = opt_out.covers
             covered = exit_.chain if opt_out.last_stages else self.script.writers_around(exit_.chain)
             if any(start <= stage.span.start < end for stage in covered):
                 return True
-        stage = self.script.deciding_stage(exit_.chain)
-        return (stage.flow.tested or stage.flow.rescued) and not self.script.is_lost_in_pipe(stage)
+        return False
 
     def _is_expected(self, exit_: Exit) -> bool:
         """`[ "$(probe 2>/dev/null)" = up ]` is written for a probe that may fail, so its status is shown instead."""
