@@ -82,12 +82,15 @@ def resume(loops: tuple[str, ...], is_all: bool, message: str | None) -> None:
         ledgers = [ledger for ledger in ledgers if not is_all or ledger.loop.parked_by_hand]
         for ledger in ledgers:
             has_ended = has_ended_its_repeater(ledger.loop)
+            untold = [one.text for one in ledger.loop.escalations if not (one.told or is_all)]
             if is_all:
                 control.unpark(ledger)
             else:
                 control.resume(ledger, answer)
             advice = " Its `run --every` has ended, so start that again." if has_ended else ""
             click.echo(visible(f"Resumed {ledger.identity}.{advice}"))
+            for text in untold:
+                click.echo(visible(f'That also cleared a question that no notice had told you of yet: "{text}"'))
     if not ledgers:
         click.echo("No loop is parked by hand.")
 

@@ -142,7 +142,11 @@ def run(
         return summary
 
     if options.every is not None:
-        sys.exit(_repeat(tick, options.every))
+        from payloadlint.loop.tick.repeating import retry_notices
+
+        exit_code = _repeat(tick, options.every)
+        retry_notices(request, complain)
+        sys.exit(exit_code)
     summary = tick()
     # Someone at a terminal wonders why nothing happened. From cron, a skipped tick stays silent.
     is_silent = summary.ending.result is not Result.FAILED and not (summary.logged and was_sent(summary.logged))

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from payloadlint.errors import InputError, nearest
 from payloadlint.loop.ledger import Ledger
@@ -11,6 +12,9 @@ from payloadlint.store import location
 from payloadlint.store.base import Store
 from payloadlint.store.schema import LoopIdentity, Outcome, Result
 from payloadlint.system.context import enclosing_ticks
+
+if TYPE_CHECKING:
+    from payloadlint.loop.request import LoadedPayload
 
 
 def matching_loops(store: Store, wanted: str) -> list[LoopIdentity]:
@@ -95,14 +99,18 @@ def record_outcome(ledger: Ledger, outcome: Outcome) -> None:
             escalated = {"result": Result.ESCALATED} if closing.escalates(outcome) else {}
             ledger.amend(before.awaited_log_number, outcome=outcome.word, detail=outcome.detail, **escalated)
     if after.notices_made > before.notices_made:
-        from payloadlint.loop.notifier import Notifier
         from payloadlint.loop.request import Request
 
-        loaded = Request(ledger.identity.path).load()
-        # Our stderr reaches only the agent, so without `notify` it is left to the next tick.
-        if loaded.settings.notify:
-            with location.scratch_folder(ledger.identity.id) as scratch:
-                Notifier(loaded, scratch).deliver(ledger)
+        deliver_notices(ledger, Request(ledger.identity.path).load())
+
+
+def deliver_notices(ledger: Ledger, loaded: "LoadedPayload") -> None:
+    """Deliver a loop's notices between ticks. With no `notify` they wait, since our stderr may reach only an agent."""
+    from payloadlint.loop.notifier import Notifier
+
+    if loaded.settings.notify:
+        with location.scratch_folder(ledger.identity.id) as scratch:
+            Notifier(loaded, scratch).deliver(ledger)
 
 
 def forget(store: Store, loops: Sequence[LoopIdentity]) -> None:

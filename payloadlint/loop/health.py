@@ -42,6 +42,11 @@ class State(StrEnum):
 
 # A dead-man's switch needs to know only these three troubles.
 _FOR_PING = {State.ASKING: State.PARKED, State.UNVERIFIED: State.FAILING, State.DENIED: State.FAILING}
+_WHY_SET_ASIDE = {
+    "failing": "the agent keeps failing on it",
+    "escalated": "the agent escalated",
+    "denied": "tool calls were denied",
+}
 
 
 class Concern(NamedTuple):
@@ -79,15 +84,14 @@ def health_of(ledger: Ledger) -> Health:
 
     concerns = list(_escalations(loop))
     if loop.done is not None:
-        concerns += _undelivered(loop)
+        concerns += [*_undelivered(loop), *_other_troubles(loop)]
         removed = f"; open items removed: {loop.removed}" if loop.removed else ""
         concerns.append(Concern(State.DONE, ("the agent said: " if loop.stop_word else "") + loop.done + removed))
     else:
         is_expected = is_running or sending.has_ended_its_repeater(loop)
         if journal and not is_expected and (silence := _why_overdue(_end_of(journal[-1]), gaps, usual, loop.clock)):
             concerns.append(Concern(State.OVERDUE, silence, "start its schedule, or: payloadlint forget {}"))
-        concerns += [*_parking(loop), *_failures(loop, is_running), *_undelivered(loop)]
-    concerns += _other_troubles(loop)
+        concerns += [*_parking(loop), *_failures(loop, is_running), *_undelivered(loop), *_other_troubles(loop)]
     if loop.held:
         concerns.append(Concern(State.HELD, loop.held))
     if loop.doubt:
@@ -139,8 +143,8 @@ def _other_troubles(loop: Loop) -> Iterator[Concern]:
     if loop.denied:
         remedy = "grant them to the agent, then: payloadlint resume {}"
         yield Concern(State.DENIED, "denied: " + ", ".join(loop.denied), remedy)
-    for is_escalated, why in ((False, "the agent keeps failing on it"), (True, "the agent escalated")):
-        if keys := listed(item.key for item in loop.set_aside if item.escalated == is_escalated):
+    for cause, why in _WHY_SET_ASIDE.items():
+        if keys := listed(item.key for item in loop.set_aside if item.cause == cause):
             yield Concern(State.STUCK, f"set aside, since {why}: {keys}", "payloadlint resume {}")
     if loop.stuck:
         cause = "stuck: " + describe_stuck(loop.stuck, loop.steady_time).replace("\n", "; ")

@@ -14,6 +14,7 @@ from payloadlint.payload.model import Payload, Query
 from payloadlint.prompt.values import Values
 from payloadlint.queries.binding import Binder
 from payloadlint.queries.evaluation import Given, evaluated_value
+from payloadlint.queries.watch.probes import why_unwatchable
 from payloadlint.shell.calls import calls_in
 from payloadlint.shell.meaning import mcp_tool, programs
 from payloadlint.shell.syntax import parse_script
@@ -53,6 +54,8 @@ def prepare(payload: Payload, values: Values, search_path: str, stamp_file: Call
         given = {name: Given(binder.placeholders[name], value) for name, value in binder.variables.items()}
         if fault := evaluated_value(script, given, values.arguments):
             raise InputError(f"{payload.source.path}:{query.line}: {fault}")
+        if query.form == "verify" and (fault := why_unwatchable(parse_script(script))):
+            raise InputError(f"{payload.source.path}: `verify` cannot be run: {fault}")
         since_last = any(map(binder.uses_last_time, commands))
         prepared.append(Prepared(query, script, binder.variables, binder.shown(query.command), since_last))
         missing = {**dict.fromkeys(binder.missing, query.line), **missing}

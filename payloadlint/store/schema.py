@@ -69,7 +69,7 @@ class BatchItem(NamedTuple):
 
     id: str
     key: str
-    escalated: bool = False  # it is set aside because its tick asked for a person, and not for failing
+    cause: str = "failing"  # why it is set aside, if it is: `failing`, or its tick was `escalated` or `denied`
 
 
 class Escalation(NamedTuple):

@@ -106,3 +106,8 @@ def test_the_handled_keys_are_bounded_and_those_still_listed_are_kept(box, monke
 @pytest.mark.parametrize("options", ["batch=5", "key=id batch=0", "key=id batch=5 truncate=head"])
 def test_a_batch_that_cannot_work_is_refused(box, options):
     assert Task(box, fence("cat data", options)).run().exit_code == 2
+
+
+def test_a_batch_that_was_not_full_is_halved_too(box, clock):
+    loop = Triage(box, 2, crashing={2})
+    assert [loop.tick(), loop.tick(), loop.handled] == ["failed", "sent", [1]]

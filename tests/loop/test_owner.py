@@ -271,3 +271,78 @@ def test_a_signal_keeps_what_the_agent_has_said(box):
     loop.answer("Fine.")
     assert (loop.tick(), "> Filed issue 12" in loop.prompt, loop.events) == ("sent", True, ["agent"])
     assert [entry["reason"] for entry in loop.log()] == ["interrupted by a signal", "no tick has completed yet"]
+
+
+def denial(reply):
+    return json.dumps({"type": "result", "result": reply, "permission_denials": [{"tool_name": "Edit"}]})
+
+
+def test_a_batch_with_a_denial_comes_back_after_resume(box):
+    loop = Monitor(box, fence("cat data", "key=id batch=5"))
+    box.write("data", '[{"id": 1}, {"id": 2}]')
+    loop.answer(denial("OUTCOME: dispatch labelled"))
+    assert [loop.tick(), loop.tick(), loop.status()["set_aside"]] == ["sent", "empty", ["1", "2"]]
+    assert "set aside, since tool calls were denied: 1, 2" in box.cli("status").stdout
+    assert "recheck" not in loop.prompt
+    box.cli("resume", "payload.md")
+    loop.answer("OUTCOME: dispatch labelled")
+    assert [loop.tick(), loop.tick(), loop.status()["state"]] == ["sent", "empty", "ok"]
+
+
+def test_a_denial_needs_attention_though_the_loop_is_done(box):
+    loop = Task(box, ping=PING, stop_on="DONE")
+    loop.answer(denial("DONE"))
+    assert (loop.tick(), loop.status()["state"], box.read("ping")) == ("done", "denied", "failing\n")
+
+
+@pytest.mark.parametrize("during", ["agent", "verify"])
+def test_a_stop_word_does_not_finish_a_loop_whose_answer_is_unseen(box, during):
+    answer = f"[ -f answered ] || {{ touch answered; {shlex.join(PROGRAM)} resume payload.md -m Postgres; }}"
+    loop = Task(box, stop_on="DONE", verify=answer if during == "verify" else "true")
+    loop.agent(f"{answer if during == 'agent' else ':'} >&2; echo DONE")
+    assert [loop.tick(), loop.tick(), "Postgres" in loop.prompt] == ["sent", "done", True]
+
+
+def test_resume_shows_a_question_that_no_notice_has_told(box, clock):
+    loop = Monitor(box)
+    escalate(loop, "the disk is full")
+    escalate(loop, "the database is corrupt")
+    said = box.cli("resume", "payload.md").stdout
+    assert ("the disk" in said, "the database is corrupt" in said) == (False, True)
+    loop.answer("OUTCOME: dispatch x")
+    loop.run()
+    assert ("the database is corrupt" in loop.notices[1], "is parked" in loop.notices[1]) == (True, False)
+
+
+def test_a_forwarded_reply_says_that_its_work_failed_the_check(box):
+    loop = Task(box, notify_replies=True, verify="cat report; grep -q green report")
+    loop.answer("I fixed it all")
+    for report in ("2 tests fail", "green"):
+        box.write("report", report)
+        loop.run()
+    assert ["2 tests fail" in notice for notice in loop.notices] == [True, False]
+
+
+def test_a_stalled_task_is_told_with_the_end_of_its_reply(box):
+    loop = Task(box, progress="true", park_threshold=1)
+    loop.answer("Blocked: the deploy key is revoked")
+    assert [loop.tick(), loop.tick(), loop.events] == ["sent", "escalated", ["stall"]]
+    assert all("the deploy key is revoked" in text for text in (loop.notices[0], loop.status()["cause"]))
+
+
+@pytest.mark.parametrize(("failures", "events"), [(2, ["done"]), (9, [])])
+def test_every_retries_its_last_notices_before_it_exits(box, monkeypatch, failures, events):
+    monkeypatch.setattr("payloadlint.loop.tick.repeating.PAUSES_BEFORE_RETRIES", (0, 0, 0))
+    notify = f"echo >> tries; [ $(wc -l < tries) -gt {failures} ] && echo $PAYLOADLINT_EVENT >> events"
+    loop = Monitor(box, notify=notify, stop_on="DONE")
+    loop.answer("DONE")
+    result = loop.run("--every", "1s")
+    assert (result.exit_code, loop.events, "still fails" in result.stderr) == (0, events, not events)
+
+
+def test_a_draft_of_a_plain_prompt_needs_no_flag(box):
+    box.write("PROMPT.md", "Do the next task.\n")
+    box.write("draft.md", "Do the next task, and test it.\n")
+    box.cli("run", "PROMPT.md", "--", "true")
+    result = box.cli("run", "draft.md", "--dry-run", "--as", "PROMPT.md")
+    assert (result.exit_code, "and test it" in result.stdout, "- cycle: 2\n" in result.stdout) == (0, True, True)

@@ -471,7 +471,7 @@ def test_a_full_queue_drops_its_oldest_notice_but_no_escalation_and_none_for_a_r
 
 
 CAPS = Settings(max_sends=1, max_cost=2, progress="x")
-LIMITS = {"reminder": False, "cost": 2, "calls": None, "max_sends": 1, "max_cost": 2}
+LIMITS = {"reminder": False, "cost": 2, "calls": None, "max_sends": 1, "max_cost": 2, "verify_failure": None}
 
 
 @pytest.mark.parametrize(
@@ -542,7 +542,7 @@ def test_park_and_its_undoing(kill):
 
 def test_an_escalation_keeps_its_time_and_its_batch():
     loop, _ = closing.close(SENDING, Observation("a", batch=BATCH), AgentReport(outcomes=(ESCALATE,)))
-    assert (loop.escalations, loop.set_aside) == (((NOW - 9, "help", False),), (("id", "13", True),))
+    assert (loop.escalations, loop.set_aside) == (((NOW - 9, "help", False),), (("id", "13", "escalated"),))
     late = interventions.give_outcome(QUIET._replace(awaited_log_number=12), ESCALATE)
     assert (late.escalations, events(late)) == (((NOW - 60, "help", True),), [("agent", False)])
     assert closing.take_outcome(QUIET, Outcome("verify-and-decrement", "")).parked is None

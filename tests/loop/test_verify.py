@@ -135,3 +135,20 @@ def test_a_kill_during_it_loses_nothing_and_repeats_no_work(box, how):
     assert (loop.tick(), loop.calls, loop.events) == ("done", 1, ["done"])
     assert [entry["result"] for entry in loop.log()] == ["sent", "done"]
     wait_for(lambda: not is_running(first_check))
+
+
+def test_a_check_that_never_passes_is_told_though_new_ids_keep_the_loop_going(box):
+    loop = Task(box, verify="echo no such target; false", progress="cat -n calls", park_threshold=2, stop_after=5)
+    box.write("calls", "")
+    told = []
+    for _ in range(6):
+        loop.run()
+        told.append(len(loop.events))
+    assert (told, loop.events) == ([0, 0, 0, 1, 1, 2], ["unverified", "stop-after"])
+    assert all("no such target" in notice for notice in loop.notices)
+
+
+def test_one_that_cannot_be_parsed_calls_no_agent(box):
+    loop = Task(box)
+    result = loop.run("--no-check", "--verify", 'echo "')
+    assert (result.exit_code, loop.calls, "`verify` cannot be run" in result.stderr) == (2, 0, True)

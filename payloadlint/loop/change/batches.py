@@ -87,6 +87,8 @@ def _choose(waiting: list[_ListedItem], outputs: Sequence[Output], memory: Memor
         others = [item for item in waiting if item.id != memory.failed_alone]
         first = min(others or waiting, key=failures) if memory.failed_alone else max(waiting, key=failures)
         waiting = [one for one in others or waiting if (one.output, failures(one)) == (first.output, failures(first))]
+        if failures(first):  # the batch that failed may not have been full
+            waiting = waiting[: (len(waiting) + 1) // 2]
     chosen = []
     counts: Counter[int] = Counter()
     for item in waiting:

@@ -22,6 +22,7 @@ KILLED = "interrupted: payloadlint was killed during this tick, or lost its leas
 _OUTCOMES_REMEMBERED = 5
 _ESCALATIONS_KEPT = 100
 _FAILED_REPLY_KEPT = 1500
+_LAST_WORDS_KEPT = 500
 
 
 class AgentReport(NamedTuple):
@@ -76,16 +77,25 @@ def close(loop: Loop, observation: Observation, report: AgentReport) -> tuple[Lo
     last = next((one for one in outcomes if escalates(one)), outcomes[-1] if outcomes else None)
     if last:
         loop = take_outcome(loop, last)
-    if last and escalates(last):  # the agent may not have handled them, so they wait for the owner
-        waiting = [item._replace(escalated=True) for item in observation.batch]
+    elif stalls:
+        loop = loop._replace(claim=" ".join(report.reply[-_LAST_WORDS_KEPT:].split()))
+    if cause := why_batch_is_unhandled(last, report):
+        waiting = [item._replace(cause=cause) for item in observation.batch]
         loop = loop._replace(set_aside=(*loop.set_aside, *waiting))
-    elif report.stop_word:
+    if report.stop_word and not (last and escalates(last)):
         loop = _finish_if_verified(loop._replace(stop_word=report.stop_word))
     if stalls:
         return loop, Ending(Result.ESCALATED, f"no progress in {no_change} ticks", PARKED, last)
     if last and escalates(last):
         return loop, Ending(Result.ESCALATED, "", PARKED, last)
     return loop, Ending(Result.SENT, "", 0, last)
+
+
+def why_batch_is_unhandled(outcome: Outcome | None, report: AgentReport) -> str | None:
+    """Return why a complete tick may not have handled its items, which then wait for the owner."""
+    if outcome and escalates(outcome):
+        return "escalated"
+    return "denied" if report.denied else None
 
 
 def _complete(loop: Loop, pending: PendingTick, observation: Observation) -> Loop:
@@ -201,10 +211,13 @@ def end_verifying(loop: Loop, failure: str | None) -> Loop:
     if failure is None:
         return _finish_if_verified(loop._replace(pending=None, verification=Verification(has_passed=True)))
     verification = loop.verification._replace(due=False, failure=failure, failures=loop.verification.failures + 1)
+    loop = outbox.add_to_latest_reply(loop, since=loop.last_action or 0, verify_failure=failure)
     return loop._replace(pending=None, verification=verification, stop_word=None)
 
 
 def _finish_if_verified(loop: Loop) -> Loop:
+    if loop.answers:  # the agent said its stop word without having seen them
+        return loop._replace(stop_word=None)
     return transitions.finish(loop, loop.stop_word) if loop.stop_word and not loop.verification.due else loop
 
 

@@ -20,8 +20,9 @@ def unpark(loop: Loop) -> Loop:
 
 def resume(loop: Loop, answer: str | None = None) -> Loop:
     """Clear all that was waiting for the owner, and make the next tick send."""
+    loop = transitions.afresh(reopen(loop))
     loop = notices.tell_of_escalations(loop, at_once=True) if _has_untold_escalation(loop) else loop
-    return transitions.afresh(reopen(loop))._replace(
+    return loop._replace(
         parked_by_hand=False,
         owed="resumed by hand",
         answers=(*loop.answers, answer) if answer else loop.answers,

@@ -18,6 +18,7 @@ _HANGING = "hanging"
 _ESCALATION = "escalation"
 _MOST_CAUSES = 5  # a cause that is worded differently every time must not become a flood
 _MOST_ESCALATIONS_IN_A_NOTICE = 20
+_TICKS_AROUND_THE_THRESHOLD = 2  # the one that sets the baseline, and the one that asks for the blocker
 
 
 def queue_due(loop: Loop, settings: Settings) -> Loop:
@@ -124,11 +125,12 @@ def _cause_of(error: str) -> int:
 
 
 def _tell_of_failed_verification(loop: Loop) -> Loop:
-    """A loop that can stall parks if this goes on, and says so then. Any other would never say."""
+    """A loop that can stall is first given the time to park, and says so then. But new ids may keep it going."""
     failures, failure = loop.verification.failures, loop.verification.failure
     if not failures:
         return forget(loop, Event.UNVERIFIED)
-    if loop.can_stall or failures < _failures_worth_telling(loop) or not _is_untold_for(DAY, Event.UNVERIFIED, loop):
+    enough = loop.park_threshold + _TICKS_AROUND_THE_THRESHOLD if loop.can_stall else _failures_worth_telling(loop)
+    if loop.parked or failures < enough or not _is_untold_for(DAY, Event.UNVERIFIED, loop):
         return loop
     return _tell(loop, Event.UNVERIFIED, Event.UNVERIFIED, failures=failures, verify_failure=failure)
 
@@ -150,9 +152,8 @@ def _tell_of_caps(loop: Loop, settings: Settings) -> Loop:
         if is_reached and has_held_a_tick and _is_untold_for(DAY, event, loop):
             limits = {"max_sends": sending.max_sends(loop, settings), "max_cost": settings.max_cost}
             cost = sending.spent_in_a_day(loop, loop.clock).cost_usd
-            loop = _tell(
-                loop, event, event, reminder=event in loop.notified, cost=cost, calls=loop.stop_after, **limits
-            )
+            facts = {"cost": cost, "calls": loop.stop_after, "verify_failure": loop.verification.failure}
+            loop = _tell(loop, event, event, reminder=event in loop.notified, **limits, **facts)
     if settings.max_cost and loop.cost_unreported and COST_UNREPORTED not in loop.notified:
         loop = _tell(loop, Event.MAX_COST, COST_UNREPORTED, cost_unreported=True)
     return loop

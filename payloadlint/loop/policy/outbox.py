@@ -47,6 +47,15 @@ def _drop(loop: Loop, notice: Notice) -> Loop:
     return loop._replace(notices=(apology, *kept), notices_made=apology.number)
 
 
+def add_to_latest_reply(loop: Loop, since: float, **facts: object) -> Loop:
+    """Add facts to a reply that was queued from this time on, if it still waits."""
+    notices = [
+        one._replace(facts={**one.facts, **facts}) if one.event == Event.REPLY and one.at >= since else one
+        for one in loop.notices
+    ]
+    return loop._replace(notices=tuple(notices))
+
+
 def next_to_deliver(loop: Loop) -> Notice | None:
     """Return the oldest notice. Replies wait until no other is left."""
     return min(loop.notices, key=lambda notice: notice.event == Event.REPLY, default=None)

@@ -29,7 +29,7 @@ class Plan(NamedTuple):
     observation: Observation
     memory: Memory  # from now on, which is as if the tick had failed, since it may be killed
     memory_once_complete: Memory
-    memory_once_escalated: Memory  # the same, but with the batch not handled
+    memory_if_unhandled: Memory  # the same, but with the batch not handled
     new_ids: int = 0  # the progress that it found
     briefing: Briefing | None = None  # None unless it is sent
     counts: bool = False  # towards parking
@@ -83,7 +83,7 @@ def plan_tick(
     if_complete = batches.after_success(shown, batch)._replace(
         places=places.places_kept([*failed, *batch.unfinished], frame, loop, memory.places)
     )
-    if_escalated = shown._replace(
+    if_unhandled = shown._replace(
         places=places.places_kept([*failed, *batched], frame, loop, memory.places),
         cursor=_cursor_after(memory, gathered, batched),
     )
@@ -105,7 +105,7 @@ def plan_tick(
         has_batch=bool(batch.taken),
     )
     if_failed = batches.after_failure(read, batch)
-    return Plan(loop, ending, observation, if_failed, if_complete, if_escalated, found, briefing, counts)
+    return Plan(loop, ending, observation, if_failed, if_complete, if_unhandled, found, briefing, counts)
 
 
 def frame_of(loop: Loop, settings: Settings, now: float) -> Frame:

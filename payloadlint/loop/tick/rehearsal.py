@@ -43,6 +43,9 @@ def rehearse(
         else:
             ledger = Ledger(store, control.one_loop(store, as_loop))
             loaded = request.with_values_of(ledger.identity).load()
+            if loaded.payload and not (loaded.payload.has_frame or loaded.payload.queries):
+                # Its name does not show that a draft is a plain prompt, as the loop's own name or flags did.
+                loaded = loaded.request._replace(flags={**request.flags, "host": "verbatim"}).load()
             # A loop is often parked so that its payload can be edited.
             loop = interventions.unpark(interventions.reopen(ledger.loop))
         payload, loop_id = loaded.require_payload(), ledger.identity.id if as_loop else loaded.identity.id

@@ -4,12 +4,32 @@ import time
 from collections.abc import Callable
 
 from payloadlint.errors import PARKED, USAGE, LintError, QueryError, StateError
+from payloadlint.loop import control
+from payloadlint.loop.ledger import Ledger
 from payloadlint.loop.policy.sending import is_out_of_calls
+from payloadlint.loop.request import Request
 from payloadlint.loop.tick.lifecycle import TickSummary
+from payloadlint.store.base import Access
+from payloadlint.store.opening import open_store
 from payloadlint.store.schema import Result
+from payloadlint.system import signals
 
 # Without an agent to wait for, `--every 0s` would spin.
 _SHORTEST_IDLE_PAUSE = 1
+PAUSES_BEFORE_RETRIES = (1, 5, 15)
+
+
+def retry_notices(request: Request, report: Callable[[str], None]) -> None:
+    """Try a failing `notify` a few more times, since no further tick will come to do that."""
+    loaded = request.load()
+    with open_store(Access.UPDATE) as store:
+        ledger = Ledger(store, loaded.identity)
+        for seconds in PAUSES_BEFORE_RETRIES:
+            if ledger.loop.notify_error:
+                signals.pause(seconds)
+                control.deliver_notices(ledger, loaded)
+    if ledger.loop.notify_error:
+        report("`notify` still fails, so its notices wait. Once it works, this command delivers them if run again")
 
 
 def repeat(

@@ -216,8 +216,8 @@ class Tick:
         self._was_killed_by_owner = bool(ledger.loop.pending and ledger.loop.pending.killed_by_owner)
         ledger.loop, ending = closing.close(ledger.loop, self._plan.observation, report)
         if self._is_complete:
-            is_escalated = ending.outcome is not None and closing.escalates(ending.outcome)
-            ledger.save_memory(self._plan.memory_once_escalated if is_escalated else self._plan.memory_once_complete)
+            is_unhandled = closing.why_batch_is_unhandled(ending.outcome, report)
+            ledger.save_memory(self._plan.memory_if_unhandled if is_unhandled else self._plan.memory_once_complete)
             if self._loaded.request.check:
                 ledger.loop = closing.mark_checked(ledger.loop, fingerprint(self._loaded.require_payload()))
         if ending.reason:
