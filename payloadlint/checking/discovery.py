@@ -56,7 +56,7 @@ class Finder:
 
     @property
     def unexplained(self) -> list[str]:
-        """The files that a search passed over though they are named as prompts, since nothing shows a loop."""
+        """The likely prompts, and the scripts that call an agent, which a search passed over for want of a loop."""
         return sorted(path for path in self._search.unexplained if os.path.abspath(path) not in self._targets)
 
     def add_path(self, path: str) -> None:
@@ -140,10 +140,13 @@ class Finder:
         if not lead.paths and lead.host and lead.host.name == "skill":
             give_up(f"no file in the project defines `{name}`", is_a_fault=False)
             return False
-        if not lead.paths:
+        if not lead.paths and re.fullmatch(r"[^\s$]+\.(?:md|txt)", lead.name):
+            absent = os.path.basename(lead.name)[:80]
+            give_up(f"cannot read the prompt that the agent is handed, `{absent}`, which is not there", is_a_fault=True)
+        elif not lead.paths:
             given = f", `{name}`" if name else ""
-            given += ", which is not there" if re.fullmatch(r"[\w./-]+\.(?:md|txt)", name) else ""
-            give_up(f"cannot read the prompt that the agent is handed{given}; check its file by name", is_a_fault=True)
+            advice = "if it is in a file, check that with --host verbatim"
+            give_up(f"cannot read the prompt that the agent is handed{given}; {advice}", is_a_fault=True)
         has_prompts = lead.host is not None
         folder = os.path.dirname(driver.path) or "."
         # A crontab on stdin, or a driver that is in no repository, may name any file on the machine.

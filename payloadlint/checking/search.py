@@ -8,6 +8,7 @@ from payloadlint.checking.listing import files_under, matches_any, patterns_from
 from payloadlint.config.project import SETTINGS_FILES, Project, git_root_of
 from payloadlint.errors import InputError
 from payloadlint.hosts.containers import read_container
+from payloadlint.hosts.embedded import PromptFile
 from payloadlint.hosts.loader import Loader
 from payloadlint.hosts.table import (
     DOCUMENTATION,
@@ -16,8 +17,10 @@ from payloadlint.hosts.table import (
     PERHAPS_LOOPED,
     SEARCHED_ENDINGS,
     Row,
+    is_named_as_repeated,
     matches,
     row_of,
+    says_it_is_repeated,
     slashed,
 )
 from payloadlint.payload.frontmatter import find_front_matter
@@ -51,7 +54,7 @@ class Search:
     def __init__(self, loader: Loader, errors: list[str]) -> None:
         self._loader = loader
         self._errors = errors
-        self.unexplained: list[str] = []  # files that are named as prompts, but that no loop seems to send
+        self.unexplained: list[str] = []  # likely prompts and scripts that call an agent, which nothing seems to repeat
 
     def files_in(self, root: str) -> Iterator[tuple[str, bool]]:
         """Yield each file that may hold prompts, and whether the `include` setting asks for it."""
@@ -121,7 +124,7 @@ class Search:
             is_listed = not matches(NOT_REPEATED, in_project)
         try:
             if is_listed and row.reader in ("script", "program"):
-                return _loops_an_agent(path, row.reader)
+                return self._program_loops(path) if row.reader == "program" else self._script_loops(path)
             if is_listed and _bears_out_its_name(path, row):
                 return True
             if is_listed and row is PERHAPS_LOOPED and path.endswith("PROMPT.md"):
@@ -129,6 +132,34 @@ class Search:
             return path.endswith((".md", ".markdown")) and self.reads_as_payload(path, in_project)
         except InputError:
             return False
+
+    def _script_loops(self, path: str) -> bool:
+        from payloadlint.hosts.drivers import line_naming_an_agent, may_call_an_agent, read_script
+
+        source = read_source(path, allow_mixed=True)
+        # A script such as `ralph.sh` may leave the agent to another one.
+        is_named_as_a_loop = matches(LOOP_WORD, os.path.basename(path))
+        if not (is_named_as_a_loop or may_call_an_agent(source.text)):
+            return False
+        if "done" in source.text and read_script(source, only_loops=True) is not None:
+            return True
+        sent = list(read_script(source) or ())
+        prompts = [each for each in sent if not isinstance(each, PromptFile) or each.host]
+        files = [path for each in prompts if isinstance(each, PromptFile) for path in each.paths]
+        calls_an_agent = bool(prompts or line_naming_an_agent(source))
+        if says_it_is_repeated(source) or any(map(is_named_as_repeated, files)):
+            return calls_an_agent or bool(sent)
+        if calls_an_agent:
+            self.unexplained.append(os.path.normpath(path))
+        return False
+
+    def _program_loops(self, path: str) -> bool:
+        from payloadlint.hosts.readers.programs import may_start_an_agent, read_program
+
+        if not may_start_an_agent(read_bytes(path)):
+            return False
+        source = read_source(path, allow_mixed=True)
+        return read_program(source, only_loops=not says_it_is_repeated(source)) is not None
 
     def reads_as_payload(self, path: str, in_project: str = "") -> bool:
         """Whether a file has our front matter key, or has a frame and is not documentation."""
@@ -185,21 +216,3 @@ def _bears_out_its_name(path: str, row: Row) -> bool:
         return True
     command = os.path.basename(path.removesuffix("/SKILL.md").removesuffix(".md"))
     return matches(row.if_it_says.replace("NAME", re.escape(command)), read_source(path, allow_mixed=True).text)
-
-
-def _loops_an_agent(path: str, reader: str) -> bool:
-    # Something else repeats a script such as `ralph-once.sh` or `cron-triage.sh`.
-    is_named_so = matches(LOOP_WORD, os.path.basename(path))
-    if reader == "program":
-        from payloadlint.hosts.readers.programs import may_start_an_agent, read_program
-
-        if not may_start_an_agent(read_bytes(path)):
-            return False
-        return read_program(read_source(path, allow_mixed=True), only_loops=not is_named_so) is not None
-    from payloadlint.hosts.drivers import line_naming_an_agent, may_call_an_agent, read_script
-
-    source = read_source(path, allow_mixed=True)
-    if is_named_so and line_naming_an_agent(source):
-        return True
-    may_call = is_named_so or ("done" in source.text and may_call_an_agent(source.text))
-    return may_call and read_script(source, only_loops=not is_named_so) is not None

@@ -158,7 +158,7 @@ def _say_what_was_found(finder: Finder, checked: list[str], options: _Options) -
     for path, line, reason in dict.fromkeys(finder.unfollowed):
         complain(one_line(f"{path}:{line}: not followed: {reason}"))
     if finder.unexplained:
-        complain(f"not checked, since nothing shows that a loop sends them: {_some(finder.unexplained)}")
+        complain(f"not checked, since nothing shows that a loop uses them: {_some(finder.unexplained)}")
 
 
 def _some(paths: list[str]) -> str:

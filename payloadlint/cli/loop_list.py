@@ -29,7 +29,7 @@ def print_loops(finder: Finder, targets: list[Target], loader: Loader, format_: 
         lines = [line for loop in loops for line in _described(loop)]
         lines += [f"{each.path}:{each.line}: not followed: {each.reason}" for each in unfollowed]
         if finder.unexplained:
-            lines.append(f"Nothing shows that a loop sends {', '.join(finder.unexplained)}.")
+            lines.append(f"Nothing shows that a loop uses {', '.join(finder.unexplained)}.")
         lines.append(f"Found {counted(len(loops), 'loop')}.")
         click.echo("\n".join(without_ci_commands(visible(mask(line)).replace("\n", "\n    ")) for line in lines))
     for error in dict.fromkeys(finder.errors):

@@ -3,6 +3,7 @@
 Nothing runs, and order is ignored: a variable may hold any value that the script ever gives it.
 """
 
+import math
 import os
 import re
 from collections import defaultdict
@@ -23,8 +24,11 @@ VARIABLES = ("simple_expansion", "expansion")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _EDITORS = ("sed", "awk", "envsubst", "perl")
+# Whatever program is given such a file, and prints to the agent, is filling it in.
+_TEMPLATE = r"(?i)^\S*prompt\S*\.md$"
 _MOST_VALUES = 8
 _DEEPEST = 40
+_MOST_ATTEMPTS = 5  # a loop of more "attempts" than this is the agent's loop, and no retry
 
 
 class Origin(Enum):
@@ -111,9 +115,18 @@ class Tracer:
         head = self.text[node.start_byte : node.start_byte + 200].partition("\n")[0]
         if re.search(r"(?i)retr(?:y|ies)|\btries", head):
             return False
+        if "attempt" in head.lower() and self._largest_number_in(head) <= _MOST_ATTEMPTS:
+            return False
         if node.type == "while_statement":
             return not re.match(r"while +(?:IFS=\S* +)?read\b", head)
         return "for_statement" in node.type and re.search(r"\(\(|\bseq\b|\.\.[\d$]| in 1 2 ", head) is not None
+
+    def _largest_number_in(self, code: str) -> float:
+        """Return the largest number in some code or in its variables, or infinity if there is none above 1."""
+        words = [word for name in re.findall(r"\w+", code) for word in self.assigned[name]]
+        values = [value for word in words for value in self.values(word)]
+        numbers = [int(digits) for digits in re.findall(r"\b\d{1,9}\b", " ".join([code, *values]))]
+        return max((number for number in numbers if number > 1), default=math.inf)
 
     def _around(self, stage: Stage) -> Iterator[Node]:
         return ancestors(self._root.named_descendant_for_byte_range(*stage.span))
@@ -302,6 +315,8 @@ class Tracer:
             yield from self._outputs_within(function)
         elif any(word.text.rpartition("/")[2] == "payloadlint" for word in stage.words[:4]):
             yield Piece(Origin.RENDERED, node)
+        elif template := next((word for word in stage.words[1:] if re.search(_TEMPLATE, word.text)), None):
+            yield from (piece._replace(edited=True) for piece in self.file_at(self.node(template)))
         elif call.program not in programs("constant") | {"local", "return", "shift", "basename", "dirname"}:
             yield Piece(Origin.OUTPUT, node)
 

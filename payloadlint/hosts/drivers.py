@@ -29,6 +29,9 @@ _FILE_FLAGS = {"-f", "--file", "--message-file", "--prompt-file", "-i", "--instr
 # These programs do not start an agent whose name is among their arguments.
 _NOT_WRAPPERS = {"payloadlint", "echo", "printf", "cd", "grep", "which", "type", "pgrep", "pkill", "mkdir", "install"}
 _FILE_TOOLS = {"cat", "chmod", "cp", "git", "ls", "mv", "rm", "sed", "test", "[", "dirname", "basename"}
+# Any other, as in `claude mcp add` or `openclaw message send`, gives the agent no prompt.
+_PROMPT_SUBCOMMANDS = {"exec", "e", "run", "agent", "chat", "prompt", "resume", "session", "cron", "system"}
+_PROMPT_OPTION = r"--(?:prompt|task|instructions?)(?:[-_](?:file|path))?"
 _STARTED = r"\.(?:(?:ba|z)?sh|py|[cm]?[jt]s|ps1)\b"
 # A shell that one of these starts is on this machine, as this user.
 _LOCAL_WRAPPERS = {"env", "exec", "flock", "nice", "nohup", "root", "timeout"}
@@ -155,8 +158,19 @@ class _ShellCode:
                         driver = self._with_loop(driver, stage, Defaults(self._tracer), "")
                         if node != words[-1] and not is_a_tick:
                             driver = driver.noting(f"{driver.path}:{line} passes arguments, which are not applied.")
-                        yield PromptFile(self._names(node)[0], line, column, paths, None, driver)
+                        started = PromptFile(self._names(node)[0], line, column, paths, None, driver)
+                        yield from [started] if is_a_tick else [started, *self._prompts_passed(started, words)]
                         break
+
+    def _prompts_passed(self, started: PromptFile, words: list[Node]) -> list[PromptFile]:
+        """Return the files that a script is started with, as in `sandbox.sh --prompt job.md`, if it names an agent."""
+        given = [node for flag, node in pairwise(words) if re.fullmatch(_PROMPT_OPTION, self._tracer.written(flag))]
+        paths = self._existing([name for node in given for name in self._names(node) if _is_text_file(name)])
+        with suppress(InputError):
+            if paths and may_call_an_agent(read_source(started.paths[0], allow_mixed=True).text):
+                driver = started.driver._replace(notes=(f"The agent is started by {os.path.basename(started.name)}.",))
+                return [started._replace(paths=paths, host=AS_WRITTEN._replace(templated=True)).sent_by(driver)]
+        return []
 
     def _names(self, node: Node) -> list[str]:
         """List the paths that a word can be. What follows an unknown folder is given as an absolute path."""
@@ -187,7 +201,9 @@ class _ShellCode:
             if not names.isdisjoint(_NOT_WRAPPERS):
                 break
             if not names.isdisjoint(programs("agents")) or (is_command and "agent" in names):
-                return words[index:]
+                following = self._tracer.written(words[index + 1]) if index + 1 < len(words) else ""
+                if following in _PROMPT_SUBCOMMANDS or not re.fullmatch("[a-z][a-z-]*", following):
+                    return words[index:]
         return []
 
     def _prompts_given(self, stage: Stage, command: list[Node]) -> Iterator[tuple[Node, Prompt | PromptFile]]:
@@ -224,7 +240,7 @@ class _ShellCode:
                 yield piece.node, prompt.sent_by(driver(), own_host._replace(prerun=live or prompt.host.prerun), job)
             elif piece in main:
                 names = [name.removeprefix("@") for name in self._names(piece.node) if piece.origin is Origin.FILE]
-                line, column = self._code.source.file_position(piece.node.start_byte)
+                line, column = self._code.source.file_position((piece.node if names else command[0]).start_byte)
                 name = names[0] if names else unquote(tracer.written(piece.node))
                 lead = PromptFile(name, line, column, (), host._replace(templated=piece.edited), plain)
                 paths = self._existing(list(filter(_is_text_file, names)))

@@ -76,6 +76,8 @@ class _Spelling:
             return [option[0], self._slots[word.id]] if option else [self._slots[word.id]]
         if array := re.fullmatch(r'"?\$\{(\w+)\[[@*]\](?:\+"\$\{\w+\[@\]\}")?\}"?', text):
             return self._array(array[1], word)
+        if text in ('"$(cat)"', '"$(cat -)"'):  # what is piped to it
+            return ["{prompt}"]
         if word.type == "comment":
             return []
         if "$" not in text and "`" not in text:

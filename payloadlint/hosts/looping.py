@@ -47,7 +47,7 @@ class ShellLoop:
         """Add the pause, the cap and the stop word to a driver, and a note of whatever else the loop does."""
         driver = self._with_pause(driver._replace(when="in a loop"))
         driver, unexplained = self._with_cap(driver, list(self._exits(first_line)))
-        words = {each.line: word for each in unexplained if (word := self._stop_word(each.test))}
+        words = {each.line: word for each in unexplained if (word := self._stop_word(each.test, prompt))}
         if len(set(words.values())) == 1:
             word = next(iter(words.values()))
             # A script may look for part of the line that its prompt asks for.
@@ -154,12 +154,14 @@ class ShellLoop:
             value = found["fallback"]
         return int(value) if value and value.isdecimal() and len(value) < 10 else None
 
-    def _stop_word(self, test: Node) -> str | None:
+    def _stop_word(self, test: Node, prompt: str) -> str | None:
         """Return the fixed text that a test looks for in the agent's output."""
         text = self._tracer.written(test)
         if test.type == "case_item" and test.parent:
             text = f"{self._tracer.written(test.parent.named_children[0])} == {text.partition(')')[0]}"
         reads_reply = _holds(test, self._calls[-1]) or any(name in text.replace("{", "") for name in self._outputs())
+        # However the reply has got there, nothing else would hold the tag that the prompt asks for.
+        reads_reply = reads_reply or any(tag in prompt for tag in re.findall(r"<\w+>[\w -]+</\w+>", text))
         if not reads_reply or re.search(r"(?:^|\s)! |!=|\|\|", text) or test.type == "else_clause":
             return None
         searches = [each for each in self._stages if each.program in ("grep", "rg") and _holds(test, each)]

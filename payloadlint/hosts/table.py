@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from payloadlint.payload.model import Host
+from payloadlint.text.source import Source
 
 PAYLOADLINT = Host()
 VERBATIM = Host("verbatim", frozenset())
@@ -43,6 +44,8 @@ _APPLICATION = (
     r"|benchmarks?|data(?:sets?)?|vendor|third.party|site-packages)/|/prompts/(?:.*/)?(?-i:[a-z])[^/]*$"
 )
 LOOP_WORD = r"(?<![a-z])(?:ralph|loops?|cron|routine|heartbeat|tick|scheduled|recurring)(?![a-z])"
+_SCHEDULE = r"(?<![a-z])(?:crontab|launchd|schedul|(?:hour|night|week|dai)ly(?![a-z])|timer(?![a-z])|wake(?![a-z]))"
+_OPENING_LINES = 30
 _PROMPT = r"(?<![a-z])prompt(?![a-z])"
 _TEXT = r"\.(?:md|markdown|txt)$"
 
@@ -165,6 +168,18 @@ def is_named_as_a_prompt(path: str) -> bool:
 def is_named_as_a_record(path: str) -> bool:
     """Whether a file's own name is that of something that an agent consults or writes, such as a plan or a log."""
     return matches(rf"{_ABOUT}|(?<![a-z])(?:plan|tasks|agents|claude|skill|output)(?![a-z])", os.path.basename(path))
+
+
+def is_named_as_repeated(path: str) -> bool:
+    """Whether a file's own name speaks of a loop or a schedule, as `ralph-once.sh` and `daily.md` do."""
+    return matches(f"{LOOP_WORD}|{_SCHEDULE}", os.path.basename(path))
+
+
+def says_it_is_repeated(source: Source) -> bool:
+    """Whether a script's name or opening comments speak of a schedule, which is often kept outside the project."""
+    opening = "\n".join(source.lines[:_OPENING_LINES])
+    comments = re.findall(r'''(?s)""".*?(?:"""|\Z)|/\*.*?(?:\*/|\Z)|(?m:^[ \t]*(?:#|//)[^\n]*)''', opening)
+    return is_named_as_repeated(source.path) or matches(rf"(?<![a-z])cron(?![a-z])|{_SCHEDULE}", "\n".join(comments))
 
 
 def chosen_host(inferred: Host, name: str | None) -> Host:

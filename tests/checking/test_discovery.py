@@ -143,8 +143,8 @@ def test_a_search_says_what_it_checked_and_what_it_left(box):
     assert box.cli("check").stderr.splitlines() == [
         "payloadlint: checked WORKER_PROMPT.md",
         "payloadlint: go.sh:2: not followed: cannot read the prompt that the agent is handed, `$1`; "
-        "check its file by name",
-        "payloadlint: not checked, since nothing shows that a loop sends them: KICKOFF_PROMPT.md",
+        "if it is in a file, check that with --host verbatim",
+        "payloadlint: not checked, since nothing shows that a loop uses them: KICKOFF_PROMPT.md",
     ]
     assert box.cli("check", "--quiet").stderr == ""
 
@@ -268,7 +268,7 @@ def test_ralph_md_beside_a_prompt_is_checked_only_if_it_is_sent_or_is_a_payload(
     program = 'import subprocess\nsize("RALPH.md")\nwhile True:\n    subprocess.run(["claude", "-p", read({})])\n'
     box.write("ralph.py", program.format('f"PROMPT_{mode}.md"'))
     assert paths(box) == {".ralph/PROMPT_build.md"}
-    assert "nothing shows that a loop sends them: RALPH.md" in box.cli("check").stderr
+    assert "nothing shows that a loop uses them: RALPH.md" in box.cli("check").stderr
     box.write("RALPH.md", STALE)
     assert "RALPH.md" in paths(box)
     box.write("RALPH.md", PLAIN)

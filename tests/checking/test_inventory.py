@@ -216,7 +216,7 @@ def test_the_text_says_what_is_known_and_what_is_not(box):
         "  when:    @daily\n"
         "  to:      payloadlint\n\n"
         "crontab:2: not followed: cannot read the prompt that the agent is handed, `make-prompt`; "
-        "check its file by name\n"
+        "if it is in a file, check that with --host verbatim\n"
         "Found 3 loops.\n"
     )
 

@@ -138,3 +138,64 @@ def test_a_command_that_says_how_to_loop_it_is_found(box):
     for name in ("watch", "other"):
         box.write(f".claude/commands/{name}.md", f"{STALE}\nStart it with `/loop 5m /watch`.\n")
     assert places(box) == [(".claude/commands/watch.md", 3)]
+
+
+ONCE = 'claude -p "$(cat jobs/triage.md)"\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("run_daily.sh", ONCE),
+        ("work.sh", f"#!/bin/sh\n# Started by launchd at 7.\n{ONCE}"),
+        ("work.sh", f"# Cron: 0 */6 * * * ./work.sh\n{ONCE}"),
+        ("work.py", PYTHON.replace("while True", "if True").replace("busy", "busy, on a schedule")),
+        ("work.py", PYTHON.replace('subprocess.run(["claude", ', 'start(cmd="claude", args=[')),
+    ],
+)
+def test_a_driver_that_says_it_is_scheduled_needs_no_scheduler_in_the_project(box, name, text):
+    box.write(name, text)
+    assert places(box) == [("jobs/triage.md", 3)]
+
+
+def test_a_script_that_calls_an_agent_once_is_named_unless_its_prompt_is_named_as_repeated(box):
+    box.write("work.sh", ONCE)
+    box.write("setup.sh", 'claude mcp add "$NAME"\nopenclaw message send --message "PR 41 is blocked"\n')
+    assert (listed(box)["loops"], listed(box)["unexplained"]) == ([], ["work.sh"])
+    box.write("work.sh", ONCE.replace("triage", "weekly"))
+    box.write("jobs/weekly.md", STALE)
+    assert places(box) == [("jobs/weekly.md", 3)]
+
+
+@pytest.mark.parametrize(("attempts", "guards"), [(3, ""), (50, "--every 0s --stop-after 50 ")])
+def test_a_few_attempts_are_retries_and_no_loop(box, attempts, guards):
+    box.write("daily.sh", f"MAX={attempts}\nfor attempt in $(seq $MAX); do\n{ONCE}done\n")
+    (found,) = listed(box)["loops"]
+    assert found["run"] == f"payloadlint run jobs/triage.md --host verbatim {guards}-- claude -p {{prompt}}"
+
+
+@pytest.mark.parametrize("call", ["bin/sandbox.sh --task-file prompts/job.md", "fill prompts/job.md | claude -p"])
+def test_a_prompt_that_goes_through_a_wrapper_or_is_filled_in(box, call):
+    box.write("prompts/job.md", STALE)
+    box.write("bin/sandbox.sh", 'exec docker run box claude "$@"\n')
+    box.write("loop.sh", loop(call))
+    assert places(box) == [("prompts/job.md", 3)]
+
+
+@pytest.mark.parametrize(("name", "sent"), [("ralph/CLAUDE.md", ["ralph/CLAUDE.md"]), ("CLAUDE.md", [])])
+def test_a_program_sends_any_claude_md_but_the_projects_own(box, name, sent):
+    box.write(name, STALE)
+    box.write("work.py", f'import os\nwhile True:\n    os.system("claude -p < {name}")\n')
+    assert [each["prompt"] for each in listed(box)["loops"]] == sent
+
+
+def test_the_tag_that_the_prompt_asks_for_is_the_stop_word_wherever_the_reply_went(box):
+    box.write("PROMPT.md", "Do one task. When none is left, say <promise>DONE</promise>.\n")
+    check = 'grep -q "<promise>DONE</promise>" "$LOG" && break'
+    box.write("go.sh", f'ask() {{ claude -p < PROMPT.md > "$1"; }}\nwhile true; do\nask "$LOG"\n{check}\ndone\n')
+    assert "--stop-on '<promise>DONE</promise>'" in listed(box)["loops"][0]["run"]
+
+
+def test_a_prompt_that_is_piped_into_an_argument(box):
+    box.write("go.sh", loop('cat jobs/triage.md | claude -p "$(cat)"'))
+    assert listed(box)["loops"][0]["run"].endswith(" -- claude -p {prompt}")

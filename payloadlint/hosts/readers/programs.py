@@ -7,7 +7,14 @@ from collections.abc import Iterator
 
 from payloadlint.hosts.embedded import PromptFile
 from payloadlint.hosts.paths import existing, folders_around
-from payloadlint.hosts.table import NOT_REPEATED, VERBATIM, is_named_as_a_prompt, is_named_as_a_record, matches
+from payloadlint.hosts.table import (
+    LOOP_WORD,
+    NOT_REPEATED,
+    VERBATIM,
+    is_named_as_a_prompt,
+    is_named_as_a_record,
+    matches,
+)
 from payloadlint.payload.model import Driver
 from payloadlint.shell.meaning import programs
 from payloadlint.text.source import Source
@@ -16,8 +23,8 @@ _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`\n]*+`"""
 _COMMENT = r'''(?ms:^[ \t]*+(?:""".*?"""|/\*.*?\*/))|(?<!\S)(?:#|//).*'''
 _SDK = r"claude[-_](?:agent|code)[-_]sdk|codex-sdk|(?<=from .@anthropic-ai/)claude-code"
 _STARTERS = (
-    *(b"subprocess", b"os.system", b"child_process", b"execa", b"spawn", b"$`", b".Command(", b"Get-Content"),
-    *(b"claude_agent", b"claude_code", b"claude-agent", b"claude-code", b"codex-sdk"),
+    *(b"subprocess", b"os.system", b"child_process", b"ChildProcess", b"execa", b"spawn", b"$`", b".Command("),
+    *(b"Get-Content", b"claude_agent", b"claude_code", b"claude-agent", b"claude-code", b"codex-sdk"),
 )
 _ENDLESS = r"\bwhile *\(? *(?:\$?[Tt]rue|1)\b|\bfor *\( *; *; *\)"
 _LOOP = (
@@ -43,13 +50,16 @@ def read_program(source: Source, only_loops: bool = False) -> Iterator[PromptFil
     # The agent's name comes before its options, or is kept as the program to run.
     call = re.search(
         rf"""(?<![\w.-])({agents})(?:["'`]\s*,\s*\[?\s*["'`]| +)(?:-\w|--\w|exec\b|run\b)|({_SDK})"""
-        rf"""|(?:(?:which|spawn\w*|exec\w*)\(\s*|(?i:bin|cmd|command|cli|agent)\w* *= *\[?\s*)["']({agents})["']""",
+        rf"""|(?:(?:which|spawn\w*|exec\w*)\(\s*|(?i:bin|cmd|command|cli|agent)\w* *[=:] *\[?\s*)["']({agents})["']""",
         code,
     )
+    is_sure = call is not None
+    if call is None and matches(LOOP_WORD, os.path.basename(source.path)):
+        call = re.search(rf"""["']({agents})["']""", code)
     repeats = re.search(_LOOP, code) is not None
     if call is None or (only_loops and not repeats):
         return None
-    paths = _prompt_files(code, source.path)
+    paths = _prompt_files(code, source.path) if is_sure else ()
     # Many applications call an agent and have a loop somewhere else.
     if only_loops and not paths and not (call[1] and re.search(_ENDLESS, code)):
         return None
@@ -77,8 +87,10 @@ def _prompt_files(code: str, program: str) -> tuple[str, ...]:
             if re.fullmatch(r"[\w ./\\-]+\.(?:md|txt)", part):
                 names = ("/".join(parts[start : index + 1]).replace("\\", "/") for start in range(index + 1))
                 for path in existing(names, folders, program)[:1]:
-                    is_a_record = is_named_as_a_record(path) and not is_named_as_a_prompt(path)
-                    if is_a_record or matches(NOT_REPEATED, f"/{os.path.relpath(path, min(around, key=len))}"):
+                    in_project = f"/{os.path.relpath(path, min(around, key=len))}"
+                    # A client loads the project's own CLAUDE.md by itself, so one elsewhere is there to be sent.
+                    is_sent = is_named_as_a_prompt(path) or matches(r"./CLAUDE\.md$", in_project)
+                    if (is_named_as_a_record(path) and not is_sent) or matches(NOT_REPEATED, in_project):
                         continue
                     if re.search("(?i)prompt", line) or matches("instruction", os.path.basename(path)):
                         prompts.append(path)
