@@ -73,3 +73,15 @@ def test_it_stops_no_tick_unless_a_line_is_an_error_by_itself(report):
 
 def test_rewrite_keeps_its_lines(report):
     assert all(item in report.cli("rewrite", "payload.md").stdout for item in ITEMS)
+
+
+def test_a_title_alone_does_not_make_a_report_of_a_checklist():
+    faults = ["Unused imports", "Magic numbers", "Empty handlers", "Long functions", "Odd names", "Leaky handles"]
+    checklist = "Audit each change.\n\n## Broken Logic\n\n" + "".join(f"- {fault} in code.\n" for fault in faults * 2)
+    assert "error" not in levels(checklist, host="verbatim")
+
+
+def test_another_hosts_prompt_in_another_language_gets_only_errors():
+    text = "Leia o arquivo de tarefas e escolha uma delas para fazer hoje.\n" * 12 + "\n- Versão: ✅ 5.0\n"
+    assert (levels(text), levels(text, host="verbatim")) == (["warning"], [])
+    assert levels(text + "\n".join(ITEMS), host="verbatim") == ["error"] * 7

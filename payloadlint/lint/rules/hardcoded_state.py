@@ -7,17 +7,29 @@ from payloadlint.lint.problems import Problem
 from payloadlint.lint.suggestions import advice_for
 from payloadlint.lint.suppressions import read_suppressions
 from payloadlint.prose.claims.judge import Claim, is_a_status_report, one_warning_a_sentence
+from payloadlint.reads.vocabulary import is_english
+
+_WORDS_TO_TELL_A_LANGUAGE = 100
 
 
 def check(analysis: Analysis) -> Iterator[Problem]:
     in_report = _holds_a_status_report(analysis)
-    for claim in one_warning_a_sentence(analysis.claims):
+    claims = analysis.claims
+    if claims and not in_report and _is_beyond_our_weights(analysis):
+        claims = [claim for claim in claims if claim.sure]
+    for claim in one_warning_a_sentence(claims):
         verb = "states" if claim.sure else "seems to state"
         message = f"{analysis.quote(claim.span)} {verb} something that can change"
         if in_report:
             message += ", as part of a status report"
         advice = advice_for(claim, analysis)
         yield Problem("error" if claim.sure else "warning", claim.span, message, advice, in_report=in_report)
+
+
+def _is_beyond_our_weights(analysis: Analysis) -> bool:
+    """Whether another host's prompt is not in English, so that a few doubtful lines in it are mostly false alarms."""
+    tokens = [token for passage in analysis.passages for token in passage.tokens]
+    return analysis.payload.host.is_foreign and len(tokens) > _WORDS_TO_TELL_A_LANGUAGE and not is_english(tokens)
 
 
 def _holds_a_status_report(analysis: Analysis) -> bool:

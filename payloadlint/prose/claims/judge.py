@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from payloadlint.config import data
 from payloadlint.prose.claims.evidence import Evidence, statement_evidence
-from payloadlint.prose.claims.layout import passage_evidence
+from payloadlint.prose.claims.layout import passage_evidence, title_evidence
 from payloadlint.prose.claims.patterns import is_error
 from payloadlint.prose.claims.statements import statements_in
 from payloadlint.prose.grammar.clauses import Clause
@@ -16,6 +16,8 @@ from payloadlint.text.source import Source, Span
 
 # A prompt is a status report if this many lines hold an error, or a warning with this many points to spare.
 _REPORT_LINES, _POINTS_TO_SPARE = 6, 5
+# Towards a report a title counts for no more than this, since `Broken logic` may head a checklist.
+_MOST_FROM_A_TITLE = 15
 
 
 class Claim(NamedTuple):
@@ -24,6 +26,7 @@ class Claim(NamedTuple):
     weight: int
     sentence: Sentence
     clause: Clause | None = None  # None when a table's row makes the claim
+    title_weight: int = 0  # the part of `weight` that comes from the heading or lead-in above it
 
     @property
     def span(self) -> Span:
@@ -49,7 +52,8 @@ def find_claims(passages: list[Passage]) -> Iterator[Claim]:
 def is_a_status_report(claims: list[Claim], source: Source) -> bool:
     """Whether so many lines hold a clear claim that the prompt is surely stale, even if some of them are no claims."""
     clear = data.table("weights")["enough"] + _POINTS_TO_SPARE
-    return len({source.row(claim.span.start) for claim in claims if claim.reaches(clear)}) >= _REPORT_LINES
+    counted = [claim for claim in claims if claim.reaches(clear + max(0, claim.title_weight - _MOST_FROM_A_TITLE))]
+    return len({source.row(claim.span.start) for claim in counted}) >= _REPORT_LINES
 
 
 def one_warning_a_sentence(claims: list[Claim]) -> list[Claim]:
@@ -75,7 +79,8 @@ def _weighed(passage: Passage, least: int) -> Iterator[Claim]:
         shared = weigh(passage_evidence(passage)) if shared is None else shared
         weight, sure = shared + weigh(statement_evidence(statement)), is_error(statement)
         if sure or weight >= least:
-            yield Claim(statement.extent(), sure, weight, statement.sentence, statement.clause)
+            from_title = weigh(title_evidence(passage))
+            yield Claim(statement.extent(), sure, weight, statement.sentence, statement.clause, from_title)
 
 
 def _are_siblings(one: Passage, other: Passage) -> bool:

@@ -15,17 +15,20 @@ _LONGEST_TITLE = 5
 
 def passage_evidence(passage: Passage) -> Evidence:
     yield "line", _line(passage)
+    yield from title_evidence(passage)
+    if passage.columns:
+        yield "first-column", tags_of(passage.columns[0])
+        yield "other-columns", tags_of(token for column in passage.columns[1:] for token in column)
+
+
+def title_evidence(passage: Passage) -> Evidence:
+    """Yield the signs in the words of the nearest lead-in or heading."""
     if (above := passage.lead or passage.heading) and above.sentences:
         title = above.sentences[-1]
         yield "heading", title.tags
         if passage.line.marker and passage.line.checkbox != " " and (naming := _word_of_a_report(title)):
             yield "line", ("item-of-a-report",)
             yield "report", naming.tags
-        elif title.orders():
-            yield "line", ("under-an-order",)
-    if passage.columns:
-        yield "first-column", tags_of(passage.columns[0])
-        yield "other-columns", tags_of(token for column in passage.columns[1:] for token in column)
 
 
 def _word_of_a_report(title: Sentence) -> Token | None:
