@@ -9,8 +9,8 @@ import click
 from payloadlint.agents.recipes import suggested_command
 from payloadlint.config import data
 from payloadlint.config.project import git_root_of
-from payloadlint.config.suites import find_suite
 from payloadlint.errors import InputError, unknown_name
+from payloadlint.reads.suites import find_suite
 
 _STARTERS = {path.stem: path for path in sorted((data.TEMPLATES / "starters").glob("*.md"))}
 _DEFAULT_PATH = "payload.md"
