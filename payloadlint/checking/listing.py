@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from payloadlint.config.project import git_root_of
 from payloadlint.errors import InputError
+from payloadlint.system import git
 from payloadlint.text.source import read_source
 
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 # Each folder with the patterns that start from it, the outermost first.
 Patterns = list[tuple[str, "GitIgnoreSpec"]]
 _NEVER_SEARCHED = (".git", ".hg", "node_modules", "__pycache__")
-_GIT_SECONDS = 120
 
 
 def files_under(root: str, errors: list[str]) -> list[str]:
@@ -26,21 +26,12 @@ def files_under(root: str, errors: list[str]) -> list[str]:
 
 
 def _ask_git(root: str, errors: list[str]) -> list[str] | None:
-    from payloadlint.system.process import capture
-
-    # A repository's own settings could name a program for git to run, and a git hook's variables another repository.
-    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    others = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    environment = {name: value for name, value in os.environ.items() if name not in others} | {"LC_ALL": "C"}
-    try:
-        listed = capture(command, timeout=_GIT_SECONDS, limit=2**31, cwd=root, env=environment)
-    except OSError:
+    listed = git.list_files(root)
+    if listed is None:
         return None
-    if listed.status or listed.ended:
-        return None
-    for folder, reason in re.findall(r"could not open directory '(.*)/': (.*)", os.fsdecode(listed.stderr)):
+    text, complaints = listed
+    for folder, reason in re.findall(r"could not open directory '(.*)/': (.*)", complaints):
         errors.append(f"{folder}: cannot read it: {reason}")
-    text = os.fsdecode(listed.stdout)
     names = text.split("\0")[:-1]
     # git lists a repository inside this one as a single name.
     inner = [name for name in names if name.endswith("/")] if "/\0" in text else []

@@ -11,6 +11,7 @@ from payloadlint.loop.records import REPLY_KEPT, end_of
 from payloadlint.payload.model import OUTCOMES
 from payloadlint.store.schema import Outcome
 from payloadlint.text.cleaning import clean, excerpt
+from payloadlint.text.fencing import rows_outside_fences
 from payloadlint.text.times import parse_duration
 
 if TYPE_CHECKING:
@@ -24,7 +25,6 @@ _WORDS = {word.partition("-")[0]: word for word in OUTCOMES}
 _LINE = rf"""(?ix) [ \t]*+ {_LEAD}
     (?P<open>[*_`]{{0,4}}) OUTCOME (?P<closed>[*_`]{{0,3}} : [*_`]{{0,3}}) [ \t]*+
     [*_`]{{0,3}} (?P<word>dispatch|verify[-_]and[-_]decrement|escalate(?:[-_]park)?) (?![a-z0-9|/-]) (?P<rest>.*)"""
-_FENCE = r"[ \t]*+(?:[-*+] +|\d{1,9}[.)] +)?(`{3,}+(?!.*`)|~{3,}+)(.*)"
 
 
 def report_of(answer: "Answer", prompt: str, owes_outcome: bool, stop_on: str | None) -> AgentReport:
@@ -102,12 +102,4 @@ def _read_line(line: str) -> Outcome | None:
 
 
 def _outside_fences(lines: list[str]) -> Iterator[int]:
-    marker = ""
-    for index, line in enumerate(lines):
-        if marker:
-            closes = line.strip().startswith(marker) and not line.strip().strip(marker[0])
-            marker = "" if closes else marker
-        elif opener := re.match(_FENCE, line):
-            marker = opener[1]
-        else:
-            yield index
+    return rows_outside_fences(re.sub(r"^(?:[-*+]|\d{1,9}[.)]) +", "", line) for line in lines)

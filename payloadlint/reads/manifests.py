@@ -25,12 +25,17 @@ def manifest_lacking(folders: list[str], tool: str, target: str) -> str | None:
         return None  # what cannot be read proves nothing
 
 
+def defines_target(makefile: str, target: str) -> bool:
+    """Whether the text of a Makefile has a rule for this target."""
+    rule = rf"(?m)^(?![\t#])(?:[^:=#\n]*[ \t])?{re.escape(target)}(?:[ \t][^:=\n]*)?&?:(?!:?=)"
+    return re.search(rule, makefile) is not None
+
+
 def _makefile_lacks(path: str, target: str) -> bool:
     text = read_source(path).text.replace("\\\n", " ")
-    is_defined = re.search(rf"(?m)^(?![\t#])(?:[^:=#\n]*\s)?{re.escape(target)}(?:\s[^:=\n]*)?&?:", text)
     # Make's built-in rules turn `tool.c` into `tool`.
     is_a_file = any(name.partition(".")[0] == target for name in os.listdir(os.path.dirname(path)) if "." in name)
-    return not (is_defined or is_a_file or re.search(_HIDES_TARGETS, text))
+    return not (defines_target(text, target) or is_a_file or re.search(_HIDES_TARGETS, text))
 
 
 def _package_lacks(path: str, script: str) -> bool:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from payloadlint.reads.manifests import MANIFESTS, defines_target
+
 _MOST_FOLDERS = 2000
 _NOT_THE_PROJECTS = ("node_modules", "venv", "env", "site-packages", "vendor", "build", "dist", "target")
 _PACKAGE_MANAGERS = {"pnpm-lock.yaml": "pnpm test", "yarn.lock": "yarn test", "bun.lock": "bun run test"}
@@ -25,8 +27,8 @@ class Suite(NamedTuple):
 def find_suite(folder: str) -> Suite | None:
     root = Path(folder)
     # make reads only the first of these that exists.
-    makefile = next((name for name in ("GNUmakefile", "makefile", "Makefile") if (root / name).is_file()), None)
-    if makefile and re.search(r"(?m)^(?:[\w.-]+[ \t]+)*test(?:[ \t]+[\w.-]+)*[ \t]*:(?!:?=)", _text(root / makefile)):
+    makefile = next((name for name in MANIFESTS["make"] if (root / name).is_file()), None)
+    if makefile and defines_target(_text(root / makefile), "test"):
         return Suite("make test", f"the {makefile} has that target")
     if _has_test_script(root / "package.json"):
         return Suite(_by_marker(root, _PACKAGE_MANAGERS, "npm test"), "package.json has that script")

@@ -4,11 +4,14 @@ import os
 import re
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-_TIMEOUT = 5  # seconds
+if TYPE_CHECKING:
+    from subprocess import CompletedProcess
+
+_TIMEOUT, _TIMEOUT_TO_LIST = 5, 120  # seconds
 # With no protocol allowed, a partial clone cannot start a transport to fetch what it lacks, in any version of git.
-_ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
+_ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
 _OPTIONS = ("--no-pager", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
 
 
@@ -90,18 +93,28 @@ def _last_removal(root: str, path: str) -> Removal | None:
     return None
 
 
-def _ask(root: str, *arguments: str) -> str:
-    """What git prints in this repository, which is nothing if git is absent or fails.
+def list_files(root: str) -> tuple[str, str] | None:
+    """Return the names of the files that git tracks or would track, each ending in NUL, and what git complained of."""
+    done = _run(root, ("ls-files", "-z", "--cached", "--others", "--exclude-standard"), _TIMEOUT_TO_LIST)
+    return (os.fsdecode(done.stdout), os.fsdecode(done.stderr)) if done else None
 
-    Pass only a subcommand that reads commits. One that reads the working copy, as `status` does, can start a filter.
-    """
+
+def _ask(root: str, *arguments: str) -> str:
+    """What git prints in this repository, which is nothing if git is absent or fails."""
+    done = _run(root, arguments, _TIMEOUT)
+    return done.stdout.decode(errors="replace") if done else ""
+
+
+def _run(root: str, arguments: tuple[str, ...], timeout: float) -> "CompletedProcess[bytes] | None":
+    """Pass no subcommand that reads the contents of the working copy, as `status` does: that can start a filter."""
     import subprocess
 
     # Inside a commit hook, variables such as GIT_DIR would point git at another repository.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | _ENVIRONMENT
+    environment = {name: value for name, value in os.environ.items() if not re.match("GIT_(?!CONFIG_)", name)}
     command = ["git", *_OPTIONS, "-C", root, *arguments]
     try:
-        done = subprocess.run(command, env=environment, input=b"", capture_output=True, timeout=_TIMEOUT, check=True)
+        return subprocess.run(
+            command, env=environment | _ENVIRONMENT, input=b"", capture_output=True, timeout=timeout, check=True
+        )
     except (OSError, subprocess.SubprocessError):
-        return ""
-    return done.stdout.decode(errors="replace")
+        return None

@@ -1,6 +1,7 @@
 """Writes text as Markdown code, between more backticks than it holds."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 
 def _ticks(text: str, fewest: int) -> str:
@@ -16,3 +17,16 @@ def fenced(text: str, label: str) -> str:
 def code_span(text: str) -> str:
     padding = " " if "`" in text else ""
     return f"{_ticks(text, 1)}{padding}{text}{padding}{_ticks(text, 1)}"
+
+
+def rows_outside_fences(lines: Iterable[str]) -> Iterator[int]:
+    """Yield the index of each line that is no part of a code fence. A line comes without its indent or list marker."""
+    marker = ""
+    for index, line in enumerate(lines):
+        if marker:
+            closes = line.startswith(marker) and not line.rstrip().strip(marker[0])
+            marker = "" if closes else marker
+        elif opener := re.match(r"`{3,}+(?!.*`)|~{3,}", line):
+            marker = opener[0]
+        else:
+            yield index
