@@ -43,7 +43,8 @@ _APPLICATION = (
     r"/(?:src|lib|app|pkg|internal|crates|resources|assets|static|templates?|tests?|testdata|fixtures|evals?"
     r"|benchmarks?|data(?:sets?)?|vendor|third.party|site-packages)/|/prompts/(?:.*/)?(?-i:[a-z])[^/]*$"
 )
-LOOP_WORD = r"(?<![a-z])(?:ralph|loops?|cron|routine|heartbeat|tick|scheduled|recurring)(?![a-z])"
+_LOOP_WORDS = ("ralph", "loop", "loops", "cron", "routine", "heartbeat", "tick", "scheduled", "recurring")
+LOOP_WORD = rf"(?<![a-z])(?:{'|'.join(_LOOP_WORDS)})(?![a-z])"
 _SCHEDULE = r"(?<![a-z])(?:crontab|launchd|schedul|(?:hour|night|week|dai)ly(?![a-z])|timer(?![a-z])|wake(?![a-z]))"
 _OPENING_LINES = 30
 _PROMPT = r"(?<![a-z])prompt(?![a-z])"
@@ -114,6 +115,10 @@ TABLE = (
         sender="Claude Code's /loop",
     ),
     Row(r"(?-i:/payloads/.+\.md$)", PAYLOADLINT, unless=_README),
+)
+# These come last. They are slow to compile, and only a path with one of these words can match them.
+_PROMPT_WORDS = ("prompt", *_LOOP_WORDS)
+_PLAIN_PROMPTS = (
     Row(rf"/\.?ralph-loop[^/]*{_TEXT}", unless=rf"{_WRITINGS}|{_ABOUT}[^/]*$"),
     # A name that says both "loop" and "prompt" leaves no doubt if it is in capitals, and little if not.
     Row(rf"/(?=(?-i:[A-Z\d_-]+){_TEXT})(?=[^/]*{LOOP_WORD})[^/]*{_PROMPT}(?:.V?\d+)?{_TEXT}", may_be_ours=True),
@@ -154,7 +159,8 @@ def matches(pattern: str, path: str) -> bool:
 
 def row_of(path: str) -> Row:
     """Return the first row of the table that matches a path, which must start with `/` and use forward slashes."""
-    return next((row for row in TABLE if matches(row.path, path)), ANY_OTHER)
+    rows = (*TABLE, *_PLAIN_PROMPTS) if any(word in path.lower() for word in _PROMPT_WORDS) else TABLE
+    return next((row for row in rows if matches(row.path, path)), ANY_OTHER)
 
 
 def is_named_as_a_prompt(path: str) -> bool:

@@ -41,18 +41,17 @@ def effect(command: str) -> Effect:
         lists_variables = stage.node_type == "declaration_command" and "=" not in stage.text
         if saves_output or lists_variables or stage.flow.detached or stage.node_type in _LOOPS:
             return Effect.UNKNOWN
-    for call in calls_in(command):
+    for call, found in _effects_of_calls(command):
         # The author's own `./diff` is not the system's.
         is_own_script = call.words[0].text.rpartition("/")[0] not in ("", "/bin", "/usr/bin")
-        if is_own_script or _effect_of(call).effect is not Effect.READS:
+        if is_own_script or found.effect is not Effect.READS:
             return Effect.UNKNOWN
     return Effect.READS
 
 
 def writes_in(command: str) -> Iterator[tuple[Span, str]]:
     """Each part of a command that is known to change something, with the words that show it."""
-    for call in calls_in(command):
-        found = _effect_of(call)
+    for call, found in _effects_of_calls(command):
         if found.effect is Effect.WRITES:
             yield call.span, found.words
     for stage in parse_script(command).stages:
@@ -63,7 +62,12 @@ def writes_in(command: str) -> Iterator[tuple[Span, str]]:
 
 def answering_statuses(command: str) -> str | None:
     """The value for a query's `ok=` option, if this read gives part of its answer as an exit status."""
-    return next(filter(None, (_effect_of(call).ok for call in calls_in(command))), None)
+    return next(filter(None, (found.ok for _, found in _effects_of_calls(command))), None)
+
+
+@lru_cache(maxsize=256)
+def _effects_of_calls(command: str) -> tuple[tuple[Call, _CallEffect], ...]:
+    return tuple((call, _effect_of(call)) for call in calls_in(command))
 
 
 def _effect_of(call: Call) -> _CallEffect:
@@ -105,7 +109,7 @@ def _apply(rule: dict[str, str], call: Call) -> _CallEffect | None:
 
 
 def _matching_argument(pattern: str, call: Call) -> re.Match[str] | None:
-    return next(filter(None, (re.fullmatch(pattern, argument, re.DOTALL) for argument in call.arguments)), None)
+    return next(filter(None, map(re.compile(pattern, re.DOTALL).fullmatch, call.arguments)), None)
 
 
 def _is_scratch(path: str) -> bool:

@@ -22,14 +22,15 @@ _TARGET = r"""(?x) (?<![\w/-]) (?: make\ (?!(?:sure|an?|the|it)\ )(?P<make>[A-Za
 
 def check(analysis: Analysis) -> Iterator[Problem]:
     payload = analysis.payload
-    if payload.source.path == STDIN:
+    text = payload.source.text
+    paths = list(islice(re.compile(_PATH).finditer(text, payload.body_start), _MOST_PLACES))
+    has_targets = "make " in text or "npm run " in text
+    if payload.source.path == STDIN or not (paths or has_targets):
         return
     folders = _folders(payload)
-    text = payload.source.text
     root = git_root_of(folders[0])
-    paths = re.compile(_PATH).finditer(text, payload.body_start) if root else ()
-    missing = [path for path in islice(paths, _MOST_PLACES) if not _is_in_any(folders, path["dotted"] or path["path"])]
-    if "make " in text or "npm run " in text:
+    missing = [path for path in paths if root and not _is_in_any(folders, path["dotted"] or path["path"])]
+    if has_targets:
         missing += _missing_targets(folders, text)
     if missing:
         # Most prompts name nothing that is missing, and are spared the import.

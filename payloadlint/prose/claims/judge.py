@@ -1,6 +1,7 @@
 """Where a payload asserts state that can change: an error by its pattern, or a warning by the weight of evidence."""
 
 from collections.abc import Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 from payloadlint.config import data
@@ -68,8 +69,10 @@ def one_warning_a_sentence(claims: list[Claim]) -> list[Claim]:
 
 
 def weigh(evidence: Evidence) -> int:
-    weights = data.table("weights")
-    return sum(weights[table].get(sign, 0) for table, signs in evidence for sign in signs)
+    weights, total = data.table("weights"), 0
+    for table, signs in evidence:
+        total += sum(map(weights[table].get, signs, repeat(0)))
+    return total
 
 
 def _weighed(passage: Passage, least: int) -> Iterator[Claim]:
