@@ -17,9 +17,11 @@ from payloadlint.builtin.bookmarks import Bookmark
 from payloadlint.errors import InputError
 
 _REPLACED = b"[the log was replaced, so earlier lines may be missing]"
+_REWRITTEN = b"[the log was touched, or written again with the same text, which ends as follows]"
 _LINES_AT_FIRST = 20
 _BYTES_COMPARED = 1024
 _ROTATED_SUFFIX = r"[.-]\d[\d._T-]*(?:\.gz)?"
+_DATE_SUFFIX = r"[._-]\d{4}-?\d\d-?\d\d[\d._T-]*"
 
 
 class _Position(NamedTuple):
@@ -38,6 +40,7 @@ class _LastLook(NamedTuple):
     in_log: _Position
     in_rotated: _Position  # a program may go on writing to its log after that was renamed
     rotated_at: int  # when the newest rotated file was modified, in nanoseconds
+    written_at: int = 0  # when the log was, if it was read to its end
 
 
 _START = _Position(0, "")
@@ -56,14 +59,16 @@ def _follow(log: Path, bookmark: Bookmark) -> Iterator[bytes]:
     rotated = _rotated_files(log)
     rotated_at = max(rotated.values(), default=0)
     if bookmark.value:
-        inode, in_log, in_rotated, then = bookmark.value
-        last = _LastLook(inode, _Position(*in_log), _Position(*in_rotated), then)
+        inode, in_log, in_rotated, *times = bookmark.value
+        last = _LastLook(inode, _Position(*in_log), _Position(*in_rotated), *times)
     else:
         last = _LastLook(log.stat().st_ino, _near_the_end(log), _START, rotated_at)
 
     is_same_file = log.exists() and log.stat().st_ino == last.inode and last.in_log.is_in(log)
     starts = {}
-    is_found = is_same_file or last.in_log.offset == 0
+    # An empty log has no content to be known by.
+    inodes = {0, *(path.stat().st_ino for path in (log, *rotated) if path.exists())}
+    is_found = is_same_file or (last.in_log.offset == 0 and (last.inode in inodes or rotated_at > last.rotated_at))
     for path in (path for path, modified in rotated.items() if modified > last.rotated_at):
         if not is_found and last.in_log.is_in(path):
             starts[path], is_found = last.in_log.offset, True
@@ -87,17 +92,23 @@ def _follow(log: Path, bookmark: Bookmark) -> Iterator[bytes]:
         return
     with _open(log) as file:
         status = os.fstat(file.fileno())
-        offset = file.seek(last.in_log.offset if is_same_file else 0)
+        offset = last.in_log.offset if is_same_file else 0
+        if 0 < offset == status.st_size and last.written_at not in (0, status.st_mtime_ns):
+            yield _REWRITTEN
+            offset = _near_the_end(log).offset
+        file.seek(offset)
         # Stopping at the size seen here keeps a busy writer from holding us for ever.
         while offset < status.st_size and (line := file.readline()).endswith(b"\n"):
             offset += len(line)
             yield line
-        bookmark.move(_LastLook(status.st_ino, _position_at(file, offset), in_rotated, rotated_at))
+        written_at = status.st_mtime_ns if offset == status.st_size else 0
+        bookmark.move(_LastLook(status.st_ino, _position_at(file, offset), in_rotated, rotated_at, written_at))
 
 
 def _rotated_files(log: Path) -> dict[Path, int]:
-    """Return the files such as app.log.1 and app.log-20260504.gz with the times of their last change, oldest first."""
-    name = re.compile(re.escape(log.name) + _ROTATED_SUFFIX)
+    """Return the files such as app.log.1 and app-20260504.log.gz with the times of their last change, oldest first."""
+    stem, ending = re.escape(log.stem), re.escape(log.suffix)
+    name = re.compile(rf"{stem}{ending}{_ROTATED_SUFFIX}|{stem}{_DATE_SUFFIX}{ending}(?:\.gz)?")
     # Of two with the same time, app.log.2 is older than app.log.1.
     paths = sorted((path for path in log.parent.iterdir() if name.fullmatch(path.name)), reverse=True)
     return dict(sorted(((path, path.stat().st_mtime_ns) for path in paths), key=lambda pair: pair[1]))

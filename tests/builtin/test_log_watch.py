@@ -57,6 +57,7 @@ def test_log_watch_loses_nothing_to_a_dry_run_or_a_failed_agent(box):
         lambda: os.rename("app.log", "app.log.1"),
         lambda: os.rename("app.log", "app.log-20260504"),
         lambda: (shutil.copy("app.log", "app.log.1"), os.truncate("app.log", 0)),
+        lambda: os.rename("app.log", "app-2026-05-04.log"),
         lambda: compress("app.log.1.gz"),
         lambda: compress("app.log-20260504.gz"),
     ],
@@ -190,3 +191,21 @@ def test_only_a_cursor_is_overwritten(box, monkeypatch):
     assert (result.exit_code, box.read("app.log")) == (2, "one\n")
     monkeypatch.setenv("PAYLOADLINT_CURSOR", str(box.write("place", "left by another query")))
     assert box.cli("new-lines", "app.log", "--cursor", str(box.work / "place")).stdout == "one\n"
+
+
+def test_log_watch_when_an_empty_log_is_written_and_moved_out_of_sight(box):
+    box.write("app.log", "")
+    loop = Starter(box, "log-watch", "log=app.log")
+    loop.tick()
+    box.write("app.log", "FATAL\n")
+    os.rename("app.log", "elsewhere")
+    box.write("app.log", "next\n")
+    assert (loop.tick(), loop.data) == ("sent", "[the log was replaced, so earlier lines may be missing]\nnext")
+
+
+def test_log_watch_when_a_job_writes_the_same_log_again(box):
+    loop = LogWatch(box)
+    for night in (1, 2):
+        box.write("app.log", "ERROR backup failed\n")
+        os.utime("app.log", (night, night))
+        assert (loop.shown()[-1:], loop.shown()) == (["ERROR backup failed"], [])

@@ -76,7 +76,13 @@ def test_a_plan_that_cannot_be_read_is_not_done(box, plan, fault):
     assert (result.exit_code, f"PLAN.md has {fault}" in result.stderr) == (3, True)
 
 
-@pytest.mark.parametrize("item", ["\ufeff- [ ] A", "- [~] A", "- [] A", "- [⏳] A", "> - [ ] A"])
+@pytest.mark.parametrize(
+    "item",
+    [
+        *("\ufeff- [ ] A", "- [~] A", "- [] A", "- [⏳] A", "> - [ ] A", "-[ ] A", "### [ ] A", "- **[ ]** A"),
+        *("[ ] A", "- - [ ] A", "- [WIP] A"),
+    ],
+)
 def test_a_box_that_is_not_ticked_is_open(box, item):
     loop = Starter(box, "plan", "plan=TODO.md")
     box.write("TODO.md", f"{item}\n- [ x] B\n- [1] A source\n- [x](a link)\n")
@@ -105,3 +111,11 @@ def test_a_github_query_names_what_is_wrong(box, monkeypatch):
     assert complaint("acme/app") == (3, "`gh pr` printed no JSON, but `<html>`")
     monkeypatch.setenv("PATH", str(box.work))
     assert complaint("acme/app") == (3, "gh: command not found; install it, or add its folder to PATH")
+
+
+def test_a_box_in_a_table_is_an_item_and_one_in_a_sentence_is_not(box):
+    box.write(
+        "PLAN.md",
+        "Write [ ] for what is open.\n[1] A note\n[ ] = open\n[ ] to do, [x] done\n\n| A | [x] |\n| B | [ ] |\n| [ ] | C |\n",
+    )
+    assert box.cli("checklist", "PLAN.md").stdout.endswith("2 of 3 items left\n")
