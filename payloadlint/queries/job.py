@@ -199,6 +199,8 @@ class Job:
             return f"{reason}; {self._readable(verdict.remark)}" if verdict.status else verdict.remark
         if absent := re.search(r"([^\s:]{1,200}): command not found", said):
             return f"{reason}: {absent[1]} was not found on PATH={self._environment.get('PATH', '')}"
+        if not said and re.search(r"(?:2|&)> ?/dev/null|> ?/dev/null 2>&1", verdict.culprit):
+            return f"{reason}; its own message went to /dev/null"
         return f"{reason}, in {self.payload.cwd}" if "No such file" in said else reason
 
     def _readable(self, script: str) -> str:

@@ -265,3 +265,7 @@ def test_cron_env(box, monkeypatch):
     monkeypatch.setenv("ONLY_HERE", "x")
     assert box.output("!echo $PATH ${ONLY_HERE-unset}", "--cron-env") == "/usr/bin:/bin unset"
     assert not box.state.exists()
+
+
+def test_a_failure_says_that_its_cause_was_discarded(box):
+    assert "exit status 2; its own message went to /dev/null" in box.render("!grep x absent 2>/dev/null").stderr
