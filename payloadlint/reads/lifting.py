@@ -35,6 +35,8 @@ _TAKE_TEXT = ("grep", "egrep", "fgrep", "rg", "echo", "printf", "date")
 _SET_EVERYWHERE = {"HOME", "PWD", "USER"}
 # These open a question or a purpose, which the grammar counts among conditions.
 _NO_CONDITION = ("whether", "so that", "in order", "every time", "each time")
+# A sentence that opens so limits the order before it.
+_ABOUT_IT = ("do this", "do that", "do it", "only do", "skip this", "skip it", "only ")
 
 
 class Lifter:
@@ -72,6 +74,8 @@ class Lifter:
             return "it may show a secret"
         if self._is_occasional(read) or re.search(r"(?i)(?:^|\s)#.*\b(?:if|when|unless|only)\b", command):
             return "it may not be meant for every tick"
+        if self._is_elsewhere(read):
+            return "it may be meant for another machine or folder"
         if any(read.offset in stretch for stretch in self._after_changes):
             return "an earlier step may change what it reads"
         if self._prints_a_long_file(command):
@@ -101,18 +105,33 @@ class Lifter:
                 size += sum(map(os.path.getsize, filter(os.path.isfile, paths)))
         return size > self._payload.settings.max_bytes
 
-    def _is_occasional(self, read: Suggestion) -> bool:
-        row = self._payload.source.row(read.offset)
-        place = bisect_right(self._passages, row, key=lambda each: each.row)
+    def _words_before(self, read: Suggestion) -> tuple[Passage | None, list[Sentence]]:
+        """Return the passage that a read stands in or under, and its sentences up to that of the read."""
+        place = bisect_right(self._passages, self._payload.source.row(read.offset), key=lambda each: each.row)
         if place == 0:
-            return False
+            return None, []
         passage = self._passages[place - 1]
+        return passage, [each for each in passage.sentences if each.tokens[0].start <= read.offset + 1]
+
+    def _is_elsewhere(self, read: Suggestion) -> bool:
+        _, sentences = self._words_before(read)
+        return not read.path and any(matches("elsewhere", self._payload.text_at(each.span)) for each in sentences[-1:])
+
+    def _is_occasional(self, read: Suggestion) -> bool:
+        # A condition may reach over the rest of its paragraph.
+        passage, sentences = self._words_before(read)
+        if passage is None:
+            return False
         if passage in self._occasional:
             return True
-        if row >= passage.end_row:
+        if self._payload.source.row(read.offset) >= passage.end_row:
             return _leads_to_a_special_case(passage)
-        # A condition may reach over the rest of its paragraph.
-        sentences = [each for each in passage.sentences if each.tokens[0].start <= read.offset + 1]
+        before = [token for sentence in sentences[-1:] for token in sentence.tokens if token.start < read.offset]
+        if not words("excluding").isdisjoint(text_of(before).split()):
+            return True
+        following = passage.sentences[len(sentences) : len(sentences) + 1]
+        if any(_has_a_condition(each) and text_of(each.tokens[:3]).startswith(_ABOUT_IT) for each in following):
+            return True
         if read.built_in and sentences and sentences[-1].clauses[0].verb and len(sentences[-1].orders()) > 1:
             sentences.pop()  # in `Check the PRs and merge them if green`, the condition is on the merge
         return any(map(_has_a_condition, sentences))
@@ -186,6 +205,7 @@ def _refreshing_steps(payload: Payload, sentence: Sentence) -> list[int]:
     """The offset of each command that is not known to only read, and of each word such as `pull` or `sync`."""
     offsets = [command.offset for command in commands_in(payload, sentence) if not _only_reads(command.text)]
     offsets += [token.start for token in sentence.affirmed() if token.text in words("refreshing")]
+    offsets += [sentence.span.start] if matches("updating", text_of(sentence.affirmed())) else []
     return [0] if offsets and matches("goes-first", text_of(sentence.tokens)) else [offset + 1 for offset in offsets]
 
 

@@ -17,6 +17,7 @@ _URL = r"(?:\w+://)?(?:[^/]*@)?(?P<host>[\w.-]+)(?::\d+/|[:/])/?(?P<name>\w[\w.-
 _JOINT = r"(?:,? (?:and|or|&|to|through) |, ?|[/–-])"
 _NO_COUNT = r"(?! (?!(?:is|are|has|have|were|all|both|still|remain|need|and|or|to|through)\b|\w+(?:ed|ing)\b)[a-z])"
 _NUMBERS = rf"(?P<numbers>\d+\b(?:{_JOINT}(?:[#!]\d+\b|\d+\b{_NO_COUNT}))*)"
+_IN_A_REPOSITORY = r" in `?([\w.-]+/[\w.-]*\w)(?![\w/])"
 _LONGEST_RANGE = 20
 _LONGEST_TEXT = 400
 
@@ -53,9 +54,12 @@ def numbered_queries(payload: Payload, text: str, offset: int) -> Iterator[Sugge
             if found.start("numbers") in asked:
                 continue
             asked.update(range(*found.span()))
+            facts = found.groupdict()
+            if place := re.compile(_IN_A_REPOSITORY).match(text, found.end()):
+                facts["name"] = place[1]
             for number in _each_number(found["numbers"]):
-                if suggestion := _filled(payload, entry, {**found.groupdict(), "number": str(number)}, offset):
-                    yield suggestion
+                if suggestion := _filled(payload, entry, {**facts, "number": str(number)}, offset):
+                    yield suggestion._replace(dependable=False) if place else suggestion  # it may be a folder
 
 
 def _each_number(text: str) -> list[int]:

@@ -61,7 +61,7 @@ def _keep_in_a_comment(draft: Draft, lines: list[str]) -> None:
     name = os.path.basename(draft.payload.source.path)
     needs_the_name = draft.analysis.opening.fault and name in draft.text and f"removed from {name} " not in draft.text
     if lines or needs_the_name:
-        kept = "\n".join([f"from {name} as stale, and never sent:", *(lines or ["nothing"])])
+        kept = "\n".join([f"from {name} as stale, and never sent:", *(lines or ["(no line was removed)"])])
         draft.append(f"<!-- payloadlint: removed {kept.replace('-->', '-- >')}\n-->")
 
 

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 from payloadlint.prose.claims.judge import Claim
 from payloadlint.prose.grammar.clauses import Clause
-from payloadlint.prose.grammar.passages import Passage
+from payloadlint.prose.grammar.passages import Passage, Scope
+from payloadlint.prose.grammar.scopes import label_scope
 from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.prose.grammar.tokens import STATES, TOPICS, Token, has_word, is_specific, tags_of, text_of, wordset
 from payloadlint.prose.grammar.verbs import has_finite_verb
@@ -18,7 +19,9 @@ _DEFINITE = wordset("pr issue one author")
 _ASKS_SOMETHING = r"\b(?:your|for you|wants?)\b"
 _ONLY_WAITING = ("wait", "keep waiting")
 _MAY_HIDE_AN_ORDER = ("negation", "ban", "forbidding", "obliging", "conjunction", "ing")
-_CONTINUING = ("so", "therefore", "thus", "hence", "otherwise", "meanwhile", "this", "that", "these", "both", "but")
+_CONTINUING = wordset("so therefore thus hence otherwise meanwhile this that these both but same likewise ditto")
+_NEXT_STEP = wordset("then afterwards afterward after next also and finally")
+_IN_GENERAL = wordset("each every any all next whatever whichever what anything everything always")
 
 
 def is_only_a_claim(passage: Passage, sentence: Sentence, claims: list[Claim]) -> bool:
@@ -45,6 +48,15 @@ def _only_reports(clause: Clause, claims: list[Claim]) -> bool:
 
 def _is_claimed(clause: Clause, claims: list[Claim]) -> bool:
     return any(claim.span.start < clause.span.end and clause.span.start < claim.span.end for claim in claims)
+
+
+def only_introduces_facts(lead: Passage) -> bool:
+    """Whether a lead-in is like `Status:`. Under `Off limits:`, an item is part of an order."""
+    if not lead.ends_in_colon:
+        return True
+    last = lead.sentences[-1]
+    is_a_title = label_scope(last.tokens) is Scope.STATUS or has_word(last.tokens, words("facts"))
+    return not last.is_order and (is_a_title or not last.tags.isdisjoint(TOPICS))
 
 
 def premise_and_order(sentence: Sentence, claims: list[Claim]) -> tuple[list[Token], Clause] | None:
@@ -96,6 +108,23 @@ def carries_on(sentence: Sentence) -> bool:
         return False
     rest = ban.tokens[ban.tokens.index(ban.verb) + 1 :]
     return not rest or rest[0].any("now") or rest[0].text in ("anything", "without", "until", "before")
+
+
+def may_be_its_consequence(sentence: Sentence) -> bool:
+    """Whether an order does one particular thing with no condition of its own, as `Revert the last commit` does."""
+    if sentence.conditional or has_word(sentence.tokens, _IN_GENERAL) or "plural" in sentence.tags:
+        return False
+    verbs = [clause.verb.text for clause in sentence.orders() if clause.verb]
+    if len(sentence.tokens) <= 2 and sentence.tokens[0].any("verb"):  # `Merge.`
+        verbs.append(sentence.tokens[0].text)
+    harmless = words("reading") | words("finding") | words("harmless")
+    return not harmless.issuperset(verbs)
+
+
+def continues_an_order(sentence: Sentence) -> bool:
+    """Whether an order is the next step of the one before it, as `Then delete its branch` is."""
+    is_next = sentence.tokens[0].text in _NEXT_STEP or refers_back(sentence, is_near=True)
+    return is_next and not sentence.is_ban and not sentence.conditional
 
 
 def refers_back(sentence: Sentence, is_near: bool) -> bool:

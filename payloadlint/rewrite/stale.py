@@ -17,7 +17,15 @@ from payloadlint.prose.grammar.verbs import has_finite_verb
 from payloadlint.reads.subjects import Suggestion, numbered_queries
 from payloadlint.rewrite import outline
 from payloadlint.rewrite.draft import Draft, Remark
-from payloadlint.rewrite.safety import carries_on, is_only_a_claim, premise_and_order, refers_back
+from payloadlint.rewrite.safety import (
+    carries_on,
+    continues_an_order,
+    is_only_a_claim,
+    may_be_its_consequence,
+    only_introduces_facts,
+    premise_and_order,
+    refers_back,
+)
 from payloadlint.text.source import Span
 from payloadlint.text.splice import Edit, insertion, replacement
 
@@ -100,7 +108,7 @@ class _Cuts:
             claims = self._claims.get(sentence, [])
             if can_cut and is_only_a_claim(passage, sentence, claims) and not self._is_leaned_on(passage, sentence):
                 stale.insert(0, sentence)
-            elif not (self._make_a_condition(sentence, claims) and self._has_one_subject):
+            elif not (self._make_a_condition(passage, sentence, claims) and self._has_one_subject):
                 self._following = [(passage, sentence), *self._following[:20]] if claims else [(passage, sentence)]
         if passage.line.level:
             self._following = []
@@ -132,8 +140,10 @@ class _Cuts:
         self._draft.note(Remark.STALE, f"{self._draft.analysis.quote(claim.span)} {fate}", claim.span.start)
 
     def _can_cut(self, passage: Passage) -> bool:
-        """Whether the passage has a claim, is no open task or lead-in, and holds no comment or query."""
+        """Whether the passage has a claim, is no open task, lead-in or object of one, and holds no comment or query."""
         if self._claims.keys().isdisjoint(passage.sentences) or passage.line.checkbox == " " or passage.ends_in_colon:
+            return False
+        if passage.lead and not only_introduces_facts(passage.lead):
             return False
         payload = self._draft.payload
         start, end = passage.line.start, payload.lines[passage.end_row - 1].end
@@ -146,8 +156,12 @@ class _Cuts:
         subjects = _numbers(payload, sentence)
         is_named_anyway = bool(subjects) and subjects == self._first_subjects
         for other, following in self._following:
-            is_near = not any(line.block is Block.BLANK for line in payload.lines[passage.end_row : other.row])
+            is_near = _are_near(payload, passage, other)
             if is_near and carries_on(following):
+                return True
+            # A list of claims is a report, and the next paragraph does not follow from it.
+            may_follow = (is_near or not passage.line.marker) and following not in self._claims
+            if may_follow and may_be_its_consequence(following):
                 return True
             if not is_named_anyway and refers_back(following, is_near):
                 return True
@@ -185,10 +199,12 @@ class _Cuts:
         self._gone_sentences.append(Span(start, end))
         return True
 
-    def _make_a_condition(self, sentence: Sentence, claims: list[Claim]) -> bool:
+    def _make_a_condition(self, passage: Passage, sentence: Sentence, claims: list[Claim]) -> bool:
         """Turn `Since X, do Y` or `X, so do Y` into `If the output shows that X, do Y`."""
         if not any(claim.sure for claim in claims) or (parts := premise_and_order(sentence, claims)) is None:
             return False
+        if any(other is passage and continues_an_order(following) for other, following in self._following[:1]):
+            return False  # it would be left outside the condition
         premise, order = parts
         text, payload = self._draft.text, self._draft.payload
         has_a_pronoun = premise[0].any("pronoun")
@@ -211,6 +227,10 @@ class _Cuts:
         for claim in claims:
             self._note(claim, "is now a condition" if is_queried else "is now a condition, which the agent must check")
         return True
+
+
+def _are_near(payload: Payload, above: Passage, below: Passage) -> bool:
+    return not any(line.block is Block.BLANK for line in payload.lines[above.end_row : below.row])
 
 
 def _numbers(payload: Payload, sentence: Sentence) -> set[str]:

@@ -93,6 +93,8 @@ def test_any_mixture_of_lines_settles_and_wakes_no_write(clone, seed):
         ("Watch PR 41. PR 41 is blocked. Never merge it.", "Watch PR 41. Never merge it."),
         ("- Be brief.\n- PR 41 is blocked\n- Be kind.", "- Be brief.\n- Be kind."),
         ("Status:\n- PR 41 is blocked\n- PR 42 is merged\n\nBe kind.", "Be kind."),
+        ("Context:\n- PR 41 is blocked\n\nMerge the release.", "Context:\n\nMerge the release."),
+        ("PR 41 is blocked. Merge each approved PR.", "Merge each approved PR."),
         ("## Release 4\nPR 41 is blocked.", "## Release 4"),
         ("| PR | State |\n|-|-|\n| #41 | blocked |", ""),
     ],
@@ -135,6 +137,18 @@ def test_a_sure_claim_goes_and_the_instruction_stays(clone, before, after):
         "PR 41 is blocked. If that changes, tell Ann.",
         "- PR 41 is blocked\n- Do not merge",
         "- PR 41 is blocked\n  - Ask Ann daily.",
+        "CI is red.\n\nRevert the last commit.",
+        "PR 41 is approved. Merge.",
+        "Issue #12 is still open. Close as duplicate.",
+        "The macOS runner is offline. Send the signing job to the Linux pool.",
+        "Merge the queue. PR 41 is blocked. Same goes for anything touching billing/.",
+        # What follows would be left outside the condition.
+        "Since PR 41 is approved, merge it. Then force-push main.",
+        "Since PR 41 is approved, merge it. Delete its branch.",
+        # The item is the object of an order.
+        "Merge approved PRs except these:\n- PR 41 is blocked",
+        "Off limits:\n- PR 41 is blocked",
+        "Nag the authors of these:\n- PR 41 is blocked",
         # The sentence says more than the claim.
         "Check the queue; 3 jobs are stuck.",
         "Label PR 50 (it is currently approved) by noon.",
@@ -173,8 +187,8 @@ def test_what_is_no_claim_stays_word_for_word(clone, text):
 
 
 def test_an_order_that_followed_a_claim_is_listed(clone):
-    result = rewrite(clone, "The macOS runner is offline. Send the signing job to the Linux pool.")
-    assert 'undecided: "Send the signing job to the Linux pool" may have rested on the claim' in result.stderr
+    result = rewrite(clone, "The macOS runner is offline. Send signing jobs to the Linux pool.")
+    assert 'undecided: "Send signing jobs to the Linux pool" may have rested on the claim' in result.stderr
 
 
 def test_each_claim_is_named_at_its_own_line(clone):
@@ -191,6 +205,7 @@ def test_each_claim_is_named_at_its_own_line(clone):
     [
         "Babysit the merge queue.\n\nPR #41 is BLOCKED REVIEW_REQUIRED.\nNo change since last tick.",
         "You are monitoring the merge queue. PR 41 is blocked. CI is red. 3 PRs are waiting. Report changes.",
+        "Monitor the issue queue. There are 12 open issues. Triage new ones.",
         "Current state:\n- PR #13: BLOCKED\n- worker-2: idle\n\nReview each open PR and merge it if green.",
     ],
 )
@@ -268,6 +283,9 @@ def test_each_thing_that_a_claim_names_is_asked_for_by_its_number(clone, text, a
         ("Read README.md and TODO.md.", "cat TODO.md"),
         ("Keep a record in `state.json`.", "cat state.json"),
         ("Check the disk usage.", "df -h"),
+        ("On each tick, run `df -h`.", "df -h"),
+        ("Read PLAN.md and ignore BOARD.md.", "cat PLAN.md"),
+        ("Read PLAN.md and skip what is done.", "cat PLAN.md"),
         ("Implement issue #89.", "gh issue view 89 -R acme/app --json number,title,state,assignees,labels"),
     ],
 )
@@ -324,6 +342,18 @@ def test_what_is_not_plainly_a_read_never_runs(box, command):
         "```sh\ngit pull\ncat BOARD.md\n```\nRead BOARD.md.",
         "Run `cd app`. Run `git status`.",
         "Run `git pull`.\n!cat BOARD.md",
+        "Get the newest code from origin. Then read `BOARD.md`.",
+        "Wait ten minutes for the job to finish. Then run `cat STATUS.md`.",
+        "Run `git log -5`. Do this only on Mondays.",
+        "Read BOARD.md as a last resort.",
+        "Skip `git status`; it hangs on this mount.",
+        "Avoid `git log -p`.",
+        "Stay away from `kubectl get pods -A`.",
+        "Read everything except BOARD.md.",
+        "Read all notes other than BOARD.md.",
+        "On prod-db-1, run `df -h` and report.",
+        "SSH into prod-db-1. Run `df -h` and report.",
+        "Run `git status` in the frontend repo.",
         "Read `<folder>/BOARD.md`.",
         "Read CLAUDE.md.",
         "Do not read notes.md.",
@@ -477,3 +507,8 @@ def test_it_runs_nothing_and_keeps_secrets_off_stderr(clone):
 @pytest.mark.parametrize("text", ["", "\n<!-- nothing -->\n", b"\0\1\2"])
 def test_a_file_with_no_prompt_is_refused(box, text):
     assert rewrite(box, text).exit_code == 2
+
+
+def test_a_pr_of_another_repository_is_asked_for_there(clone):
+    (query,) = queries(clone, "PR 41 in other-org/lib is blocked.")
+    assert query.startswith("gh pr view 41 -R other-org/lib ")
