@@ -210,6 +210,8 @@ def _stands_beside_the_prompt(name: str, found: Iterable[str]) -> bool:
 
 def _bears_out_its_name(path: str, row: Row) -> bool:
     """Whether a file's text agrees with its row, for the rows that a name alone does not settle."""
+    if row.reader == "crontab" and row.unless:  # a sample may have placeholders where its times belong
+        return bool(read_container(row, read_source(path, allow_mixed=True)))
     if row.reader in ("agentic", "launchd", "systemd"):
         return read_container(row, read_source(path, allow_mixed=True)) is not None
     if not row.if_it_says:

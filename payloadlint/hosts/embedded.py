@@ -104,5 +104,5 @@ class Prompt:
 
 def is_reference(text: str) -> bool:
     """Whether a prompt only names another one: a slash command, a sentinel or a variable."""
-    pattern = r"|/[\w:.-]+(?: [^\n]{0,80})?|<<[\w.-]+>>|\$\{\{[^{}]*\}\}|\$\([^()]*\)|\$\{?\w+\}?|-"
+    pattern = r"|/[\w:.-]+(?: [^\n]{0,80})?|<<[\w.-]+>>|__\w+__|\$\{\{[^{}]*\}\}|\$\([^()]*\)|\$\{?\w+\}?|-"
     return re.fullmatch(pattern, text.strip()) is not None

@@ -48,6 +48,9 @@ LOOP_WORD = rf"(?<![a-z])(?:{'|'.join(_LOOP_WORDS)})(?![a-z])"
 _SCHEDULE = r"(?<![a-z])(?:crontab|launchd|schedul|(?:hour|night|week|dai)ly(?![a-z])|timer(?![a-z])|wake(?![a-z]))"
 _OPENING_LINES = 30
 _PROMPT = r"(?<![a-z])prompt(?![a-z])"
+# A schedule holds the paths of one machine, so a project often keeps only a sample of it.
+_SAMPLE_ENDINGS = (".example", ".sample", ".template")
+_SAMPLE = rf"(?:{'|'.join(map(re.escape, _SAMPLE_ENDINGS))})$"
 _TEXT = r"\.(?:md|markdown|txt)$"
 
 SOURCE_CODE = r"\.(?:py|[cm]?[jt]sx?|ps1|rb|go|rs|java|kt|swift|php|cs|c|cpp|h|lua|pl)$"
@@ -93,6 +96,7 @@ TABLE = (
     Row(r"/\.github/workflows/[^/]+\.md$", PAYLOADLINT, reader="agentic", unless=_README),
     Row(r"/\.slicc/crontab$", reader="slicc"),
     Row(r"/crontab$|\.cron(?:tab)?$", reader="crontab"),
+    Row(rf"/crontab{_SAMPLE}", reader="crontab", unless=_MANUAL),
     Row(r"/crontab\.txt$|/cron\.d/[^/.]+$", reader="crontab", searched=False),
     Row(r"\.(?:ba|z)?sh$", reader="script", unless=_MANUAL + r"|/(?:tests?|fixtures|vendor)/"),
     Row(
@@ -101,7 +105,7 @@ TABLE = (
         unless=rf"{_MANUAL}|/(?:vendor|dist|fixtures)/|(?<![a-z])(?:tests?|spec)(?![a-z])",
     ),
     Row(r"\.service$", reader="systemd", unless=_MANUAL),
-    Row(r"\.plist$", reader="launchd", unless=_MANUAL),
+    Row(rf"\.plist(?:$|{_SAMPLE})", reader="launchd", unless=_MANUAL),
     Row(r"/(?:\.|dot.?)claude/loop\.md$", AS_WRITTEN, sender="Claude Code's /loop"),
     Row(r"/scheduled-tasks/[^/]+/SKILL\.md$", AS_WRITTEN, sender="a scheduled task of Claude Code"),
     Row(r"/(?-i:HEARTBEAT)\.md$", AS_WRITTEN, unless=_MANUAL, sender="the heartbeat of OpenClaw or a similar host"),
@@ -139,7 +143,7 @@ ANY_OTHER = Row("", PAYLOADLINT, searched=False)
 # Only these can match a row that is searched, which spares the rest of a large tree from the patterns.
 SEARCHED_ENDINGS = (
     *(".md", ".markdown", ".txt", "sh", ".cron", "crontab", ".service", ".plist"),
-    *("/jobs.json", "/scheduled_tasks.json", "/automation.toml"),
+    *("/jobs.json", "/scheduled_tasks.json", "/automation.toml", *_SAMPLE_ENDINGS),
 )
 
 

@@ -114,8 +114,6 @@ def test_a_github_query_names_what_is_wrong(box, monkeypatch):
 
 
 def test_a_box_in_a_table_is_an_item_and_one_in_a_sentence_is_not(box):
-    box.write(
-        "PLAN.md",
-        "Write [ ] for what is open.\n[1] A note\n[ ] = open\n[ ] to do, [x] done\n\n| A | [x] |\n| B | [ ] |\n| [ ] | C |\n",
-    )
+    notes = "Write [ ] for what is open.\n[1] A note\n[ ] = open\n[ ] to do, [x] done\n"
+    box.write("PLAN.md", f"{notes}\n| A | [x] |\n| B | [ ] |\n| [ ] | C |\n")
     assert box.cli("checklist", "PLAN.md").stdout.endswith("2 of 3 items left\n")

@@ -321,7 +321,8 @@ def test_the_hook_gives_other_findings_as_context(box):
 
 def test_the_hook_passes_what_does_not_recur(box):
     calls = [{"prompt": CLAIM, "recurring": False}, {"stop": True}, {"prompt": "<<autonomous-loop-dynamic>>"}]
-    assert [hook(box, **call) for call in [*calls, {"prompt": "/review PR 7"}]] == [{}] * 4
+    calls.append({"prompt": "__memory_dream__"})
+    assert [hook(box, **call) for call in [*calls, {"prompt": "/review PR 7"}]] == [{}] * 5
     assert hook(box, "Bash", prompt=CLAIM) == {}
 
 

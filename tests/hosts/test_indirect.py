@@ -199,3 +199,22 @@ def test_the_tag_that_the_prompt_asks_for_is_the_stop_word_wherever_the_reply_we
 def test_a_prompt_that_is_piped_into_an_argument(box):
     box.write("go.sh", loop('cat jobs/triage.md | claude -p "$(cat)"'))
     assert listed(box)["loops"][0]["run"].endswith(" -- claude -p {prompt}")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("crontab.example", "APP=/path/to/app\n0 5 * * * $APP/bin/once.sh\n"),
+        ("a.plist.template", plist("/bin/sh", "/path/to/app/bin/once.sh", StartInterval=900)),
+    ],
+)
+def test_a_sample_of_a_schedule_leads_to_its_script(box, name, text):
+    box.write("bin/once.sh", ONCE)
+    box.write(name, text)
+    box.write("other/crontab.sample", "MINUTE HOUR * * * bin/once.sh\n")
+    assert (places(box), box.cli("check").exit_code) == ([("jobs/triage.md", 3)], 1)
+
+
+def test_the_end_of_a_long_string_opens_no_docstring(box):
+    box.write("work.py", PYTHON.replace("while True", 'RULES = """Be brief.\n"""\nwhile True') + 'END = """x"""\n')
+    assert places(box) == [("jobs/triage.md", 3)]

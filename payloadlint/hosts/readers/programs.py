@@ -20,6 +20,7 @@ from payloadlint.shell.meaning import programs
 from payloadlint.text.source import Source
 
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`\n]*+`"""
+_LONG_STRING = r'(?s:""".*?""")'
 _COMMENT = r'''(?ms:^[ \t]*+(?:""".*?"""|/\*.*?\*/))|(?<!\S)(?:#|//).*'''
 _SDK = r"claude[-_](?:agent|code)[-_]sdk|codex-sdk|(?<=from .@anthropic-ai/)claude-code"
 _STARTERS = (
@@ -46,7 +47,9 @@ def read_program(source: Source, only_loops: bool = False) -> Iterator[PromptFil
     agents = "|".join(sorted(programs("agents") - {"pi", "llm"}))
     if not may_start_an_agent(source.text.encode(errors="replace")):
         return None
-    code = re.sub(f"{_COMMENT}|({_STRING})", lambda found: found[1] or re.sub(".", " ", found[0]), source.text)
+    code = re.sub(
+        f"{_COMMENT}|({_LONG_STRING}|{_STRING})", lambda found: found[1] or re.sub(".", " ", found[0]), source.text
+    )
     # The agent's name comes before its options, or is kept as the program to run.
     call = re.search(
         rf"""(?<![\w.-])({agents})(?:["'`]\s*,\s*\[?\s*["'`]| +)(?:-\w|--\w|exec\b|run\b)|({_SDK})"""
