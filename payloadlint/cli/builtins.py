@@ -40,7 +40,7 @@ def checklist(file: str, ticked: bool, done: bool) -> None:
     if ticked:
         lines = [f"[x] {text}" for text, is_ticked in items.items() if is_ticked]
     elif done:
-        lines = [] if left else [f"all {len(items)} items are ticked"]
+        lines = [] if left else [f"all {len(items)} items are ticked" if len(items) > 1 else "its one item is ticked"]
     else:
         lines = [*(f"[ ] {text}" for text in left[:_OPEN_ITEMS_SHOWN]), f"{len(left)} of {len(items)} items left"]
     for line in lines:

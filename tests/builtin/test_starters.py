@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 
 import pytest
@@ -80,13 +81,15 @@ def test_a_plan_that_cannot_be_read_is_not_done(box, plan, fault):
     "item",
     [
         *("\ufeff- [ ] A", "- [~] A", "- [] A", "- [⏳] A", "> - [ ] A", "-[ ] A", "### [ ] A", "- **[ ]** A"),
-        *("[ ] A", "- - [ ] A", "- [WIP] A"),
+        *("[ ] A", "- - [ ] A", "- [WIP] A", "• [ ] A", "1.1 [ ] A", "- Task 2: [ ] A", "- \\[ \\] A", "- ☐ A"),
+        "\x1b[31m- [ ] A\x1b[0m",
     ],
 )
 def test_a_box_that_is_not_ticked_is_open(box, item):
     loop = Starter(box, "plan", "plan=TODO.md")
     box.write("TODO.md", f"{item}\n- [ x] B\n- [1] A source\n- [x](a link)\n")
-    assert (loop.tick(), loop.data) == ("sent", "[ ] A\n1 of 2 items left")
+    label = "".join(re.findall(r"1\.1 |Task 2: ", item))
+    assert (loop.tick(), loop.data) == ("sent", f"[ ] {label}A\n1 of 2 items left")
 
 
 def test_checksums_follows_links_but_not_in_circles(box):
@@ -113,7 +116,7 @@ def test_a_github_query_names_what_is_wrong(box, monkeypatch):
     assert complaint("acme/app") == (3, "gh: command not found; install it, or add its folder to PATH")
 
 
-def test_a_box_in_a_table_is_an_item_and_one_in_a_sentence_is_not(box):
-    notes = "Write [ ] for what is open.\n[1] A note\n[ ] = open\n[ ] to do, [x] done\n"
+def test_a_box_in_a_table_is_an_item_and_one_in_code_or_a_legend_is_not(box):
+    notes = "Write `[ ]` for what is open, or int[ ] in Java.\n[1] A note\n[ ] = open\n[ ] to do, [x] done\n"
     box.write("PLAN.md", f"{notes}\n| A | [x] |\n| B | [ ] |\n| [ ] | C |\n")
     assert box.cli("checklist", "PLAN.md").stdout.endswith("2 of 3 items left\n")
