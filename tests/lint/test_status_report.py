@@ -82,6 +82,14 @@ def test_a_title_alone_does_not_make_a_report_of_a_checklist():
 
 
 def test_another_hosts_prompt_in_another_language_gets_only_errors():
-    text = "Leia o arquivo de tarefas e escolha uma delas para fazer hoje.\n" * 12 + "\n- Versão: ✅ 5.0\n"
+    text = "Leia o arquivo de tarefas e escolha uma delas para fazer hoje.\n\n" * 16 + "\n- Versão: ✅ 5.0\n"
     assert (levels(text), levels(text, host="verbatim")) == (["warning"], [])
     assert levels(text + "\n".join(ITEMS), host="verbatim") == ["error"] * 7
+
+
+@pytest.mark.parametrize(
+    ("host", "paragraphs", "found"), [("verbatim", 5, 2), ("verbatim", 20, 1), ("payloadlint", 20, 2)]
+)
+def test_a_long_prompt_of_another_hosts_gets_only_clear_claims(host, paragraphs, found):
+    text = "The latest commit is 7be41d0.\n\n" + "Be brief.\n\n" * paragraphs + ITEMS[0]
+    assert levels(text, host=host) == ["warning"] * found

@@ -9,15 +9,12 @@ from payloadlint.lint.suppressions import read_suppressions
 from payloadlint.prose.claims.judge import Claim, is_a_status_report, one_warning_a_sentence
 from payloadlint.reads.vocabulary import is_english
 
-_WORDS_TO_TELL_A_LANGUAGE = 100
+_PASSAGES_IN_A_SHORT_PROMPT = 15  # paragraphs, items, rows and headings
 
 
 def check(analysis: Analysis) -> Iterator[Problem]:
     in_report = _holds_a_status_report(analysis)
-    claims = analysis.claims
-    if claims and not in_report and _is_beyond_our_weights(analysis):
-        claims = [claim for claim in claims if claim.sure]
-    for claim in one_warning_a_sentence(claims):
+    for claim in one_warning_a_sentence(_worth_reporting(analysis, in_report)):
         verb = "states" if claim.sure else "seems to state"
         message = f"{analysis.quote(claim.span)} {verb} something that can change"
         if in_report:
@@ -26,10 +23,16 @@ def check(analysis: Analysis) -> Iterator[Problem]:
         yield Problem("error" if claim.sure else "warning", claim.span, message, advice, in_report=in_report)
 
 
-def _is_beyond_our_weights(analysis: Analysis) -> bool:
-    """Whether another host's prompt is not in English, so that a few doubtful lines in it are mostly false alarms."""
+def _worth_reporting(analysis: Analysis, in_report: bool) -> list[Claim]:
+    """Each line is a chance for a false alarm, so in a long prompt of another host's a claim must be clear."""
+    if not analysis.payload.host.is_foreign or len(analysis.passages) <= _PASSAGES_IN_A_SHORT_PROMPT:
+        return analysis.claims
+    claims = [claim for claim in analysis.claims if claim.is_clear()]
+    if not claims or in_report:
+        return claims
+    # The weights are for English.
     tokens = [token for passage in analysis.passages for token in passage.tokens]
-    return analysis.payload.host.is_foreign and len(tokens) > _WORDS_TO_TELL_A_LANGUAGE and not is_english(tokens)
+    return claims if is_english(tokens) else [claim for claim in claims if claim.sure]
 
 
 def _holds_a_status_report(analysis: Analysis) -> bool:

@@ -15,8 +15,8 @@ from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.prose.grammar.tokens import Token, span_of
 from payloadlint.text.source import Source, Span
 
-# A prompt is a status report if this many lines hold an error, or a warning with this many points to spare.
-_REPORT_LINES, _POINTS_TO_SPARE = 6, 5
+_POINTS_TO_SPARE = 5  # make a warning a clear claim
+_REPORT_LINES = 6  # with a clear claim make a status report
 # Towards a report a title counts for no more than this, since `Broken logic` may head a checklist.
 _MOST_FROM_A_TITLE = 15
 
@@ -36,6 +36,10 @@ class Claim(NamedTuple):
     def reaches(self, enough: int) -> bool:
         return self.sure or self.weight >= enough
 
+    def is_clear(self, less: int = 0) -> bool:
+        """Whether it is an error, or has well over the weight for a warning even with `less` taken off."""
+        return self.reaches(data.table("weights")["enough"] + _POINTS_TO_SPARE + less)
+
 
 def find_claims(passages: list[Passage]) -> Iterator[Claim]:
     """The claims in the order of the text. No two overlap."""
@@ -52,8 +56,7 @@ def find_claims(passages: list[Passage]) -> Iterator[Claim]:
 
 def is_a_status_report(claims: list[Claim], source: Source) -> bool:
     """Whether so many lines hold a clear claim that the prompt is surely stale, even if some of them are no claims."""
-    clear = data.table("weights")["enough"] + _POINTS_TO_SPARE
-    counted = [claim for claim in claims if claim.reaches(clear + max(0, claim.title_weight - _MOST_FROM_A_TITLE))]
+    counted = [claim for claim in claims if claim.is_clear(less=max(0, claim.title_weight - _MOST_FROM_A_TITLE))]
     return len({source.row(claim.span.start) for claim in counted}) >= _REPORT_LINES
 
 
