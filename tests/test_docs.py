@@ -108,3 +108,12 @@ def test_the_tables_are_complete():
     assert first_column("rules.md", "Rule") == set(data.rule_names())
     assert first_column("settings.md", "Setting") == {name.replace("_", "-") for name in Settings._fields}
     assert first_column("starters.md", "Template") == {path.stem for path in (data.TEMPLATES / "starters").iterdir()}
+
+
+def test_the_readme_grants_what_its_starter_needs(box):
+    grants = re.search(r'--allowedTools ".*"', box.cli("init", "merge-queue").stdout)[0]
+    assert re.search(r"(?m)^\*/5 .*", PAGES[0].read_text("utf-8"))[0].endswith(grants)
+
+
+def test_the_generated_table_of_rules_stands_once():
+    assert (ROOT / "docs/rules.md").read_text("utf-8").count("| Rule | Level |") == 1

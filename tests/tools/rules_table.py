@@ -42,7 +42,7 @@ def page_with_a_fresh_table():
     rows = ["| Rule | Level | When it fires |", "|---|---|---|"]
     for rule in data.rule_names():
         rows.append(f"| [`{rule}`](../rules/{rule}.md) | {', '.join(levels(rule))} | {data.rule_summary(rule)} |")
-    return re.sub(TABLE, lambda _: "\n".join(rows) + "\n", PAGE.read_text("utf-8"))
+    return re.sub(TABLE, lambda _: "\n".join(rows) + "\n", PAGE.read_text("utf-8"), count=1)
 
 
 if __name__ == "__main__":

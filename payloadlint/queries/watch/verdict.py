@@ -83,9 +83,7 @@ class Judge:
         if self._ends_script(last.stage):
             return None
         if self._is_answer(last):
-            return QueryVerdict(
-                True, status, last.stage.text, f"`{excerpt(last.stage.text)}` said no, so the script stopped"
-            )
+            return QueryVerdict(True, status, last.stage.text, f"`{excerpt(last.stage.text)}` said no")
         return QueryVerdict(True, status)
 
     def _ends_script(self, stage: Stage) -> bool:
