@@ -14,7 +14,8 @@ from payloadlint.prompt.query_output import Output
 from payloadlint.queries.scripts import Prepared
 from payloadlint.queries.watch.notes import Notes
 from payloadlint.queries.watch.probes import ProbedScript, why_unwatchable, without_probes
-from payloadlint.queries.watch.verdict import Judge, QueryVerdict
+from payloadlint.queries.watch.verdict import HandledError, Judge, QueryVerdict
+from payloadlint.shell.meaning import programs
 from payloadlint.shell.syntax import parse_script
 from payloadlint.system import lifeline, process
 from payloadlint.system.context import CURSOR_FILE
@@ -111,8 +112,7 @@ class Job:
                 self._fail(outcome)
             else:
                 self.output = outcome
-                # On a first tick, reading the cursor is itself an error, and there is no place to go back to.
-                if self._cursor and (self._cursor.is_new or not outcome.handled_error):
+                if self._cursor and not outcome.keeps_its_place:
                     self._cursor.commit()
         return self.output is not None
 
@@ -157,16 +157,18 @@ class Job:
             reason = f"timed out after {format_duration(self._timeout)}"
             return _Failure(reason, said or mask(stdout))
         judge = Judge(self._seen, self.options.ok, bool(stdout), bool(stderr))
-        verdict, handled = judge.verdict(None if done.ended else done.status), judge.handled_error()
+        verdict, handled = judge.verdict(None if done.ended else done.status), judge.handled_errors()
         # What `until` and `progress` give is not in the prompt, so a failure cannot be shown beside it.
         if verdict.failed or (verdict.culprit and not self.query.is_shown):
             # With 2>&1, or from a program that never writes to stderr, stdout is where the cause is.
             told = said or mask(stdout)
             cause = _cause(told) if said or re.search(_NAMES_A_CAUSE, told) else ""
             return _Failure(self._reason(verdict, said), told, cause, verdict.culprit)
+        lost = list(filter(self._asked_from_a_place, handled))
         # A script that prints nothing has not told the agent of the error that it tested for.
-        if handled and self.query.is_shown and not (verdict.status or stdout.strip()):
-            verdict = handled
+        untold = [] if stdout.strip() else [error for error in handled if not error.is_silenced]
+        if self.query.is_shown and not verdict.status and (shown := lost + untold):
+            verdict = QueryVerdict(False, shown[0].status, shown[0].culprit)
         return Output(
             self.query,
             clean(self.prepared.shown),
@@ -177,11 +179,21 @@ class Job:
             stderr=_last_lines(said),
             status=verdict.status,
             failed_command=excerpt(self._readable(verdict.culprit), 200),
-            handled_error=self._described(handled) if handled else "",
+            handled_error=self._described(handled[0]) if handled else "",
+            keeps_its_place=bool(lost),
             whole_digest=(done.digest or "endless") if done.size > self._limit else "",
         )
 
-    def _described(self, error: QueryVerdict) -> str:
+    def _asked_from_a_place(self, error: HandledError) -> bool:
+        """Whether a failed pipeline was given the cursor or a last-… time, and no fallback asked from there."""
+        is_new = self._cursor is not None and self._cursor.is_new
+        reads_the_file = is_new or not error.program or error.program in programs("filters") | programs("file-readers")
+        if CURSOR_FILE in error.culprit and reads_the_file:
+            return False
+        place = "|".join(rf"{name}\b" for name in (CURSOR_FILE, *self.prepared.last_times))
+        return bool(re.search(place, error.pipelines)) and not re.search(place, error.fallback)
+
+    def _described(self, error: HandledError) -> str:
         return f"`{excerpt(self._readable(error.culprit), 200)}` failed with status {error.status}"
 
     def _kept(self, text: str, done: process.Completed) -> str:

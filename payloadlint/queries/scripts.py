@@ -28,6 +28,7 @@ class Prepared(NamedTuple):
     variables: Mapping[str, str]
     shown: str  # the command with its values, for the prompt and for messages
     since_last: bool  # it uses a last-… time, so any output is news
+    last_times: tuple[str, ...]  # the variables that hold those
 
 
 def prepare(payload: Payload, values: Values, search_path: str, stamp_file: Callable[[float], str]) -> list[Prepared]:
@@ -57,7 +58,8 @@ def prepare(payload: Payload, values: Values, search_path: str, stamp_file: Call
         if query.form == "verify" and (fault := why_unwatchable(parse_script(script))):
             raise InputError(f"{payload.source.path}: `verify` cannot be run: {fault}")
         since_last = any(map(binder.uses_last_time, commands))
-        prepared.append(Prepared(query, script, binder.variables, binder.shown(query.command), since_last))
+        last_times = tuple(name for name, written in binder.placeholders.items() if binder.uses_last_time(written))
+        prepared.append(Prepared(query, script, binder.variables, binder.shown(query.command), since_last, last_times))
         missing = {**dict.fromkeys(binder.missing, query.line), **missing}
     _require(payload, missing, tools)
     return prepared

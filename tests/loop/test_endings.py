@@ -96,6 +96,7 @@ def test_forget(box, each_store):
             for no in ("", "[]", "{ }", "null", "false", "False", "no", "0", '""', "true\nfalse")
         ),
         ("cat answer", "[\n]", "[0]"),
+        ("cat answer", '"done"\nnull', '{"state": "done", "codes": [\n  0\n]}'),
         ("grep -c ready answer", "waiting", "ready"),
         ("test -s answer", "", "x"),
         ("[ -s answer ]", "", "x"),

@@ -45,22 +45,40 @@ def test_bad_items_do_not_move_the_cursor(box):
     assert box.read("asked") == "moved\n"
 
 
-@pytest.mark.parametrize(("ending", "is_asked_again"), [("echo FAILED", True), ("true", False)])
+MOVE = 'cat "$PAYLOADLINT_CURSOR" >> asked || true; echo $RANDOM$$ > "$PAYLOADLINT_CURSOR"; '
+ASK = "echo <last-action-timestamp> >> asked; "
+
+
 @pytest.mark.parametrize(
-    "query",
+    ("query", "is_asked_again"),
     [
-        "echo <last-action-timestamp> >> asked; api || {}",
-        'cat "$PAYLOADLINT_CURSOR" >> asked || true; echo $RANDOM$$ > "$PAYLOADLINT_CURSOR"; api || {}',
+        (ASK + "api <last-action-timestamp> || echo FAILED", True),
+        (MOVE + 'if out=$(echo "$PAYLOADLINT_CURSOR" | api); then echo $out; else echo FAILED; fi', True),
+        (MOVE + 'if [ -n "$(api "$PAYLOADLINT_CURSOR" 2>/dev/null)" ]; then echo new; fi', True),
+        (ASK + "api <last-action-timestamp> || true", False),
+        # A probe or a fallback beside it may fail for ever.
+        (ASK + "tag=$(api || echo untagged); echo $tag", False),
+        (ASK + "api <last-action-timestamp> || echo <last-action-timestamp>", False),
+        (MOVE + "echo line | api || echo unreadable", False),
     ],
 )
-def test_an_error_that_the_query_handles_keeps_its_place(box, clock, query, ending, is_asked_again):
-    loop = Monitor(box, fence(query.format(ending)))
+def test_a_handled_error_keeps_the_place_that_it_asked_from(box, clock, query, is_asked_again):
+    loop = Monitor(box, fence(query))
     for status in (0, 22, 0):
         box.program("api", f"echo event; exit {status}")
         assert loop.tick("--no-check", "--force") == "sent"
+        assert ("FAILED with status 22" in loop.prompt) == (is_asked_again and status > 0)
         clock(hours=1)
     *_, during_the_error, afterwards = box.read("asked").split()
     assert (afterwards == during_the_error) == is_asked_again
+
+
+def test_a_cursor_that_cannot_be_parsed_is_replaced(box):
+    loop = Monitor(box, fence('jq .n "$PAYLOADLINT_CURSOR" || echo start; cat data > "$PAYLOADLINT_CURSOR"'))
+    for content in ("garbage", '{"n": 7}', "{}"):
+        box.write("data", content)
+        loop.run("--no-check", "--force")
+    assert "```data\n7\n```" in loop.prompt
 
 
 def test_a_cursor_that_cannot_be_read_yet_still_starts(box):

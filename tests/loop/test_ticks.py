@@ -441,7 +441,6 @@ def test_stderr_that_starts_or_stops_is_change_and_its_words_are_not(box):
         (fence("cat data; exit 8", "queue name=jobs ok=0,8"), "showed exit status 8"),
         (fence("if out=$(api 22); then echo $out; fi", "queue name=jobs"), "showed exit status 22"),
         (fence("for r in a b; do api 7 || continue; done", "queue name=jobs"), "showed exit status 7"),
-        (fence("if grep -q x absent 2>/dev/null; then echo work; fi", "queue name=jobs"), "showed exit status 2"),
     ],
 )
 def test_a_silent_queue_that_gives_any_other_sign_is_not_empty(box, query, sign):
@@ -453,8 +452,16 @@ def test_a_silent_queue_that_gives_any_other_sign_is_not_empty(box, query, sign)
     assert all(tick["reason"].endswith(why) for tick in loop.log())
 
 
-@pytest.mark.parametrize("query", ["if api 1; then echo work; fi", "api 22 || true", "cat absent 2>/dev/null || :"])
-def test_a_silent_no_or_an_opt_out_leaves_a_queue_empty(box, query):
+@pytest.mark.parametrize(
+    "query",
+    [
+        "if api 1; then echo work; fi",
+        "api 22 || true",
+        "if api 128 >/dev/null 2>&1; then echo merging; fi",
+        "if grep -qs x absent; then echo work; fi",
+    ],
+)
+def test_a_no_an_opt_out_or_a_silenced_probe_leaves_a_queue_empty(box, query):
     box.program("api", "exit $1")
     assert Monitor(box, fence(query, "queue")).tick() == "empty"
 

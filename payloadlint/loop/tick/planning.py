@@ -78,7 +78,7 @@ def plan_tick(
         return Plan(loop, _with_remarks(ending, gathered), observation, kept, kept, kept, found)
 
     frame = frame_of(loop, settings, now)
-    failed = [output for output in gathered.outputs if output.failed or output.handled_error]
+    failed = [output for output in gathered.outputs if output.failed or output.keeps_its_place]
     batched = [output for output in gathered.outputs if output.query.options.batch]
     if_complete = batches.after_success(shown, batch)._replace(
         places=places.places_kept([*failed, *batch.unfinished], frame, loop, memory.places)

@@ -29,6 +29,17 @@ class QueryVerdict(NamedTuple):
     remark: str = ""
 
 
+class HandledError(NamedTuple):
+    """A status that the script tested, and that was no plain "no"."""
+
+    status: int
+    culprit: str
+    program: str
+    pipelines: str  # the text of its pipeline, and of those that called the function that it ran in
+    fallback: str  # what follows that pipeline in its statement, such as `|| echo FAILED`
+    is_silenced: bool  # the author has discarded its messages, and so expects it to fail
+
+
 class Judge:
     """Applies the rules of docs/queries.md to the statuses that one run of a query reported."""
 
@@ -56,18 +67,24 @@ class Judge:
             allowed.append(status)
         return QueryVerdict(False, allowed[-1] if allowed else 0)
 
-    def handled_error(self) -> QueryVerdict | None:
-        """Return the first error that the script passed over, so that its output may not be the whole truth.
+    def handled_errors(self) -> list[HandledError]:
+        """Return the errors that the script went on after.
 
         Any program may say "no" with a silent status 1, and an author who opts out has said that nothing is missed.
         """
+        errors = []
         for one in self._without_waits():
             if one.status in self.ok or self._is_cut_off(one) or self._is_answer(one) or self._is_opted_out(one):
                 continue
-            is_missing_file = one.stage.program in programs("file-readers") and any(map(discards_errors, one.chain))
-            if (one.status > 1 or self.has_stderr) and not (is_missing_file and one.stage.program != "grep"):
-                return QueryVerdict(False, one.status, _culprit(one))
-        return None
+            call = _innermost_call(one.stage)
+            is_a_search = call is not None and is_search(call)
+            is_silenced = any(map(discards_errors, one.chain)) or bool(call and is_a_search and has_option(call, "-s"))
+            is_missing_file = is_silenced and one.stage.program in programs("file-readers") and not is_a_search
+            if (one.status > 1 or self.has_stderr) and not is_missing_file:
+                pipelines = " ".join(self.script.text[slice(*stage.pipeline)] for stage in one.chain)
+                rest = self.script.text[one.stage.pipeline.end : one.stage.statement.end]
+                errors.append(HandledError(one.status, _culprit(one), one.stage.program, pipelines, rest, is_silenced))
+        return errors
 
     def _final_failure(self, status: int) -> QueryVerdict | None:
         """The status of a script that ran to its end only repeats one that has been judged."""
