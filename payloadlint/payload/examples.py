@@ -33,6 +33,12 @@ _BANS_AND_EXAMPLES = (
     r"^for (?:example|instance)\b|\b(?:an|are|some|few) examples?(?:$| of\b)",
     r"\b(?:for (?:example|instance|reference only)|e\.g|such as|(?:something|commands?) like|like (?:this|these|so))$",
 )
+# Each of those holds one of these. Few lines do, and the patterns are slow to compile.
+_CUES = (
+    *("never", "no", "don", "n't", "n’t", "avoid", "bad", "wrong", "incorrect", "before", "forbidden", "banned"),
+    *("prohibited", "disallowed", "dangerous", "destructive", "unsafe", "deprecated", "limits", "example"),
+    *("instance", "reference", "e.g", "such", "like"),
+)
 # What follows a command on its line, as a remark or as a shell comment.
 _BAN_AFTER = rf"(?i)\W*(?:(?:is )?{_BANNED}|{_NEVER} (?:ever |be )?(?:run|executed?)(?: this| it)?(?: command)?)\W*"
 
@@ -130,7 +136,10 @@ def _introduced_rows(lines: list[Line], queries: list[Query]) -> Iterator[tuple[
 
 def _introduces(text: str) -> bool:
     """Whether these words present what follows them as a ban or an example."""
-    words = " ".join(re.sub(r"[^\w\s.,;:!?'’-]|_", " ", text.lower()).split())
+    lower = text.lower()
+    if not any(map(lower.__contains__, _CUES)):
+        return False
+    words = " ".join(re.sub(r"[^\w\s.,;:!?'’-]|_", " ", lower).split())
     *earlier, last = re.split(r"(?<!e\.g)[.!?;](?: |$)|: (?=.)", words)
     clauses = [last, *(sentence for sentence in earlier if re.search(_POINTER, sentence))]
     return any(re.search("|".join(_BANS_AND_EXAMPLES), clause.strip(" .,:-")) for clause in clauses)
