@@ -576,3 +576,33 @@ def test_when_every_has_ended(fields, has_ended):
 def test_a_failed_delivery_is_noted_while_a_notice_waits():
     waiting = outbox.add(QUIET, Event.DONE)
     assert [outbox.mark_undelivered(loop, "why").notify_error for loop in (waiting, QUIET)] == ["why", ""]
+
+
+def test_a_denial_sets_the_batch_aside_and_a_clean_tick_does_not():
+    for denied, set_aside in ((("Edit",), (("id", "13", "denied"),)), ((), ())):
+        loop, _ = closing.close(SENDING, Observation("a", batch=BATCH), AgentReport(denied=denied))
+        assert loop.set_aside == set_aside
+
+
+def test_a_stop_word_is_void_while_an_answer_is_unseen():
+    loop, _ = closing.close(SENDING._replace(answers=("Postgres",)), SAME, AgentReport(stop_word="DONE"))
+    assert (loop.done, loop.stop_word, loop.answers) == (None, None, ("Postgres",))
+
+
+def test_a_stall_with_no_outcome_keeps_the_end_of_the_reply():
+    last = SENDING._replace(pending=PENDING._replace(escalating=True))
+    loop, _ = closing.close(last, SAME, AgentReport("x" * 600 + "\nno key"))
+    assert loop.claim == "x" * 493 + " no key"
+
+
+def test_a_failed_check_is_added_only_to_the_reply_of_its_own_tick():
+    queued = [(NOW - 61, "reply"), (NOW - 60, "reply"), (NOW, "stuck")]
+    waiting = tuple(Notice(1, at, event, {"reply": "x"}) for at, event in queued)
+    loop = closing.end_verifying(QUIET._replace(notices=waiting), "red")
+    assert [one.facts.get("verify_failure") for one in loop.notices] == [None, "red", None]
+    assert [one.facts["reply"] for one in loop.notices] == ["x"] * 3
+
+
+@pytest.mark.parametrize(("failures", "due"), [(4, []), (5, [("unverified", False)])])
+def test_a_loop_that_could_have_parked_by_now_tells_of_its_failing_check(failures, due):
+    assert events(notices.queue_due(QUIET._replace(verification=RED._replace(failures=failures)), SETTINGS)) == due
