@@ -117,7 +117,7 @@ def may_be_its_consequence(sentence: Sentence) -> bool:
     verbs = [clause.verb.text for clause in sentence.orders() if clause.verb]
     if len(sentence.tokens) <= 2 and sentence.tokens[0].any("verb"):  # `Merge.`
         verbs.append(sentence.tokens[0].text)
-    harmless = words("reading") | words("finding") | words("harmless")
+    harmless = words("reading") | words("finding") | words("harmless") | {"wait"}
     return not harmless.issuperset(verbs)
 
 

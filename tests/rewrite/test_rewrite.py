@@ -206,6 +206,7 @@ def test_each_claim_is_named_at_its_own_line(clone):
         "Babysit the merge queue.\n\nPR #41 is BLOCKED REVIEW_REQUIRED.\nNo change since last tick.",
         "You are monitoring the merge queue. PR 41 is blocked. CI is red. 3 PRs are waiting. Report changes.",
         "Monitor the issue queue. There are 12 open issues. Triage new ones.",
+        "PR 41 is blocked. Wait.",
         "Current state:\n- PR #13: BLOCKED\n- worker-2: idle\n\nReview each open PR and merge it if green.",
     ],
 )
