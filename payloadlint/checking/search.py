@@ -15,6 +15,7 @@ from payloadlint.hosts.table import (
     LOOP_WORD,
     NOT_REPEATED,
     PERHAPS_LOOPED,
+    SAMPLE_ENDINGS,
     SEARCHED_ENDINGS,
     Row,
     is_named_as_repeated,
@@ -210,7 +211,7 @@ def _stands_beside_the_prompt(name: str, found: Iterable[str]) -> bool:
 
 def _bears_out_its_name(path: str, row: Row) -> bool:
     """Whether a file's text agrees with its row, for the rows that a name alone does not settle."""
-    if row.reader == "crontab" and row.unless:  # a sample may have placeholders where its times belong
+    if row.reader == "crontab" and path.lower().endswith(SAMPLE_ENDINGS):  # placeholders may stand for its times
         return bool(read_container(row, read_source(path, allow_mixed=True)))
     if row.reader in ("agentic", "launchd", "systemd"):
         return read_container(row, read_source(path, allow_mixed=True)) is not None

@@ -49,8 +49,8 @@ _SCHEDULE = r"(?<![a-z])(?:crontab|launchd|schedul|(?:hour|night|week|dai)ly(?![
 _OPENING_LINES = 30
 _PROMPT = r"(?<![a-z])prompt(?![a-z])"
 # A schedule holds the paths of one machine, so a project often keeps only a sample of it.
-_SAMPLE_ENDINGS = (".example", ".sample", ".template")
-_SAMPLE = rf"(?:{'|'.join(map(re.escape, _SAMPLE_ENDINGS))})$"
+SAMPLE_ENDINGS = (".example", ".sample", ".template")
+_SAMPLE = rf"(?:{'|'.join(map(re.escape, SAMPLE_ENDINGS))})$"
 _TEXT = r"\.(?:md|markdown|txt)$"
 
 SOURCE_CODE = r"\.(?:py|[cm]?[jt]sx?|ps1|rb|go|rs|java|kt|swift|php|cs|c|cpp|h|lua|pl)$"
@@ -143,7 +143,7 @@ ANY_OTHER = Row("", PAYLOADLINT, searched=False)
 # Only these can match a row that is searched, which spares the rest of a large tree from the patterns.
 SEARCHED_ENDINGS = (
     *(".md", ".markdown", ".txt", "sh", ".cron", "crontab", ".service", ".plist"),
-    *("/jobs.json", "/scheduled_tasks.json", "/automation.toml", *_SAMPLE_ENDINGS),
+    *("/jobs.json", "/scheduled_tasks.json", "/automation.toml", *SAMPLE_ENDINGS),
 )
 
 

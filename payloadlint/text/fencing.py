@@ -1,4 +1,4 @@
-"""Writes text as Markdown code, between more backticks than it holds."""
+"""Markdown code: how to write text as code that it cannot break out of, and which lines stand outside a fence."""
 
 import re
 from collections.abc import Iterable, Iterator
