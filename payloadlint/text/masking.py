@@ -75,6 +75,8 @@ _NO_SECRET = r"""(?x)
   | \W*$ | [\d./%]{1,5}$ | \$[{(]|\$[A-Za-z_]+$|\$[A-Z_\d]+$ | %\(?\w*\)?s$ | [<{\[(=]
   | [~.]{0,2}/[a-z_.-]+/ | https?:// | \d{4}-\d\d-\d\d
   | [A-Za-z_][\w.]*[(\[](?:$|.*[)\]]$) | (?:self|this|os|process|env|config|settings|secrets|args|var)\.[A-Za-z_]"""
+# How a form's complaint about a password begins. Any other words in quotes may be a passphrase.
+_COMPLAINT = r"(?i)(?:must|should|can ?not|can't|may|is|does|too|not|please|required|invalid|this field) "
 # These tokens keep a place in a list or are units of text, and these keys are a database's. They unlock nothing.
 _NO_CREDENTIAL = (
     r"(?:PAGE|NEXT|CONTINUATION|PAGINATION|SYNC|CURSOR|RESUME|EOS|BOS|PAD|MAX|PER)_TOKEN|(?:PRIMARY|UNIQUE)_KEY"
@@ -139,9 +141,10 @@ def _is_secret_value(name: str, word: str, sign: str, found: re.Match[str]) -> b
     if name.isupper() and (sign == "=" or found["quote"]):  # as a shell or a .env file sets a variable
         return not re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value)
     # Anywhere else it may be prose or code, as in `password: too short` or `login(password=given)`.
-    if " " in value or re.match(r"[\w.]+\(|[A-Za-z_.]+\)+:?$|[\w.]+Key", value):
-        return False
     is_password, is_compound = word.startswith(("PASSW", "PASSPH")), name.upper() != word
+    is_a_passphrase = is_password and value[0].isalnum() and not re.match(_COMPLAINT, value)
+    if (" " in value and not is_a_passphrase) or re.match(r"[\w.]+\(|[A-Za-z_.]+\)+:?$|[\w.]+Key", value):
+        return False
     if found["quote"]:
         is_literal = is_password or (is_compound and word != "PASS")
     else:

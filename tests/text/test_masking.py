@@ -117,8 +117,10 @@ def test_exemptions_last_until_the_next_command(monkeypatch):
         "Authorization: Basic <YXBwOmh1bnRlcg==>",
         '[{"name":"DB_PASSWORD","value":"<letmein>"}, {"name": "DB_USER", "value": "application"}]',
         "- name: API_KEY\n  value: <letmein>\n- name: GH_TOKEN\n  valueFrom: vault\n- name: CACHE_KEY\n  value: linux",
+        "db:\n  password: \"<correct horse battery>\"\n  ssh_passphrase: '<open sesame 12>'",
+        '{"user": "app", "dbPassword": "<correct horse>"}',
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_a_value_that_is_given_to_a_secrets_name_is_masked(text):
     expected = re.sub("<.*?>", MASK, text)
@@ -137,8 +139,9 @@ def test_a_value_that_is_given_to_a_secrets_name_is_masked(text):
         '{"password": "must be 8 characters", "issueKey": "PROJ-12", "input_token": 1234567}',
         "login(user=user, password=password, token=self.token2)\npassword = read_password()\ndb_password: str",
         'API_KEY = os.environ["API_KEY"]\nGH_TOKEN: ${{ secrets.GH_TOKEN }}',
+        'given = input("Password: ") + suffix("x")\n{"password": "Enter your password", "token": "has run out"}',
     ],
-    ids=range(9),  # the test's name is in the environment, where a `password=` makes a secret
+    ids=range(10),  # the test's name is in the environment, where a `password=` makes a secret
 )
 def test_harmless_text_near_such_a_name_stays(text):
     assert mask(text) == text
