@@ -436,7 +436,10 @@ class _Walker:
         for piece in _flatten(node):
             parts = pipelines[-1].parts
             if piece.type == "!":
-                pipelines[-1] = _Pipeline(parts, negated=True)
+                if parts:  # the grammar allows it in the middle of a pipeline, and bash does not
+                    self.error = self.error or self._span(piece)
+                else:
+                    pipelines[-1] = _Pipeline(parts, negated=True)
             elif piece.type in _OPERATORS:
                 joiner = self._word(piece)
                 if piece.type in ("&&", "||") and parts:

@@ -64,6 +64,8 @@ def test_a_failure_that_the_script_does_not_test(box, folder, command):
     [
         ("echo start; touch ran\nif then", "syntax error, or syntax that payloadlint cannot follow, at `echo start"),
         ('touch ran; echo "unclosed', 'syntax error, or syntax that payloadlint cannot follow, at `"unclosed`'),
+        ("touch ran; echo a | ! cat", "syntax error, or syntax that payloadlint cannot follow, at `!"),
+        ("touch ran; then | !", "syntax error, or syntax that payloadlint cannot follow"),
         ("touch ran; ((if true; then api; fi); (echo b))", "move it into a script"),
         ("touch ran; trap 'echo next' DEBUG; echo a", "cannot use a DEBUG trap"),
         ("touch ran; set -T; trap 'echo left' RETURN; f() { :; }; f", "a RETURN trap with `set -T`"),

@@ -227,6 +227,7 @@ def fixes(text, unsafe):
 @given(SHELL)
 @example("gh api ` ` ` gh pr list")
 @example("gh 'api x'; gh 'pr list' --")
+@example("sh -c ; then | !")
 def shell(command):
     """Only parsed, never run."""
     findings_lie_inside("payload.md", f"````!\n{command}\n````\n")
