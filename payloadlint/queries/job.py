@@ -166,7 +166,7 @@ class Job:
             return _Failure(self._reason(verdict, said), told, cause, verdict.culprit)
         lost = list(filter(self._asked_from_a_place, handled))
         # A script that prints nothing has not told the agent of the error that it tested for.
-        untold = [] if stdout.strip() else [error for error in handled if not error.is_silenced]
+        untold = [] if stdout.strip() else [error for error in handled if not error.is_probe]
         if self.query.is_shown and not verdict.status and (shown := lost + untold):
             verdict = QueryVerdict(False, shown[0].status, shown[0].culprit)
         return Output(

@@ -1,5 +1,6 @@
 """Where an author has opted out of a script's failures, or hidden them. Queries and `check` both go by this."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -32,6 +33,10 @@ def is_ending(stage: Stage) -> bool:
 def discards_errors(stage: Stage) -> bool:
     """Whether what a command writes to stderr goes somewhere else."""
     return any(redirect.startswith(("2>", "&>")) for redirect in stage.redirects)
+
+
+def discards_output(stage: Stage) -> bool:
+    return any(re.fullmatch(r"[1&]?>>? *\S*/dev/null\S*", redirect) for redirect in stage.redirects)
 
 
 def shared_statuses(stage: Stage) -> tuple[int, ...]:

@@ -441,6 +441,8 @@ def test_stderr_that_starts_or_stops_is_change_and_its_words_are_not(box):
         (fence("cat data; exit 8", "queue name=jobs ok=0,8"), "showed exit status 8"),
         (fence("if out=$(api 22); then echo $out; fi", "queue name=jobs"), "showed exit status 22"),
         (fence("for r in a b; do api 7 || continue; done", "queue name=jobs"), "showed exit status 7"),
+        (fence("if out=$(api 1 2>/dev/null); then echo $out; fi", "queue name=jobs"), "showed exit status 1"),
+        (fence("for r in a b; do api 7 2>/dev/null || continue; done", "queue name=jobs"), "showed exit status 7"),
     ],
 )
 def test_a_silent_queue_that_gives_any_other_sign_is_not_empty(box, query, sign):
@@ -458,6 +460,7 @@ def test_a_silent_queue_that_gives_any_other_sign_is_not_empty(box, query, sign)
         "if api 1; then echo work; fi",
         "api 22 || true",
         "if api 128 >/dev/null 2>&1; then echo merging; fi",
+        "if api 128 &> /dev/null; then echo merging; fi",
         "if grep -qs x absent; then echo work; fi",
     ],
 )

@@ -7,7 +7,7 @@ from payloadlint.queries.watch.notes import Exit, Notes
 from payloadlint.queries.watch.probes import DIES_OF_SIGPIPE, kills_processes
 from payloadlint.shell.calls import Call, calls_in, wrapped_calls
 from payloadlint.shell.meaning import answers, has_option, is_search, programs
-from payloadlint.shell.optouts import discards_errors, opt_outs, shared_statuses
+from payloadlint.shell.optouts import discards_errors, discards_output, opt_outs, shared_statuses
 from payloadlint.shell.syntax import Stage
 from payloadlint.text.cleaning import excerpt
 from payloadlint.text.source import Span
@@ -37,7 +37,7 @@ class HandledError(NamedTuple):
     program: str
     pipelines: str  # the text of its pipeline, and of those that called the function that it ran in
     fallback: str  # what follows that pipeline in its statement, such as `|| echo FAILED`
-    is_silenced: bool  # the author has discarded its messages, and so expects it to fail
+    is_probe: bool  # the author wants neither its messages nor its output, only whether it works
 
 
 class Judge:
@@ -80,10 +80,12 @@ class Judge:
             is_a_search = call is not None and is_search(call)
             is_silenced = any(map(discards_errors, one.chain)) or bool(call and is_a_search and has_option(call, "-s"))
             is_missing_file = is_silenced and one.stage.program in programs("file-readers") and not is_a_search
-            if (one.status > 1 or self.has_stderr) and not is_missing_file:
+            is_probe = is_silenced and (is_a_search or any(map(discards_output, one.chain)))
+            may_have_complained = self.has_stderr or (is_silenced and not is_probe)
+            if (one.status > 1 or may_have_complained) and not is_missing_file:
                 pipelines = " ".join(self.script.text[slice(*stage.pipeline)] for stage in one.chain)
                 rest = self.script.text[one.stage.pipeline.end : one.stage.statement.end]
-                errors.append(HandledError(one.status, _culprit(one), one.stage.program, pipelines, rest, is_silenced))
+                errors.append(HandledError(one.status, _culprit(one), one.stage.program, pipelines, rest, is_probe))
         return errors
 
     def _final_failure(self, status: int) -> QueryVerdict | None:
