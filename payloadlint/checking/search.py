@@ -146,7 +146,7 @@ class Search:
             return True
         sent = list(read_script(source) or ())
         prompts = [each for each in sent if not isinstance(each, PromptFile) or each.host]
-        files = [path for each in prompts if isinstance(each, PromptFile) for path in each.paths]
+        files = [file for each in prompts if isinstance(each, PromptFile) for file in each.paths]
         calls_an_agent = bool(prompts or line_naming_an_agent(source))
         if says_it_is_repeated(source) or any(map(is_named_as_repeated, files)):
             return calls_an_agent or bool(sent)

@@ -157,13 +157,14 @@ class Job:
             reason = f"timed out after {format_duration(self._timeout)}"
             return _Failure(reason, said or mask(stdout))
         judge = Judge(self._seen, self.options.ok, bool(stdout), bool(stderr))
-        verdict, handled = judge.verdict(None if done.ended else done.status), judge.handled_errors()
+        verdict = judge.verdict(None if done.ended else done.status)
         # What `until` and `progress` give is not in the prompt, so a failure cannot be shown beside it.
         if verdict.failed or (verdict.culprit and not self.query.is_shown):
             # With 2>&1, or from a program that never writes to stderr, stdout is where the cause is.
             told = said or mask(stdout)
             cause = _cause(told) if said or re.search(_NAMES_A_CAUSE, told) else ""
             return _Failure(self._reason(verdict, said), told, cause, verdict.culprit)
+        handled = judge.handled_errors()
         lost = list(filter(self._asked_from_a_place, handled))
         # A script that prints nothing has not told the agent of the error that it tested for.
         untold = [] if stdout.strip() else [error for error in handled if not error.is_probe]

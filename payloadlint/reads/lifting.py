@@ -12,7 +12,7 @@ from functools import cached_property
 from payloadlint.payload.model import Block, Payload
 from payloadlint.payload.steps import label_end
 from payloadlint.prose.grammar.clauses import Mood
-from payloadlint.prose.grammar.passages import Passage, Scope
+from payloadlint.prose.grammar.passages import Passage, Scope, passage_at_or_above
 from payloadlint.prose.grammar.sentences import Sentence
 from payloadlint.prose.grammar.tokens import has_word, text_of
 from payloadlint.reads.commands import command_lines, commands_in, script_in
@@ -107,10 +107,9 @@ class Lifter:
 
     def _words_before(self, read: Suggestion) -> tuple[Passage | None, list[Sentence]]:
         """Return the passage that a read stands in or under, and its sentences up to that of the read."""
-        place = bisect_right(self._passages, self._payload.source.row(read.offset), key=lambda each: each.row)
-        if place == 0:
+        passage = passage_at_or_above(self._passages, self._payload.source.row(read.offset))
+        if passage is None:
             return None, []
-        passage = self._passages[place - 1]
         return passage, [each for each in passage.sentences if each.tokens[0].start <= read.offset + 1]
 
     def _is_elsewhere(self, read: Suggestion) -> bool:

@@ -156,7 +156,7 @@ class _Cuts:
         subjects = _numbers(payload, sentence)
         is_named_anyway = bool(subjects) and subjects == self._first_subjects
         for other, following in self._following:
-            is_near = _are_near(payload, passage, other)
+            is_near = not any(line.block is Block.BLANK for line in payload.lines[passage.end_row : other.row])
             if is_near and carries_on(following):
                 return True
             # A list of claims is a report, and the next paragraph does not follow from it.
@@ -227,10 +227,6 @@ class _Cuts:
         for claim in claims:
             self._note(claim, "is now a condition" if is_queried else "is now a condition, which the agent must check")
         return True
-
-
-def _are_near(payload: Payload, above: Passage, below: Passage) -> bool:
-    return not any(line.block is Block.BLANK for line in payload.lines[above.end_row : below.row])
 
 
 def _numbers(payload: Payload, sentence: Sentence) -> set[str]:

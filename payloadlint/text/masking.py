@@ -114,7 +114,7 @@ def _assigned_secrets(text: str) -> Iterator[Edit]:
             value = re.compile(_VALUE).match(text, found.end())
             if value and _is_secret_value(name, found["word"].upper(), found["sign"], value):
                 reached = value.end()
-                yield replacement(*value.span("quoted" if value["quote"] else "bare"), MASK)
+                yield _masking(value)
 
 
 def _listed_secrets(text: str) -> Iterator[Edit]:
@@ -122,7 +122,11 @@ def _listed_secrets(text: str) -> Iterator[Edit]:
     for found in re.finditer(_NAME_THEN_VALUE, text):
         value = re.compile(_VALUE).match(text, found.end()) if _names_a_credential(found["name"]) else None
         if value and _is_secret_value(found["name"], found["name"].rpartition("_")[2], "=", value):
-            yield replacement(*value.span("quoted" if value["quote"] else "bare"), MASK)
+            yield _masking(value)
+
+
+def _masking(value: re.Match[str]) -> Edit:
+    return replacement(*value.span("quoted" if value["quote"] else "bare"), MASK)
 
 
 def _names_a_credential(name: str) -> bool:

@@ -1,11 +1,11 @@
 """A query changes something, or is written as if it ran only under a condition."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 
 from payloadlint.lint.analysis import Analysis
 from payloadlint.lint.problems import Problem, quoted
 from payloadlint.payload.model import Query
+from payloadlint.prose.grammar.passages import passage_at_or_above
 from payloadlint.prose.grammar.tokens import has_word
 from payloadlint.reads.vocabulary import words
 from payloadlint.shell.effects import Effect, effect, writes_in
@@ -28,10 +28,9 @@ def check(analysis: Analysis) -> Iterator[Problem]:
 
 def _is_run_on_a_condition(analysis: Analysis, query: Query) -> bool:
     """Whether the words just before a query are like `If the tests fail, run:`."""
-    place = bisect_right(analysis.passages, query.line - 1, key=lambda passage: passage.row)
-    if place == 0:
+    passage = passage_at_or_above(analysis.passages, query.line - 1)
+    if passage is None:
         return False
-    passage = analysis.passages[place - 1]
     sentences = [each for each in passage.sentences if each.span.start < query.span.start]
     is_inside = query.line - 1 < passage.end_row
     if not sentences or not (is_inside or (passage.ends_in_colon and query.line - 1 <= passage.end_row + 1)):

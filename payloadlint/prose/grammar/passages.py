@@ -1,6 +1,7 @@
 """Splits a payload into passages: its paragraphs, list items, headings and table rows."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import lru_cache, partial
@@ -80,6 +81,12 @@ def split_passages(payload: Payload) -> Iterator[Passage]:
         passage.sentences = split_sentences(passage.tokens)
         if passage.sentences or line.block is Block.HEADING:
             yield passage
+
+
+def passage_at_or_above(passages: Sequence[Passage], row: int) -> Passage | None:
+    """Return the passage that holds a row, or else the last one before it."""
+    place = bisect_right(passages, row, key=lambda passage: passage.row)
+    return passages[place - 1] if place else None
 
 
 def _is_callout(lines: list[Line], row: int) -> bool:
